@@ -9,7 +9,7 @@ from itertools import product
 
 import numpy as np
 
-from clineval.questions.groups.analysis_stratified import cochran_mantel_haenszel
+from clineval.questions.groups.analysis import cochran_mantel_haenszel
 
 
 @dataclass(frozen=True)

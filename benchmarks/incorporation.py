@@ -8,7 +8,7 @@ from itertools import product
 
 import numpy as np
 
-from clineval.questions.readers.analysis_incorporation import reference_from_reads
+from clineval.questions.readers.analysis_incorporation import match_reference
 
 N_CLASSES = 5
 ACCURACIES = (0.7, 0.8, 0.9, 0.97)
@@ -40,7 +40,7 @@ def finding_rate(reference, studies, *design, ordered=False, shared=0.0):
     for _ in range(studies):
         truth, calls = simulate_reads(rng, *design, shared, ordered)
         truth = {"independent": truth, "vote": vote(rng, calls), "reader": calls[:, 0]}[reference]
-        found += reference_from_reads(truth, calls, np.arange(len(truth)), N_CLASSES, ordered) is not None
+        found += match_reference(truth, calls, np.arange(len(truth)), N_CLASSES, ordered) is not None
     return found / studies
 
 

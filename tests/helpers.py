@@ -6,7 +6,7 @@ from scipy.special import softmax
 
 import clineval
 from clineval.api import pipeline
-from clineval.privacy import through_the_gate
+from clineval.privacy import apply_gate
 
 CLASSES = ["colon", "lung", "breast", "ovary", "kidney"]
 COLUMNS = [f"p_{name}" for name in CLASSES]
@@ -77,7 +77,7 @@ def limits(found):
 
 def gated(table=None, **options):
     """What may be published of a study, and the author's account of it."""
-    return through_the_gate(*pipeline.run(table, {"replicates": 20, "metrics": ["accuracy"]} | options))
+    return apply_gate(*pipeline.run(table, {"replicates": 20, "metrics": ["accuracy"]} | options))
 
 
 def published_account(table=None, **options):

@@ -21,8 +21,8 @@ from threadpoolctl import threadpool_limits
 import clineval
 from benchmarks.comparisons.raters import Rater, Slides
 from benchmarks.coverage.simulate import Scenario
-from clineval.questions.readers.analysis import models_against_panel
-from clineval.questions.readers.analysis_aid import effect_of_aid
+from clineval.questions.readers.analysis import compare_models_with_readers
+from clineval.questions.readers.analysis_aid import compare_aided_with_unaided
 
 LARGE_PILOT, SMALL_PILOT = (40, 2000), (5, 150)  # readers and patients
 PANELS = (6, 12)
@@ -99,7 +99,10 @@ class Planned:
 
     def succeeds(self, rng, readers, patients):
         table, options = self.table(rng, rng.standard_normal((int(readers), 2)), int(patients))
-        with patch("clineval.engine.run.list_analyses", return_value=(models_against_panel, effect_of_aid)):
+        with patch(
+            "clineval.engine.run.list_analyses",
+            return_value=(compare_models_with_readers, compare_aided_with_unaided),
+        ):
             rows = clineval.evaluate(table, metrics=[self.metric], replicates=20, **options).tidy()
         (low,) = rows.query("versus == 'readers'")["conf_low"]
         return low > -self.margin

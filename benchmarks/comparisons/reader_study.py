@@ -18,22 +18,32 @@ import clineval
 from benchmarks.comparisons.raters import Rater, Slides
 from benchmarks.comparisons.worlds import EQUAL, REAL, Compared, World
 from benchmarks.coverage.simulate import Scenario
-from clineval.questions.readers.analysis import averages, models_against_panel
-from clineval.questions.readers.analysis_aid import by_the_models_call, effect_on_confidence
-from clineval.questions.readers.analysis_differentials import on_equal_terms
-from clineval.questions.readers.analysis_groups import between_groups
-from clineval.questions.readers.analysis_sureness import accuracy_by_confidence
-from clineval.questions.readers.analysis_teamwork import working_together
-from clineval.questions.readers.analysis_times import reading_times
+from clineval.questions.readers.analysis import compare_models_with_readers, score_average_readers
+from clineval.questions.readers.analysis_aid import (
+    compare_aid_by_model_call,
+    compare_confidence_with_aid,
+    compare_reader_groups,
+    request_reading_times,
+)
+from clineval.questions.readers.analysis_case_level import (
+    compare_differentials,
+    request_accuracy_by_confidence,
+    request_teamwork,
+)
 
 LEVEL = "one result"  # and no difference
 POPULATION, POPULATION_READERS = 30_000, 32
 SURE, WORKLOAD = 4, 0.3  # the level of confidence, and the share left to the reader, that are judged
 LEAST_CONFIDENCE = 0.6  # under which the model makes no call
 ANALYSES = (
-    *(averages, models_against_panel, by_the_models_call, effect_on_confidence),
-    *(between_groups, accuracy_by_confidence, reading_times),
-    *(on_equal_terms, working_together),
+    *(
+        score_average_readers,
+        compare_models_with_readers,
+        compare_aid_by_model_call,
+        compare_confidence_with_aid,
+    ),
+    *(compare_reader_groups, request_accuracy_by_confidence, request_reading_times),
+    *(compare_differentials, request_teamwork),
 )
 BETWEEN = "reader_groups=x - reader_groups=y"
 # Each result's row: metric, rater, versus, group, view and threshold.

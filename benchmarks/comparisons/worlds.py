@@ -14,11 +14,11 @@ from benchmarks.comparisons import standard
 from benchmarks.comparisons.raters import Population, Rater, Slides
 from benchmarks.coverage.simulate import Scenario
 from benchmarks.coverage.truths import cost_matrix
-from clineval.questions.groups.analysis import between_cohorts
-from clineval.questions.models.analysis import rater_against_rater
-from clineval.questions.performance.analysis import each_rater
-from clineval.questions.readers.analysis import models_against_panel
-from clineval.questions.readers.analysis_aid import effect_of_aid
+from clineval.questions.groups.analysis import compare_cohorts
+from clineval.questions.models.analysis import compare_models
+from clineval.questions.performance.analysis import score_each_rater
+from clineval.questions.readers.analysis import compare_models_with_readers
+from clineval.questions.readers.analysis_aid import compare_aided_with_unaided
 
 MACRO = (
     "balanced_accuracy",
@@ -40,16 +40,16 @@ REBALANCED, ERRATIC = Rater(rebalanced=True), Rater(lapses=0.03)
 
 def _weighted_kappas(context):
     """Yield each rater's own weighted kappas, to whose limits a difference between groups is cut."""
-    return (request for request in each_rater(context) if request.contrast.measure.is_graded)
+    return (request for request in score_each_rater(context) if request.contrast.measure.is_graded)
 
 
 # The other analyses would double the time, and change no difference.
 COMPARING = (
     _weighted_kappas,
-    rater_against_rater,
-    models_against_panel,
-    effect_of_aid,
-    between_cohorts,
+    compare_models,
+    compare_models_with_readers,
+    compare_aided_with_unaided,
+    compare_cohorts,
 )
 
 

@@ -22,10 +22,10 @@ from benchmarks.coverage.checkpoints import BATCH, load_or_compute
 from benchmarks.coverage.graded_bootstrap import POWERS, Floats, draw_counts, weighted_kappas
 from benchmarks.coverage.graded_worlds import REPORTED, TUNING, Slides, World
 from clineval.questions.agreement import analysis as agreement
-from clineval.questions.groups.analysis import between_cohorts
-from clineval.questions.models.analysis import rater_against_rater
-from clineval.questions.performance.analysis import each_rater
-from clineval.questions.readers.analysis import averages, models_against_panel
+from clineval.questions.groups.analysis import compare_cohorts
+from clineval.questions.models.analysis import compare_models
+from clineval.questions.performance.analysis import score_each_rater
+from clineval.questions.readers.analysis import compare_models_with_readers, score_average_readers
 
 STORED = Path(__file__).parents[2] / "docs" / "coverage_graded.csv"
 REPLICATES = 1000
@@ -45,11 +45,11 @@ RESULTS = {
 }
 # The other analyses would add time, and change none of these results.
 OF_RATERS = (
-    each_rater,
-    averages,
-    rater_against_rater,
-    models_against_panel,
-    agreement.agreement,
+    score_each_rater,
+    score_average_readers,
+    compare_models,
+    compare_models_with_readers,
+    agreement.request_agreement,
 )
 
 
@@ -93,7 +93,7 @@ def _evaluate(world: World, table: pd.DataFrame, seed: int) -> pd.DataFrame:
     first_pair = patch("clineval.questions.agreement.analysis.combinations", lambda raters, _: [raters[:2]])
     with patch("clineval.engine.run.list_analyses", return_value=OF_RATERS), first_pair:
         of_raters = clineval.evaluate(table, models=models, readers=readers, **options).tidy()
-    with patch("clineval.engine.run.list_analyses", return_value=(each_rater, between_cohorts)):
+    with patch("clineval.engine.run.list_analyses", return_value=(score_each_rater, compare_cohorts)):
         of_groups = clineval.evaluate(table, predicted="model", cohort="site", **options).tidy()
     found = pd.concat([of_raters, of_groups]).query("view == ''")
     return found.set_index(["metric", "rater", "versus", "group"])

@@ -12,16 +12,19 @@ import numpy as np
 import pandas as pd
 
 from clineval.core.cases import NO_CALL, Cases, Factor, Flags, Ints, Rater
-from clineval.engine.cohorts import levels_of
-from clineval.engine.raters import each_run
-from clineval.engine.voting import with_majority
+from clineval.engine.cohorts import split_by_level
+from clineval.engine.raters import add_majority_vote, get_runs
 from clineval.inputs.study import Study
 from clineval.measures.teamwork import is_shared_error
 from clineval.questions.choices import analysis_applying as applying
-from clineval.questions.choices.analysis_applying import at_class_thresholds, listing, prepared
-from clineval.questions.readers.analysis_differing import most_readers
+from clineval.questions.choices.analysis_applying import (
+    apply_class_thresholds,
+    flag_differentials,
+    prepare_model,
+)
+from clineval.questions.readers.analysis_case_level import build_strict_majority
 from clineval.results.finished import FinishedResults
-from clineval.results.keys import Place
+from clineval.results.keys import RaterKey
 from clineval.results.lock import Lock
 
 
@@ -101,14 +104,14 @@ def list_wrong_calls(study: Study, models: Iterable[str]) -> pd.DataFrame:
     raters = [by_name[name] for name in models] + [rater for rater in cases.raters if rater.role != "model"]
     frames = []
     for rater in raters:
-        for run in each_run(rater):
+        for run in get_runs(rater):
             rows = np.flatnonzero((cases.truth >= 0) & (run.calls >= 0) & (run.calls != cases.truth))
             frame = _build_frame(_get_call_columns(study, rows, run), cases, rows)
             frames.append(apply_titles(_sort_by_confidence(frame)))
     return pd.concat(frames, ignore_index=True)
 
 
-def list_cases_in_cell(study: Study, place: Place, truth: str | None, call: str | None) -> pd.DataFrame:
+def list_cases_in_cell(study: Study, place: RaterKey, truth: str | None, call: str | None) -> pd.DataFrame:
     """Return the cases in one cell of a confusion matrix, with everyone's calls, under `CaseColumn` keys.
 
     An empty `call` means no answer. If `call` is None, the list has every case with `truth` as its reference
@@ -116,12 +119,12 @@ def list_cases_in_cell(study: Study, place: Place, truth: str | None, call: str 
     A model with runs has a row for each run.
     """
     cases = study.cases
-    rater = with_majority(cases).get_rater(place.rater)
+    rater = add_majority_vote(cases).get_rater(place.rater)
     in_group = cases.truth >= 0
     for level in filter(None, place.group):
-        in_group &= levels_of(cases, level.column)[level]
+        in_group &= split_by_level(cases, level.column)[level]
     frames, is_correct = [], []
-    for run in each_run(rater):
+    for run in get_runs(rater):
         rows = np.flatnonzero(in_group & run.given & _is_in_cell(cases, run, truth, call))
         columns = _get_call_columns(study, rows, run) | _get_other_calls(study, rows, rater)
         frames.append(_build_frame(columns, cases, rows))
@@ -244,7 +247,7 @@ def list_differing_cases(study: Study, results: FinishedResults) -> dict[str, pd
     cases = study.cases
     if not cases.readers_with_calls:
         return {}
-    majority = most_readers(cases)
+    majority = build_strict_majority(cases)
     shared_errors, lone_errors = [], []
     for cohort in results.cohorts:
         if not cohort.readers or cohort.lead not in cohort.models_with_calls:
@@ -297,7 +300,7 @@ def list_locked_answers(study: Study, lock: Lock) -> pd.DataFrame:
     """
     model = study.cases.get_rater(lock.model)
     with np.errstate(all="ignore"):
-        runs = each_run(prepared(model, lock, study.cases.classes))
+        runs = get_runs(prepare_model(model, lock, study.cases.classes))
         return pd.concat([_list_answers_of_run(run, study, lock) for run in runs], ignore_index=True)
 
 
@@ -310,7 +313,7 @@ def _list_answers_of_run(run: Rater, study: Study, lock: Lock) -> pd.DataFrame:
     # A missing reference has the code -1 or -2, which picks one of the two blanks.
     table["Reference"] = np.array([*cases.classes, "", ""], dtype=object)[cases.truth]
 
-    answers = applying.answers(run, choices, lock.families, cases.classes)
+    answers = applying.compute_answers(run, choices, lock.families, cases.classes)
     table["Answer"] = answers.names
     table["Answered with"] = np.select(
         [answers.level < 0, answers.level == 0], ["nothing", "class"], default="family"
@@ -320,13 +323,13 @@ def _list_answers_of_run(run: Rater, study: Study, lock: Lock) -> pd.DataFrame:
     table[confidence_title] = answers.probability
 
     if choices.differential and choices.differential.value is not None:
-        differential = listing(run, choices, cases.classes)
+        differential = flag_differentials(run, choices, cases.classes)
         assert differential.flagged is not None
         table["Differential"] = _join_flagged_classes(differential, cases.classes)
         flagged = differential.flagged & differential.given[:, None]
         table["Holds the reference"] = _mark_coverage(cases, flagged)
     if choices.class_thresholds:
-        thresholded = at_class_thresholds(run, choices, cases.classes)
+        thresholded = apply_class_thresholds(run, choices, cases.classes)
         table["At their thresholds"] = _join_flagged_classes(thresholded, cases.classes)
     return pd.DataFrame(table)[run.given]
 

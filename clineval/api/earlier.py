@@ -4,10 +4,10 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
-from clineval.core.errors import about
+from clineval.core.errors import blame_option
 from clineval.inputs.study import Earlier, Source, Study
+from clineval.results.finished import PLACEHOLDER
 from clineval.results.lock import LOCK_FILE, LOCK_ROLE
-from clineval.results.published import PLACEHOLDER
 from clineval.writers.diff import find_groups, find_lead
 from clineval.writers.diff_settings import read_full_options
 from clineval.writers.keys import read_placeholders
@@ -17,7 +17,7 @@ from clineval.writers.results_csv import read_results
 _RUN_GROUP = re.compile(r"(?:^|; )run=(.+)")
 
 
-@about("earlier")
+@blame_option("earlier")
 def add_earlier_results(study: Study, folder: Path) -> Study:
     """Return the study with what an earlier folder published, and with its results.csv among the sources."""
     record = read_record(folder)

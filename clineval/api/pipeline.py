@@ -20,11 +20,11 @@ from clineval.inputs.loading import load
 from clineval.inputs.study import Study
 from clineval.measures.catalogue import list_metrics
 from clineval.questions.agreement import analysis as agreement
-from clineval.questions.readers.analysis import averages, models_on_the_cases_read
+from clineval.questions.readers.analysis import score_average_readers, score_models_on_cases_read
 from clineval.report.build import check_layout
 from clineval.results.finished import FinishedResults
 from clineval.results.metrics import HEADLINES
-from clineval.results.nouns import check_nouns
+from clineval.results.wording import check_nouns
 
 _FIRST_LOOK_METRICS = (
     *HEADLINES,
@@ -120,13 +120,13 @@ def analyse_first_look(
     """
     changes: dict[str, Any] = {"aim": {}, "recalibrate": False, "training_mix": None}
     changes["replicates"] = options.replicates if resample else 0
-    analyses: Sequence[Analysis] = (agreement.agreement,)
+    analyses: Sequence[Analysis] = (agreement.request_agreement,)
     if study.cases.has_reference:
         changes["metrics"] = options.metrics or (
             *_FIRST_LOOK_METRICS,
             *filter(None, [options.primary_metric]),
         )
-        analyses = (_score_each_rater, averages, models_on_the_cases_read)
+        analyses = (_score_each_rater, score_average_readers, score_models_on_cases_read)
     study = replace(study, training_mix=None)
     context = run_analyses(analyses, study, options.model_copy(update=changes), progress, judge_winner=False)
     return replace(collect_results(context), options=options)
@@ -141,6 +141,3 @@ def _score_each_rater(context: Context) -> Iterator[Output]:
             yield from request_every_measure(case_set, rater, whole_decision_curve=False)
             if rater.role == "model":
                 yield from request_confidence_curve(case_set, rater)
-
-
-completed = apply_template  # RENAMED

@@ -12,9 +12,7 @@ from matplotlib.colors import is_color_like, to_hex
 from matplotlib.figure import Figure
 
 from clineval.core.errors import InputError
-from clineval.report.figures.assembly import with_notice
-from clineval.report.figures.drawing import Drawing
-from clineval.report.figures.looks import PALETTE
+from clineval.report.figures.drawing import PALETTE, Drawing, add_notice
 from clineval.report.figures.sheet import Room
 from clineval.report.report import Report
 from clineval.writers.figure_matplotlib import measure_axes, paint_panels, paint_within, to_figure
@@ -55,7 +53,7 @@ def plot_in_matplotlib(
     def draw_at(width: float, height: float | None) -> Drawing:
         scale = max(1, _MIN_LAYOUT_INCHES / width)
         sized = replace(room, width=scale * width, height=None if height is None else scale * height)
-        return with_notice(draw(replace(report, room=sized)))
+        return add_notice(draw(replace(report, room=sized)))
 
     if ax is None:
         width, height = _parse_size(room.width if size is None else size)

@@ -12,21 +12,24 @@ from clineval.engine.run import Progress
 from clineval.inputs.records import TUNING_PATIENTS
 from clineval.inputs.study import Study
 from clineval.inputs.study_file import format_rerun_file
-from clineval.privacy import through_the_gate
-from clineval.questions.checklist.report import printed_answers, whole_form
-from clineval.questions.probabilities.analysis_curves import with_curves
+from clineval.privacy import apply_gate
+from clineval.questions.checklist.report import build_checklist_form, select_printed_answers
+from clineval.questions.probabilities.analysis import add_deferred_curves
 from clineval.report.blocks import Block, Document
 from clineval.report.build import build_document
-from clineval.report.console.author import author_blocks, to_do_blocks, unprintable
-from clineval.report.console.disclosure import disclosure_blocks
-from clineval.report.installed_fonts import using_font
+from clineval.report.console.author import (
+    build_author_notes,
+    build_disclosure,
+    build_to_do_list,
+    describe_unprintable_text,
+)
+from clineval.report.fonts import use_font
 from clineval.report.manuscript import Manuscript, build_manuscript
-from clineval.report.manuscript.abstract import for_abstract
+from clineval.report.manuscript.text import write_abstract
 from clineval.report.report import Report
-from clineval.report.sections import blocks_of
-from clineval.results.finished import FinishedResults
+from clineval.report.sections import build_section
+from clineval.results.finished import Disclosure, FinishedResults, PublishedResults
 from clineval.results.lock import LOCK_FILE, Lock
-from clineval.results.published import Disclosure, PublishedResults
 from clineval.writers import outline
 from clineval.writers.folder import check_folder, stage_output
 from clineval.writers.lock import format_lock
@@ -61,13 +64,13 @@ def publish(
     `study_file` is the text to keep in private/, for when the inputs that were read are temporary copies.
     """
     check_destination(folder, study, results.options)
-    options = results.options.model_copy(update={"checklist": printed_answers(results)})
-    published, disclosure = through_the_gate(replace(with_curves(results, study), options=options), study)
+    options = results.options.model_copy(update={"checklist": select_printed_answers(results)})
+    published, disclosure = apply_gate(replace(add_deferred_curves(results, study), options=options), study)
     progress("Writing", 0)
-    with using_font(results.options.font):
+    with use_font(results.options.font):
         report = Report.of(published)
         documents = _DocumentWriter(report)  # first, since its figures are rendered meanwhile
-        written = Written(disclosure, unprintable(report, disclosure), to_do_blocks(report))
+        written = Written(disclosure, describe_unprintable_text(report, disclosure), build_to_do_list(report))
         study_file = study_file or format_rerun_file(results.options, study, folder / PRIVATE)
         private = _build_private_files(results, published, study, written, study_file)
         with stage_output(folder, build_record(published), private, _list_input_paths(study)) as staging:
@@ -100,11 +103,11 @@ def _build_private_files(
     from clineval.writers import keys
     from clineval.writers.excel import frame_to_xlsx, frames_to_xlsx
 
-    notes = author_blocks(Report.of(results).without_nouns(), written.warning, written.to_do)
+    notes = build_author_notes(Report.of(results).without_nouns(), written.warning, written.to_do)
     texts = {
         FULL_OPTIONS: study_file,
         "notes.txt": to_text(notes) + "\n",
-        "published.txt": to_text(disclosure_blocks(written.disclosure, in_full=True)) + "\n",
+        "published.txt": to_text(build_disclosure(written.disclosure, in_full=True)) + "\n",
     }
     files = {name: text.encode(errors="replace") for name, text in texts.items()}
     if results.has_reference:
@@ -140,8 +143,8 @@ def _write_public(
     if lock := _get_new_lock(published):
         texts[LOCK_FILE] = format_lock(lock)
     if "text" in published.options.formats:
-        texts[_METHODS] = to_text(list(blocks_of("methods", report)), _UNWRAPPED_WIDTH) + "\n"
-        texts[_ABSTRACT] = for_abstract(report) + "\n"
+        texts[_METHODS] = to_text(list(build_section("methods", report)), _UNWRAPPED_WIDTH) + "\n"
+        texts[_ABSTRACT] = write_abstract(report) + "\n"
     for name, text in texts.items():
         (folder / name).write_text(text, encoding="utf-8", newline="\n")
     documents.write(folder, partial(progress, "Writing"))
@@ -201,7 +204,7 @@ class _DocumentWriter:
         locations = outline.describe_locations(self._appendix)
         for anchor in locations.keys() & self._pdf_pages.keys():
             locations[anchor] += f", from p.\N{NO-BREAK SPACE}{self._pdf_pages[anchor]}"
-        if form := whole_form(self._report, locations):
+        if form := build_checklist_form(self._report, locations):
             write_word(form, folder / "checklist.docx")
         write_word(self._appendix, folder / _APPENDIX_WORD)
 

@@ -21,20 +21,18 @@ from clineval.core.validation import validate_options
 from clineval.engine.run import Progress, finish_results
 from clineval.inputs.study import Study
 from clineval.questions.claims.results import Claim
-from clineval.questions.probabilities.analysis_curves import with_curves
+from clineval.questions.probabilities.analysis import add_deferred_curves
 from clineval.questions.verdict.results import Decision, Outcome, meets_marks
-from clineval.report.blocks import Table
-from clineval.report.build import build_document
-from clineval.report.console import summary_blocks
-from clineval.report.console.disclosure import disclosure_blocks
-from clineval.report.findings import statements
-from clineval.report.installed_fonts import using_font
-from clineval.report.plots import plot
+from clineval.report.blocks import ReportTable
+from clineval.report.build import build_document, draw_plot
+from clineval.report.console import build_full_summary
+from clineval.report.console.author import build_disclosure
+from clineval.report.findings import collect_statements
+from clineval.report.fonts import use_font
 from clineval.report.report import Report
-from clineval.results.counts import Matrix
-from clineval.results.curves import Band, Curve
 from clineval.results.finished import FinishedResults
-from clineval.results.keys import Place, View
+from clineval.results.keys import RaterKey, View
+from clineval.results.summaries import Band, Curve, Matrix
 from clineval.writers.cells import to_frame
 from clineval.writers.html import to_html
 from clineval.writers.text import to_console, to_text
@@ -62,12 +60,12 @@ class Result:
         self._study = study  # for what is private: readers' names, and the cases called wrongly
 
     def __str__(self) -> str:
-        return to_console(summary_blocks(self._results, self._study.identities.readers))
+        return to_console(build_full_summary(self._results, self._study.identities.readers))
 
     __repr__ = __str__
 
     def _repr_html_(self) -> str:
-        return to_html(summary_blocks(self._results, self._study.identities.readers))
+        return to_html(build_full_summary(self._results, self._study.identities.readers))
 
     def tidy(self) -> pd.DataFrame:
         """Return every number, one row each, at full precision.
@@ -81,13 +79,13 @@ class Result:
 
     def glance(self) -> pd.DataFrame:
         """Return one row for each model or reader in each cohort, with a column for each overall estimate."""
-        rows: dict[Place, dict[str, Any]] = {}
+        rows: dict[RaterKey, dict[str, Any]] = {}
         for row in self._results.estimates:
             key = row.key
             is_main = not (key.view or key.versus or key.minus_group or key.group.subgroup)
             if is_main and row.metric.scope == "overall":
                 first_columns = {"group": str(key.group), "rater": key.rater, "n": row.cases}
-                rows.setdefault(Place(key.rater, key.group), first_columns)[key.metric] = row.estimate
+                rows.setdefault(RaterKey(key.rater, key.group), first_columns)[key.metric] = row.estimate
         frame = pd.DataFrame(list(rows.values()) or {"group": [], "rater": [], "n": []})
         frame = frame.astype({"group": str, "rater": str, "n": "Int64"})
         frame["rater"] = self._restore_names(frame["rater"])
@@ -96,7 +94,7 @@ class Result:
     def findings(self) -> list[str]:
         """Return the sentences that most change how the results should be read, the most important first."""
         report = Report.of(self._results).without_nouns()
-        return [statement.text(report) for statement in statements(report)]
+        return [statement.text(report) for statement in collect_statements(report)]
 
     @property
     def passed(self) -> bool:
@@ -187,8 +185,10 @@ class Result:
         """
         from clineval.api.plotting import plot_in_matplotlib  # here: matplotlib is slow to load
 
-        draw = partial(plot, kind=kind, rater=self._get_public_name(rater), cohort=cohort, classes=classes)
-        with using_font(self._results.options.font):
+        draw = partial(
+            draw_plot, kind=kind, rater=self._get_public_name(rater), cohort=cohort, classes=classes
+        )
+        with use_font(self._results.options.font):
             return plot_in_matplotlib(Report.of(self._add_curves()), draw, ax, size, colours)
 
     def tables(self, *, numbers: bool = False) -> dict[str, pd.DataFrame]:
@@ -236,7 +236,7 @@ class Result:
         with show_progress(progress) as report_progress:
             written = publish(results, self._study, Path(folder), report_progress)
         # As a warning, since Python shows no lesser message unless a program asks for it.
-        logging.getLogger("clineval").warning("%s", to_text(disclosure_blocks(written.disclosure)))
+        logging.getLogger("clineval").warning("%s", to_text(build_disclosure(written.disclosure)))
         if written.warning:
             warnings.warn(written.warning, InputWarning, stacklevel=2)
         return Path(folder)
@@ -251,13 +251,13 @@ class Result:
 
     def _add_curves(self, view: View = "") -> FinishedResults:
         """Return the results with this view's curves, which are computed on first use and then kept."""
-        self._results = with_curves(self._results, self._study, view)
+        self._results = add_deferred_curves(self._results, self._study, view)
         return self._results
 
-    def _build_tables(self) -> dict[str, Table]:
+    def _build_tables(self) -> dict[str, ReportTable]:
         return {table.anchor: table for table in build_document(Report.of(self._add_curves())).every_table}
 
-    def _resolve_place(self, rater: str | None, cohort: str | None, view: str) -> Place:
+    def _resolve_place(self, rater: str | None, cohort: str | None, view: str) -> RaterKey:
         """Return the rater, cohort and view that the user's arguments name, with their defaults."""
         if not self._results.has_reference:
             raise InputError("This needs a reference standard. Name its column with truth.", option="truth")
@@ -269,7 +269,7 @@ class Result:
         matrix_views = (place.view for place in self._results.matrices if place.group == chosen.group)
         views = list(dict.fromkeys(filter(None, (*chosen.views, *matrix_views))))
         raters = [facts.name for facts in chosen.raters]
-        return Place(
+        return RaterKey(
             resolve_label("rater", self._get_public_name(rater) or (chosen.models or raters)[0], raters),
             chosen.group,
             resolve_label("view", view, views) if view else "",

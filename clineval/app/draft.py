@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Self
 from clineval.app.file_access import FileAccess, FileStatus, list_option_paths, read_status
 from clineval.core.errors import InputError, Problem
 from clineval.core.labels import format_list
-from clineval.core.validation import one_or_more, plain, validated
+from clineval.core.validation import dump_options, ensure_list, validate_options
 from clineval.inputs.log import Log
 from clineval.inputs.study_file import read_study_file
 
@@ -72,8 +72,8 @@ class Draft:
 def _normalise_options(options: Mapping[str, Any]) -> dict[str, Any]:
     """Return the options as a study file holds them, without empty ones. Raise if one is not valid."""
     stated = {name: value for name, value in options.items() if value not in (None, "", [], {})}
-    tables = one_or_more(stated.pop("table", []))
-    normalised = plain(validated(stated))
+    tables = ensure_list(stated.pop("table", []))
+    normalised = dump_options(validate_options(stated))
     if not tables:
         return normalised
     return {"table": tables if len(tables) > 1 else tables[0]} | normalised

@@ -15,9 +15,16 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from clineval.api.publish import RESULTS
-from clineval.core.data_files import STYLES, TEMPLATES, bundled_names, read
+from clineval.core.data_files import (
+    STYLES,
+    TEMPLATES,
+    Template,
+    list_bundled_checklists,
+    list_bundled_names,
+    load_template,
+    read_data_file,
+)
 from clineval.core.errors import InputError, Problem
-from clineval.core.templates import Template, bundled_checklists, load_template
 from clineval.inputs.lock import resolve_lock_path
 from clineval.inputs.records import TUNING_PATIENTS
 from clineval.inputs.study_file import list_paths, map_paths
@@ -26,8 +33,8 @@ from clineval.writers.record import PRIVATE, RECORD_NAME, hash_file
 
 # These options take a name or a file, and would open a file of any ending. Each has its test for a name.
 _NAME_OR_FILE_OPTIONS: dict[str, Callable[[str], bool]] = {
-    "template": lambda text: text.lower() in bundled_names(TEMPLATES),
-    "style": lambda text: text.lower() in bundled_names(STYLES),
+    "template": lambda text: text.lower() in list_bundled_names(TEMPLATES),
+    "style": lambda text: text.lower() in list_bundled_names(STYLES),
     "font": lambda text: not re.search(r"[/\\:]", text) and not os.path.exists(text),  # noqa: PTH110
 }
 
@@ -142,8 +149,8 @@ def _split_safe_ending(path_text: str) -> list[str]:
 
 def _check_checklist_names(template: Path) -> None:
     """Raise if a dropped template names a checklist outside its own folder."""
-    for name in read(Template, "template", template).checklists:
-        if name.lower() not in bundled_checklists() and (get_file_name(name) != name or ":" in name):
+    for name in read_data_file(Template, "template", template).checklists:
+        if name.lower() not in list_bundled_checklists() and (get_file_name(name) != name or ":" in name):
             raise InputError(
                 f"The template {template.name} names the checklist {name}. Give it the file's name alone, "
                 "and drop both on this page.",

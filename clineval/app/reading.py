@@ -8,7 +8,7 @@ from typing import Any
 
 from pydantic_core import to_jsonable_python
 
-from clineval.api.pipeline import completed
+from clineval.api.pipeline import apply_template
 from clineval.core.errors import TOO_LITTLE_MEMORY, InputError, Problem
 from clineval.core.options import Options
 from clineval.inputs.loading import read_study
@@ -61,7 +61,7 @@ def read_draft(given: Mapping[str, Any], earlier: DraftReading, *, is_from_study
         reading.notes = study.all_notes
         if reading.options_to_save and not is_from_study_file:
             study, options = read_study(table, stated | reading.options_to_save, Log(cells=cell_cache))
-        reading.study, reading.options = completed(study, options)
+        reading.study, reading.options = apply_template(study, options)
     except Exception as error:
         reading.problems = explain_error(error)
     hashes_in_use = {source.sha256 for source in reading.log.sources}

@@ -6,15 +6,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from zipfile import ZIP_DEFLATED, ZipFile
 
-from clineval.api.first_look import first_look
-from clineval.api.progress import Progress
+from clineval.api.pipeline import analyse_first_look
 from clineval.api.publish import Written, publish
 from clineval.app.reading import explain_error
 from clineval.core.errors import Problem
 from clineval.core.options import Options
-from clineval.engine.run import analyse
+from clineval.engine.run import Progress, analyse
 from clineval.inputs.study import Study
-from clineval.questions.probabilities.analysis_curves import with_curves
+from clineval.questions.probabilities.analysis import add_deferred_curves
 from clineval.results.finished import FinishedResults
 from clineval.writers.record import PRIVATE
 
@@ -110,13 +109,13 @@ class StagedResults:
         study, options, progress = self.study, self.options, task.report_progress
         if self.without_intervals is None:
             task.begin_step(FIRST_STAGE_TITLE)
-            self.without_intervals = first_look(study, options, progress, resample=False)
+            self.without_intervals = analyse_first_look(study, options, progress, resample=False)
         if self.with_intervals is None:
             task.begin_step("Working out the intervals")
-            self.with_intervals = first_look(study, options, progress, resample=True)
+            self.with_intervals = analyse_first_look(study, options, progress, resample=True)
         if self.full is None:
             task.begin_step("Comparisons, curves and findings")
-            self.full = with_curves(analyse(study, options, progress), study)
+            self.full = add_deferred_curves(analyse(study, options, progress), study)
         return self.full
 
 

@@ -20,7 +20,7 @@ from clineval.app.tasks import FIRST_STAGE_TITLE, ReportPackage, StagedResults, 
 from clineval.core.errors import InputError, Problem
 from clineval.core.labels import format_list
 from clineval.core.options import LAYOUT_OPTIONS, Options
-from clineval.core.validation import validated
+from clineval.core.validation import validate_options
 from clineval.inputs.starter import format_checklist_lines, format_option_lines
 from clineval.inputs.study_file import map_paths
 from clineval.report.report import Report
@@ -326,5 +326,5 @@ class Workspace:
 
 def _apply_layout_options(options: Options, given: Mapping[str, Any]) -> Options:
     """Return the options with those of `given` that affect the report's layout."""
-    layout = validated({name: value for name, value in given.items() if name in LAYOUT_OPTIONS})
+    layout = validate_options({name: value for name, value in given.items() if name in LAYOUT_OPTIONS})
     return options.model_copy(update={name: getattr(layout, name) for name in layout.model_fields_set})

@@ -13,7 +13,7 @@ import click
 from clineval.cli.flags import LINE_WIDTH, SectionedCommand, add_all_flags, add_flags, input_argument
 from clineval.core.data_files import DEMO_STUDY
 from clineval.core.errors import InputError
-from clineval.core.flags import given_options
+from clineval.core.flags import parse_flags
 
 if TYPE_CHECKING:
     from clineval.api.publish import Written
@@ -139,7 +139,7 @@ def summary(source: tuple[Path, ...], **params: Any) -> None:
     from clineval.api.pipeline import run
     from clineval.api.result import Result
 
-    results, study = run(source, given_options(params))
+    results, study = run(source, parse_flags(params))
     click.echo(Result(results, study))
     _exit_if_failed(results)
 
@@ -162,7 +162,7 @@ def report(source: tuple[Path, ...], output: Path, **params: Any) -> None:
       clineval report cases.csv --truth diagnosis --probabilities "p_{}" --patient mrn -o appendix
       clineval report reads.xlsx --readers dr_a --readers dr_b --template reader-study -o appendix
     """
-    _write_report(source, output, given_options(params))
+    _write_report(source, output, parse_flags(params))
 
 
 @click.command(cls=SectionedCommand)
@@ -185,23 +185,23 @@ def demo(output: Path, **params: Any) -> None:
       clineval demo -o lancet-demo --style lancet --template reader-study
     """
     click.echo(f"A simulated study of tumour origin in liver biopsies: {DEMO_STUDY}\n")
-    _write_report(DEMO_STUDY, output, given_options(params))
+    _write_report(DEMO_STUDY, output, parse_flags(params))
 
 
 def _write_report(source: Path | tuple[Path, ...], folder: Path, options: dict[str, Any]) -> None:
     """Run a study, write its output folder, and print the main results and what was published."""
     from clineval.api.pipeline import run
-    from clineval.report.console import brief_blocks
-    from clineval.report.console.disclosure import disclosure_blocks
+    from clineval.report.console import build_brief_summary
+    from clineval.report.console.author import build_disclosure
     from clineval.writers.text import to_text
 
     publications: list[Written] = []
     results, study = run(source, options, folder=folder, on_published=publications.append)
     publication = publications[0]
     blocks = [
-        *brief_blocks(results, study.identities.readers),
+        *build_brief_summary(results, study.identities.readers),
         *publication.to_do,
-        *disclosure_blocks(publication.disclosure),
+        *build_disclosure(publication.disclosure),
     ]
     click.echo(to_text(blocks))
     if publication.warning:
@@ -286,7 +286,7 @@ def plan(pilot: str | None, **params: Any) -> None:
             patients=params["patients"],
             power=params["power"],
             difference=params["difference"],
-            **given_options(params),
+            **parse_flags(params),
         )
     )
 
@@ -346,7 +346,7 @@ def rebalancing(
     from clineval.rebalancing.compare import compare_methods
     from clineval.rebalancing.features import build_estimator, read_features
 
-    options = given_options(params)
+    options = parse_flags(params)
     features, notes = read_features(table, options, params["feature"])
     result = Result(
         *compare_methods(build_estimator(estimator), features, table, options, folds, beta, notes)

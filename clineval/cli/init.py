@@ -11,7 +11,7 @@ import click
 
 from clineval.cli.flags import LINE_WIDTH, SectionedCommand, add_all_flags, input_argument
 from clineval.core.errors import Answer, Problem
-from clineval.core.flags import as_flags, given_options
+from clineval.core.flags import format_flags, parse_flags
 from clineval.core.labels import format_count
 
 if TYPE_CHECKING:
@@ -55,7 +55,7 @@ def init_command(source: tuple[Path, ...], output: Path, **params: Any) -> None:
     is_interactive = _is_interactive()
     ask = _ask_for_answer if is_interactive else None
     declare = _ask_what_to_publish if is_interactive else None
-    started = write_study_file(source, output, ask, declare, **given_options(params))
+    started = write_study_file(source, output, ask, declare, **parse_flags(params))
     click.echo(_describe_reading(started))
     if started.undeclared:
         click.echo(f"\n{_format_undeclared(started.undeclared)}")
@@ -72,7 +72,7 @@ def _ask_for_answer(problem: Problem) -> Answer:
 
     click.echo(fill(strip_answers(problem), LINE_WIDTH))
     for number, answer in enumerate(problem.answers, 1):
-        click.echo(f"  {number}. {as_flags(answer.options)}   ({answer.meaning})")
+        click.echo(f"  {number}. {format_flags(answer.options)}   ({answer.meaning})")
     choice = click.prompt("Which? (Ctrl+C if none)", type=click.IntRange(1, len(problem.answers)))
     click.echo()
     return problem.answers[choice - 1]
@@ -113,7 +113,7 @@ def _describe_reading(started: "StarterOutcome") -> str:
 
     lines = ["Recognised:"] if started.recognised else []
     for name, value in started.recognised.items():
-        lines.append(f"  {shorten(as_flags({name: value}), _MAX_FLAG_CHARACTERS)}")
+        lines.append(f"  {shorten(format_flags({name: value}), _MAX_FLAG_CHARACTERS)}")
     lines.append(f"\n{describe_sizes(started.study.cases)}. The first cases:")
     lines += _align_columns(_collect_first_cases(started.study))
     lines.append("")

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from scipy.special import log_expit, logsumexp
 
 from clineval.results.keys import Level, Role
-from clineval.results.lock import Output
-from clineval.results.readers import ReadScales
+from clineval.results.lock import ModelOutput
+from clineval.results.reading import ReadScales
 
 Ints = NDArray[np.int64]
 Floats = NDArray[np.float64]
@@ -133,7 +133,7 @@ class Rater(_ReadOnly):
         return np.full(len(self.calls), np.nan)
 
     @property
-    def output(self) -> Output:
+    def output(self) -> ModelOutput:
         """The kind of output that the rater gives, as a locked file names it."""
         if self.probabilities is None:
             return "calls" if self.confidence is None else "confidence"

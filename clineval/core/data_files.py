@@ -11,7 +11,7 @@ from typing import Any, Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from clineval.core.errors import InputError, did_you_mean
+from clineval.core.errors import InputError, suggest_nearest
 from clineval.core.options import Options
 
 _PACKAGE = Path(__file__).parents[1]
@@ -145,7 +145,7 @@ def find_data_file(noun: str, name_or_path: str | Path, folder: Path, relative_t
     if (relative_to / name).is_file():
         return relative_to / name
     raise InputError(
-        f'There is no {noun} "{name}".{did_you_mean(name, known)} '
+        f'There is no {noun} "{name}".{suggest_nearest(name, known)} '
         f"Give {', '.join(known)} or the path of a TOML file."
     )
 
@@ -176,10 +176,5 @@ def _describe_error(kind: type[DataFile], error: Mapping[str, Any]) -> str:
     if error["type"] == "missing":
         return f'needs the key "{key}".'
     if error["type"] == "extra_forbidden":
-        return f'has an unknown key "{key}".{did_you_mean(key, kind.model_fields)}'
+        return f'has an unknown key "{key}".{suggest_nearest(key, kind.model_fields)}'
     return f'has a wrong value for "{key}": {error["msg"].lower()}, got {error["input"]!r}.'
-
-
-bundled_names = list_bundled_names  # RENAMED
-locate = find_data_file  # RENAMED
-read = read_data_file  # RENAMED

@@ -87,7 +87,3 @@ def suggest_nearest(name: str, known: Iterable[str]) -> str:
     by_folded = {candidate.casefold(): candidate for candidate in known}
     nearest = get_close_matches(name.casefold(), by_folded, n=1)
     return f' Did you mean "{by_folded[nearest[0]]}"?' if nearest else ""
-
-
-about = blame_option  # RENAMED
-did_you_mean = suggest_nearest  # RENAMED

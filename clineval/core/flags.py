@@ -7,7 +7,7 @@ from typing import Any, get_args, get_origin
 
 from pydantic import BaseModel
 
-from clineval.core.errors import InputError, did_you_mean
+from clineval.core.errors import InputError, suggest_nearest
 from clineval.core.general_options import RENAME_FILE
 from clineval.core.option_group import kinds_of
 from clineval.core.options import Options, get_metavar
@@ -97,7 +97,7 @@ def _parse_nested(
     for key, value in pairs:
         owner, _, field = key.rpartition(".")
         # A name may hold a point, as in v1.2. A near miss of a field is left for validation to point out.
-        if not owner or not did_you_mean(field, fields):
+        if not owner or not suggest_nearest(field, fields):
             owner = key
             field = "probabilities" if "probabilities" in fields and "{}" in value else fields[0]
         nested.setdefault(owner, {}).setdefault(field, []).append(value)
@@ -161,10 +161,3 @@ def _quote_for_shell(text: str) -> str:
     if _SPECIAL_IN_DOUBLE_QUOTES.search(text):
         return shlex.quote(text)
     return text if re.fullmatch(r"[\w.=:/-]+", text) else f'"{text}"'
-
-
-BETWEEN_TEXTS = PUBLISH_SEPARATOR  # RENAMED
-given_options = parse_flags  # RENAMED
-typed_texts = format_flag_values  # RENAMED
-as_flags = format_flags  # RENAMED
-publish_flags = format_publish_flags  # RENAMED

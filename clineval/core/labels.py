@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from difflib import get_close_matches
 from functools import lru_cache
 
-from clineval.core.errors import InputError, did_you_mean
+from clineval.core.errors import InputError, suggest_nearest
 
 MISSING = frozenset({"", "na", "n/a", "nan", "#n/a", "<na>"})
 _INVISIBLE = dict.fromkeys(map(ord, "\u200b\u200e\u200f\u2060\ufeff\u00ad"))
@@ -105,7 +105,7 @@ def resolve_label(noun: str, name: object, known: Sequence[str]) -> str:
     index = find_label(str(name), known)
     if index is not None:
         return known[index]
-    hint = did_you_mean(str(name), known)
+    hint = suggest_nearest(str(name), known)
     if known and not hint:
         hint = f" Choose from {format_list(known, 20)}."
     raise InputError(f'There is no {noun} "{name}".{hint}')

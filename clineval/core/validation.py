@@ -9,7 +9,7 @@ from typing import Any, get_args
 
 from pydantic import ValidationError
 
-from clineval.core.errors import InputError, Problem, did_you_mean
+from clineval.core.errors import InputError, Problem, suggest_nearest
 from clineval.core.general_options import RENAME_FILE, ModelColumns
 from clineval.core.option_group import kinds_of
 from clineval.core.options import NOT_TOGETHER, Options
@@ -178,15 +178,9 @@ def _describe_requirement(error: Mapping[str, Any]) -> str:
 
 def _describe_unknown_key(path: list[str]) -> str:
     if len(path) == 1:
-        return f'There is no option "{path[0]}".{did_you_mean(path[0], Options.model_fields)}'
+        return f'There is no option "{path[0]}".{suggest_nearest(path[0], Options.model_fields)}'
     known = list((ModelColumns if path[0] == "models" else ChecklistAnswer).model_fields)
-    hint = did_you_mean(path[-1], known) or f" Its keys are {', '.join(known)}."
+    hint = suggest_nearest(path[-1], known) or f" Its keys are {', '.join(known)}."
     if path[-1] in Options.model_fields:
         hint += f" The option {path[-1]} must stand above any [section] of a study file."
     return f'{".".join(path[:-1])} has no key "{path[-1]}".{hint}'
-
-
-validated = validate_options  # RENAMED
-plain = dump_options  # RENAMED
-plain_number = normalise_number  # RENAMED
-one_or_more = ensure_list  # RENAMED

@@ -13,9 +13,8 @@ from clineval.intervals.contrast import Contrast
 from clineval.intervals.resampler import Resampler, Scheme
 from clineval.measures.measure import Measure
 from clineval.measures.sample import Sample
-from clineval.results.caveats import Caveat
-from clineval.results.estimates import Estimate, Key
-from clineval.results.keys import ALL_CASES, Group, Place, View
+from clineval.results.estimates import Caveat, Estimate, Key
+from clineval.results.keys import ALL_CASES, Group, RaterKey, View
 from clineval.results.metrics import Needs
 
 
@@ -113,9 +112,9 @@ class CaseSet:
         """Return the model or reader of this name, as this view has it."""
         return self.cases.get_rater(name)
 
-    def place(self, rater: Rater) -> Place:
+    def place(self, rater: Rater) -> RaterKey:
         """Return the key under which a rater's matrix or curves on these cases are stored."""
-        return Place(rater.name, self.group, self.view)
+        return RaterKey(rater.name, self.group, self.view)
 
     def wants(self, metric: str) -> bool:
         """Return whether the metric is to be computed. Requests for others are dropped in any case."""
@@ -189,6 +188,3 @@ class CaseSet:
         """Return a request for a measure of one sample. `details` are the keywords of `request`."""
         details.setdefault("rater", sample.rater.name)
         return self.request(Contrast(measure, ((sample, None),)), **details)
-
-
-from clineval.engine.raters import build_pair_sample as beside  # noqa  # RENAMED

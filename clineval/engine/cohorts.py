@@ -17,10 +17,10 @@ from clineval.engine.targets import list_targets
 from clineval.inputs.names import is_for_training
 from clineval.inputs.study import Study
 from clineval.questions import load_questions
-from clineval.results.counts import Size
 from clineval.results.finished import Cohort, RaterFacts
-from clineval.results.keys import REFERRED_BY, Group, Level, View, doctor_name
+from clineval.results.keys import REFERRED_BY, Group, Level, View, name_doctor
 from clineval.results.lock import Lock, Recalibration, Selection
+from clineval.results.summaries import Size
 
 # The two kinds of case that cannot be scored: the view of each, and its code in `Cases.truth`.
 UNSCORED_CODES: dict[View, int] = {"no_reference": NO_TRUTH, "unknown": UNKNOWN_TRUTH}
@@ -216,7 +216,7 @@ def split_by_doctor(cases: Cases) -> dict[Level, Flags]:
     if cases.doctor is None:
         return {}
     codes = np.unique(cases.doctor[cases.doctor >= 0]).tolist()
-    return {Level(REFERRED_BY, doctor_name(code)): cases.doctor == code for code in codes}
+    return {Level(REFERRED_BY, name_doctor(code)): cases.doctor == code for code in codes}
 
 
 def flag_group(cases: Cases, group: Group | None) -> Flags:
@@ -335,15 +335,3 @@ def _build_views(main: CaseSet, study: Study, options: Options, choices: Choices
         if question.build_views:
             views.by_name.update({built.view: built for built in question.build_views(views) if built})
     return views
-
-
-UNSCORED = UNSCORED_CODES  # RENAMED
-ByModel = RecalibrationByModel  # RENAMED
-size_of = count_cases  # RENAMED
-levels_of = split_by_level  # RENAMED
-doctors_of = split_by_doctor  # RENAMED
-rows_of = flag_group  # RENAMED
-with_sampled_mix = unfix_class_mix  # RENAMED
-scored_cases = drop_unscored  # RENAMED
-cohorts_of = build_cohorts  # RENAMED
-featured = select_featured_models  # RENAMED

@@ -16,10 +16,8 @@ from clineval.intervals.estimate import estimate_all
 from clineval.measures.measure import Measure
 from clineval.measures.runs import average_where
 from clineval.measures.sample import Sample, Tally, get_observed_tally
-from clineval.results.caveats import Caveat, CaveatKind, caveat
-from clineval.results.estimates import Direction, Estimate, Key, Spread
-from clineval.results.methods import FEW_CASES, Method
-from clineval.results.metrics import GROUP_TEST
+from clineval.results.estimates import Caveat, CaveatKind, Direction, Estimate, Key, Spread, make_caveat
+from clineval.results.metrics import FEW_CASES, GROUP_TEST, Method
 
 _MAX_REMARKS_LISTED = 3
 
@@ -89,13 +87,13 @@ def _build_rows(request: Request, interval: Interval) -> Iterator[Estimate]:
         if isnan(value):
             reason = _explain_undefined(contrast, interval, class_index)
             methods = ()
-            caveats = [caveat(CaveatKind.UNDEFINED, reason)] if reason else []
+            caveats = [make_caveat(CaveatKind.UNDEFINED, reason)] if reason else []
         else:
             if low == high:
-                caveats.append(caveat(CaveatKind.NO_SPREAD))
+                caveats.append(make_caveat(CaveatKind.NO_SPREAD))
             if is_adjusted and not isnan(p_value):
                 methods = (*methods, Method.HOLM)
-                caveats.append(caveat(CaveatKind.UNADJUSTED_P, p_unadjusted))
+                caveats.append(make_caveat(CaveatKind.UNADJUSTED_P, p_unadjusted))
         yield Estimate(
             Key._make((*before_label, label, *after_label, threshold)),
             metric,
@@ -192,7 +190,11 @@ def _summarise_runs(contrast: Contrast, interval: Interval) -> list[tuple[list[C
     estimates = [_get_run_estimates(contrast, interval, sample) for sample in samples]
     n_runs = [len(sample.runs) for sample in samples]
     kind = CaveatKind.MEAN_OF_RUN_PAIRS if samples[0].others else CaveatKind.MEAN_OF_RUNS
-    usual = caveat(CaveatKind.DIFFERENCE_OF_MEANS) if contrast.is_difference else caveat(kind, n_runs[0])
+    usual = (
+        make_caveat(CaveatKind.DIFFERENCE_OF_MEANS)
+        if contrast.is_difference
+        else make_caveat(kind, n_runs[0])
+    )
 
     @cache
     def list_caveats(*n_defined: int) -> list[Caveat]:
@@ -200,7 +202,7 @@ def _summarise_runs(contrast: Contrast, interval: Interval) -> list[tuple[list[C
         partial = [
             (count, total) for count, total in zip(n_defined, n_runs, strict=True) if 0 < count < total
         ]
-        return [caveat(CaveatKind.SOME_RUNS, *min(partial)) if partial else usual]
+        return [make_caveat(CaveatKind.SOME_RUNS, *min(partial)) if partial else usual]
 
     defined_counts = [(~np.isnan(values)).sum(axis=0).tolist() for values in estimates]
     spreads = compute_spreads(estimates[0]) if contrast.single_sample else [None] * len(defined_counts[0])
@@ -213,15 +215,15 @@ def _list_caveats(contrast: Contrast, class_index: int) -> Iterator[Caveat]:
     samples = [sample for sample in contrast.terms[0] if sample]
     if contrast.panel:
         if measure.is_macro and len({first.present.tobytes() for first, _ in contrast.terms}) > 1:
-            yield caveat(CaveatKind.READERS_HAD_UNLIKE_CLASSES)
+            yield make_caveat(CaveatKind.READERS_HAD_UNLIKE_CLASSES)
     elif measure.remark is not None:
         remarks = dict.fromkeys(_join_run_remarks(measure.remark, sample) for sample in samples)
         if remark := " against ".join(remarks):
-            yield caveat(CaveatKind.REMARK, remark)
+            yield make_caveat(CaveatKind.REMARK, remark)
     elif measure.scope == "class" and measure.rests_on_class:
         size = int(min(sample.class_sizes[class_index] for sample in samples))
         if 0 < size < FEW_CASES:
-            yield caveat(CaveatKind.FEW_CASES, size)
+            yield make_caveat(CaveatKind.FEW_CASES, size)
 
 
 def _join_run_remarks(describe: Callable[[Sample], str], sample: Sample) -> str:
@@ -248,10 +250,14 @@ def _describe_panel(contrast: Contrast, row_index: int) -> Caveat:
     """Return the caveat that says how many readers a row is over."""
     counts = [int(contrast.defined[panel, row_index].sum()) for panel in contrast.panel_slices]
     if contrast.n_subtracted:
-        return caveat(CaveatKind.BETWEEN_READERS, *counts)
+        return make_caveat(CaveatKind.BETWEEN_READERS, *counts)
     if contrast.pooled:
-        return caveat(CaveatKind.READS_OF_READERS, *counts)
-    return caveat(CaveatKind.ONE_READER) if counts == [1] else caveat(CaveatKind.MEAN_OF_READERS, *counts)
+        return make_caveat(CaveatKind.READS_OF_READERS, *counts)
+    return (
+        make_caveat(CaveatKind.ONE_READER)
+        if counts == [1]
+        else make_caveat(CaveatKind.MEAN_OF_READERS, *counts)
+    )
 
 
 def adjust_for_multiplicity(rows: Sequence[Estimate], level: float) -> list[Estimate]:
@@ -263,7 +269,7 @@ def adjust_for_multiplicity(rows: Sequence[Estimate], level: float) -> list[Esti
     for indices in _group_comparisons(rows):
         (adjusted,) = adjust_holm(np.array([[rows[index].p_value for index in indices]])).tolist()
         for index, p_value in zip(indices, adjusted, strict=True):
-            row = rows[index].with_caveat(caveat(CaveatKind.ADJUSTED_P, p_value, len(indices)))
+            row = rows[index].with_caveat(make_caveat(CaveatKind.ADJUSTED_P, p_value, len(indices)))
             if row.key.metric == GROUP_TEST:  # it has no interval with which its p value must agree
                 row = row._replace(p_value=p_value, methods=(*row.methods, Method.HOLM_OVER_TESTS))
             rows[index] = row if p_value < 1 - level else row._replace(direction="")
@@ -284,7 +290,3 @@ def _group_comparisons(rows: Sequence[Estimate]) -> list[list[int]]:
             is_within_cohort = bool(key.group.subgroup if is_pair else key.group.cohort)
             families.setdefault((key.rater, key.metric, is_within_cohort), []).append(index)
     return [indices for indices in families.values() if len(indices) > 1]
-
-
-answer = answer_requests  # RENAMED
-direction_of = find_direction  # RENAMED

@@ -11,8 +11,7 @@ from clineval.core.cases import NO_CALL, NOT_GIVEN, Cases, Flags, Ints, Probabil
 from clineval.inputs.coding.grouping import MISSING_LEVEL
 from clineval.measures.sample import Sample
 from clineval.results.keys import MAJORITY, Level
-from clineval.results.methods import MIN_VOTERS
-from clineval.results.metrics import Needs
+from clineval.results.metrics import MIN_VOTERS, Needs
 
 
 def get_runs(rater: Rater) -> tuple[Rater, ...]:
@@ -145,14 +144,3 @@ def add_majority_vote(cases: Cases) -> Cases:
     is_read = np.any([reader.given for reader in readers], axis=0)
     majority = Rater(MAJORITY, "vote", np.where(is_read, calls, NOT_GIVEN))
     return replace(cases, raters=(*cases.raters, majority))
-
-
-each_run = get_runs  # RENAMED
-probabilities_of = get_probabilities  # RENAMED
-in_any_run = flag_in_any_run  # RENAMED
-usable = flag_usable  # RENAMED
-abstains = has_abstentions  # RENAMED
-changed = transform_rater  # RENAMED
-only_on = restrict_rater  # RENAMED
-in_fold = flag_fold  # RENAMED
-folds_of = split_by_fold  # RENAMED

@@ -18,17 +18,16 @@ from clineval.measures.counts import mean_confusion_counts
 from clineval.measures.measure import Measure
 from clineval.measures.runs import get_distinct_runs
 from clineval.measures.sample import Sample, has_probabilities
-from clineval.results.caveats import Caveat, CaveatKind, caveat
-from clineval.results.counts import Matrix
-from clineval.results.estimates import Estimate
-from clineval.results.keys import Place
+from clineval.results.estimates import Caveat, CaveatKind, Estimate, make_caveat
+from clineval.results.keys import RaterKey
+from clineval.results.summaries import Matrix
 
 _HUNDREDTHS = tuple(step / 100 for step in range(1, 100))
 _LOW_THRESHOLDS = (0.0001, 0.0002, 0.0005, 0.001, 0.002, 0.005)
 _CONFIDENCE_CUT_OFFS = (*(step / 50 for step in range(50)), 0.99, 0.995, 0.999, 0.9999)
 
 
-def build_confusion_matrix(sample: Sample, place: Place) -> Matrix:
+def build_confusion_matrix(sample: Sample, place: RaterKey) -> Matrix:
     """Return a sample's confusion matrix. With several runs, it has the mean counts of a run."""
     cases, runs = sample.cases, sample.runs_or_self
     not_given = len(cases) - sum(map(len, runs)) / len(runs)
@@ -68,11 +67,11 @@ def _add_no_information_test(sample: Sample, accuracy: Estimate) -> Estimate:
     rate = float(np.mean([weights.max() / weights.sum() for weights in class_weights]))
     p_value = no_information_p_value(sample, accuracy.estimate, rate)
     tested = accuracy._replace(p_value=p_value, p_unadjusted=p_value)
-    return tested.with_caveat(caveat(CaveatKind.P_AGAINST_GUESSING))
+    return tested.with_caveat(make_caveat(CaveatKind.P_AGAINST_GUESSING))
 
 
 def _blank_fitted_row(row: Estimate) -> Estimate:
-    return Estimate(row.key, row.metric, cases=row.cases, caveats=(caveat(CaveatKind.FITTED),))
+    return Estimate(row.key, row.metric, cases=row.cases, caveats=(make_caveat(CaveatKind.FITTED),))
 
 
 def request_confidence_curve(case_set: CaseSet, rater: Rater) -> Iterator[Request]:
@@ -128,7 +127,7 @@ def _flag_shared_outputs(
     either = (first.probabilities.outputs | second.probabilities.outputs) & is_present
     if (both == either).all():
         return True, None
-    return both[cases.truth], caveat(CaveatKind.SHARED_OUTPUTS, int(both.sum()), int(either.sum()))
+    return both[cases.truth], make_caveat(CaveatKind.SHARED_OUTPUTS, int(both.sum()), int(either.sum()))
 
 
 def request_discordance(
@@ -144,12 +143,3 @@ def request_discordance(
         if sample := build_pair_sample(first, second, sample_shared_cases):
             for name in metrics:
                 yield case_set.request_one(find_measure(name), sample, versus=second.name)
-
-
-matrix_of = build_confusion_matrix  # RENAMED
-every_measure = request_every_measure  # RENAMED
-at_each_cut_off = request_confidence_curve  # RENAMED
-comparable = list_comparable_measures  # RENAMED
-on_shared_cases = build_paired_term  # RENAMED
-differences = request_differences  # RENAMED
-who_was_right = request_discordance  # RENAMED

@@ -17,13 +17,12 @@ from clineval.inputs.study import Study
 from clineval.intervals.resampler import Scheme
 from clineval.measures.catalogue import list_metrics
 from clineval.questions import list_analyses, list_views, load_questions
-from clineval.results.counts import Matrix
-from clineval.results.curves import Curves
+from clineval.results.doubts import Finding
 from clineval.results.estimates import Estimate, Estimates
-from clineval.results.findings import Finding
 from clineval.results.finished import FinishedResults
-from clineval.results.keys import family_view
-from clineval.results.reading import Reading
+from clineval.results.keys import name_family_view
+from clineval.results.reading import InputAccount
+from clineval.results.summaries import Curves, Matrix
 
 # It is called with the step (Reading, Choosing, Resampling or Writing) and the share of it that is done.
 Progress = Callable[[str, float], None]
@@ -96,11 +95,11 @@ def collect_results(context: Context) -> FinishedResults:
 
     return FinishedResults(
         options=context.options,
-        reading=Reading(study.flow, study.all_notes, study.columns_used, hashes),
+        reading=InputAccount(study.flow, study.all_notes, study.columns_used, hashes),
         size=count_cases(cases),
         classes=cases.classes,
         hierarchy={
-            family_view(level): families.list_members(cases.classes)
+            name_family_view(level): families.list_members(cases.classes)
             for level, families in enumerate(study.hierarchy)
         },
         target_cohort=study.target_mix if isinstance(study.target_mix, str) else None,
@@ -133,6 +132,3 @@ def _check_views(results: FinishedResults) -> None:
     known = {"", *list_views(), *results.family_views}
     if unknown := {row.key.view for row in results.estimates} - known:
         raise ValueError(f"Add these views to the `views` of their Question: {sorted(unknown)}.")
-
-
-context_after = run_analyses  # RENAMED

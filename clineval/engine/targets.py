@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
-from clineval.core.errors import InputError, did_you_mean
+from clineval.core.errors import InputError, suggest_nearest
 from clineval.core.labels import find_label, format_list, normalise_label, resolve_label
 from clineval.core.options import Options
 from clineval.core.validation import normalise_number
@@ -18,9 +18,9 @@ from clineval.inputs.study import Study
 from clineval.measures.catalogue import list_measures
 from clineval.questions import list_views
 from clineval.results.estimates import Direction, Estimate, Key
-from clineval.results.keys import Group, difference_name, family_view
+from clineval.results.keys import Group, name_difference, name_family_view
 from clineval.results.lock import ModelChoices
-from clineval.results.metrics import metric_named
+from clineval.results.metrics import select_metric
 
 if TYPE_CHECKING:
     from clineval.engine.cohorts import CohortCases
@@ -81,7 +81,7 @@ def parse_key(option: str, key: str, study: Study) -> Target:
     if not label and len(study.cases.classes) > 2:
         metric = _MACRO_AVERAGES.get(metric, metric)
     _check_metric_names(option, [metric])
-    declared = metric_named(metric, list_measures(), bool(label))
+    declared = select_metric(metric, list_measures(), bool(label))
     if declared.per_class != bool(label):
         remedy = f"is not given by class: write {metric}" if label else f"needs a class: write {metric}:CLASS"
         raise InputError(f'{option}: in "{key}", {metric} {remedy}.', option=option)
@@ -128,8 +128,8 @@ def _split_rater_and_view(prefix: str, study: Study) -> tuple[str, str]:
     views = [
         _MAIN_VIEW,
         *list_views(),
-        *(family_view(level, locked=locked) for level in range(n_levels) for locked in (False, True)),
-        *(difference_name(view, "scored") for view in ("no_reference", "unknown")),
+        *(name_family_view(level, locked=locked) for level in range(n_levels) for locked in (False, True)),
+        *(name_difference(view, "scored") for view in ("no_reference", "unknown")),
     ]
     for rater, _, view in (prefix.rpartition("/"), reversed(prefix.partition("/"))):
         if (index := find_label(view, views)) is not None:
@@ -140,7 +140,9 @@ def _split_rater_and_view(prefix: str, study: Study) -> tuple[str, str]:
 def _check_metric_names(option: str, names: Iterable[str]) -> None:
     known = [measure.name for measure in list_measures()]
     if unknown := [name for name in names if name not in known]:
-        problems = (f'{option}: there is no metric "{name}".{did_you_mean(name, known)}' for name in unknown)
+        problems = (
+            f'{option}: there is no metric "{name}".{suggest_nearest(name, known)}' for name in unknown
+        )
         raise InputError(*problems, option=option)
 
 
@@ -180,7 +182,7 @@ def _find_rows(
     for row in list_rows_both_ways(context, target.metric):
         key = row.key
         if (key.rater, key.versus, key.threshold) == (target.rater, target.versus, target.threshold):
-            candidates[key.group, key.minus_group, key.label, difference_name(key.view, key.minus_view)] = row
+            candidates[key.group, key.minus_group, key.label, name_difference(key.view, key.minus_view)] = row
     keys = [row.key for row in candidates.values()]
 
     for group, minus in _resolve_groups(context, target, usual, keys):
@@ -192,7 +194,7 @@ def _find_rows(
             missing = replace(target, rater="", view=views[0], label=label, group="", side="")
             is_elsewhere = any(address[2:] == (label, views[0]) for address in candidates)
             hint = f" Name a cohort, as in {typed}@COHORT." if is_elsewhere and not target.group else ""
-            where = f" in {difference_name(group, minus)}" if any(group) else ""
+            where = f" in {name_difference(group, minus)}" if any(group) else ""
             raise InputError(
                 f'"{typed}" cannot be judged: the input gives no {missing} for {target.rater}{where}.{hint}'
             )
@@ -252,7 +254,7 @@ def _resolve_groups(
         names = _list_spellings(group, usual_groups)
         if minus:
             pairs = zip(names, _list_spellings(minus, usual_groups), strict=False)
-            names = [difference_name(*pair) for pair in pairs if all(pair) and not pair[0].endswith(WILDCARD)]
+            names = [name_difference(*pair) for pair in pairs if all(pair) and not pair[0].endswith(WILDCARD)]
         for name in dict.fromkeys(filter(None, names)):
             by_name.setdefault(name, []).append((group, minus))
     wanted = normalise_label(target.group)
@@ -260,7 +262,7 @@ def _resolve_groups(
         return matches
 
     cohort_names = list(filter(None, cohort_names))
-    hint = did_you_mean(target.group, [*cohort_names, *by_name])
+    hint = suggest_nearest(target.group, [*cohort_names, *by_name])
     if cohort_names and not hint:
         hint = f" The cohorts are {format_list(cohort_names)}."
     raise InputError(
@@ -318,7 +320,3 @@ def _is_set_by_choices(choices: ModelChoices, metric: str, label: str) -> bool:
     if metric in ("accuracy", "answer_rate"):
         return choices.cut_off is not None
     return metric in THRESHOLD_METRICS and label in choices.class_thresholds
-
-
-EACH = WILDCARD  # RENAMED
-to_be_judged = list_targets  # RENAMED

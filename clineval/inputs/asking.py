@@ -9,9 +9,9 @@ from os import PathLike
 from typing import Any
 
 from clineval.core.errors import Answer, InputError, Problem
-from clineval.core.flags import as_flags
+from clineval.core.flags import format_flags
 from clineval.core.general_options import RENAME_FILE
-from clineval.core.validation import one_or_more
+from clineval.core.validation import ensure_list
 
 _MAX_ANSWERS = 60
 _APPENDING_OPTIONS = ("unknown", "abstain", "accept")  # an answer adds to their lists
@@ -30,7 +30,7 @@ def _format_with_answers(text: str, answers: Sequence[Answer], file_options: Map
     lines = [f"{text}\n  Add {which}:"]
     for answer in answers:
         merged = apply_answer(file_options, answer)
-        flags = as_flags({name: merged[name] for name in answer.options})
+        flags = format_flags({name: merged[name] for name in answer.options})
         lines.append(f"    {flags}   ({answer.meaning})")
     return "\n".join(lines)
 
@@ -57,7 +57,7 @@ def apply_answer(given: Mapping[str, Any], answer: Answer) -> dict[str, Any]:
         if isinstance(value, dict) and isinstance(before, dict) and name != "probabilities":
             merged[name] = before | value
         elif before is not None and name in _APPENDING_OPTIONS:
-            merged[name] = [*one_or_more(before), *value]
+            merged[name] = [*ensure_list(before), *value]
         else:
             merged[name] = value
     return merged

@@ -13,10 +13,10 @@ from pathlib import Path
 import numpy as np
 
 from clineval.core.cases import Cases, Flags
+from clineval.core.data_files import load_template
 from clineval.core.errors import InputError
 from clineval.core.labels import find_label, fold_text, format_count
 from clineval.core.options import Options
-from clineval.core.templates import load_template
 from clineval.inputs import overlap
 from clineval.inputs.layout.where import match_rows, parse_conditions
 from clineval.inputs.lock import resolve_lock_path

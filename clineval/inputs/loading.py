@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 
 from clineval.core.cases import Cases, Flags
-from clineval.core.errors import Answer, InputError, about
+from clineval.core.errors import Answer, InputError, blame_option
 from clineval.core.general_options import RENAME_FILE
 from clineval.core.labels import format_quoted, normalise_label, resolve_label
 from clineval.core.options import Options
-from clineval.core.validation import one_or_more
+from clineval.core.validation import ensure_list
 from clineval.inputs.asking import apply_answer, ask, include_file_options
 from clineval.inputs.coding.build import code_cases
 from clineval.inputs.coding.class_options import ClassOptions
@@ -59,7 +59,7 @@ def load(table: Any = None, **given: Any) -> tuple[Study, Options]:
     table, file_options = read_study_file(Path(table), log)
     given = {name: value for name, value in given.items() if value is not None}
     if "publish" in file_options and "publish" in given:  # the flag that a report prints adds to the file's
-        given["publish"] = [*one_or_more(file_options["publish"]), *one_or_more(given["publish"])]
+        given["publish"] = [*ensure_list(file_options["publish"]), *ensure_list(given["publish"])]
     try:
         return read_with_follow_ups(table, file_options | given, log)
     except InputError as error:
@@ -104,7 +104,7 @@ def read_study(table: Any, given: Mapping[str, Any], log: Log) -> tuple[Study, O
         log.flow.append(FlowStep("Rows read", len(all_rows), "rows"))
         study = _build_study(all_rows, options, given, log)
 
-    paths = tuple(str(path) for path in one_or_more(table) if isinstance(path, str | PathLike))
+    paths = tuple(str(path) for path in ensure_list(table) if isinstance(path, str | PathLike))
     resolved = {}
     if "unit" in log.chosen:
         resolved["unit"] = log.chosen["unit"]
@@ -113,7 +113,7 @@ def read_study(table: Any, given: Mapping[str, Any], log: Log) -> tuple[Study, O
     return replace(study, paths=paths), log.given.model_copy(update=resolved)
 
 
-@about("rename")
+@blame_option("rename")
 def _read_rename_file(options: Options, log: Log) -> dict[str, str]:
     """Return the pairs of old and new labels in the file or sheet that `rename` names.
 
@@ -157,7 +157,7 @@ def _ask_about_matrix() -> InputError:
 def _build_study_from_matrix(matrix: Table, options: Options, given: Mapping[str, Any], log: Log) -> Study:
     """Build the study from a confusion matrix, by way of a table with one row for each cell."""
     assert options.matrix is not None
-    with about("matrix"):
+    with blame_option("matrix"):
         cells = read_confusion_matrix(matrix, options.matrix == "truth-in-rows", log)
     log.flow.append(FlowStep("Cells", len(cells), "rows"))
     cell_options = options.model_copy(update={name: name for name in _MATRIX_COLUMN_OPTIONS})
@@ -174,7 +174,7 @@ def _build_study(all_rows: Table, options: Options, given: Mapping[str, Any], lo
     table = _drop_unpredicted_development_rows(table, options, log)
     private = find_private_columns(table, options)
     log.layout = layout = assign_roles(table, options, log)
-    with about("families"):
+    with blame_option("families"):
         tree = read_family_tree(
             read_side_table("families", given.get("families"), options, log), options, layout, log
         )
@@ -218,7 +218,7 @@ def _drop_unpredicted_development_rows(table: Table, options: Options, log: Log)
     return table
 
 
-@about("lead")
+@blame_option("lead")
 def _put_lead_first(cases: Cases, name: str) -> Cases:
     lead = resolve_label("model", name, [model.name for model in cases.select_raters("model")])
     return replace(cases, raters=tuple(sorted(cases.raters, key=lambda rater: rater.name != lead)))
@@ -256,7 +256,7 @@ def _resolve_options(
             headers = [label for rater in layout.raters for label, _ in rater.scores]
             fields["training_mix"] = class_options.read_training_mix(options.training_mix, headers)
     log.stop_on_problems()
-    with about("costs"):
+    with blame_option("costs"):
         costs = read_side_table("costs", given.get("costs"), options, log)
         if costs is not None:
             fields["costs"] = class_options.read_costs(costs)
@@ -267,9 +267,9 @@ def _resolve_options(
 def _add_lock_and_tuning(study: Study, options: Options, log: Log) -> Study:
     """Return the study with any lock and any tuning cohort, which becomes the first cohort."""
     if options.locked:
-        with about("locked"):
+        with blame_option("locked"):
             study = replace(study, lock=load_lock(options.locked, study.cases, options, log))
-    with about("tune_on"):
+    with blame_option("tune_on"):
         tuning = find_tuning(study, options, log)
     cases = study.cases
     if study.cohort and tuning:

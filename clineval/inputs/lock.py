@@ -15,7 +15,7 @@ import numpy as np
 from pydantic import Field
 
 from clineval.core.cases import Cases, Flags, Rater
-from clineval.core.data_files import DataFile, read
+from clineval.core.data_files import DataFile, read_data_file
 from clineval.core.errors import Answer, InputError
 from clineval.core.labels import (
     find_label,
@@ -33,7 +33,7 @@ from clineval.inputs.study import Study, Tuning
 from clineval.inputs.tables.files import hash_file
 from clineval.results.doubts import Doubt, Informs
 from clineval.results.keys import LONE_MODEL
-from clineval.results.lock import LOCK_FILE, LOCK_ROLE, PROBABILITIES, Lock, MadeOn, ModelChoices, Unit
+from clineval.results.lock import LOCK_FILE, LOCK_ROLE, PROBABILITY_OUTPUTS, Lock, MadeOn, ModelChoices, Unit
 from clineval.results.wording import (
     quote,
     quote_list,
@@ -219,7 +219,7 @@ def _read_lock_file(path: Path, log: Log) -> Lock:
     if not path.is_file():
         raise InputError(f"There is no file {path}. A report writes {LOCK_FILE} when it makes a choice.")
     log.sources.append(hash_file(path, LOCK_ROLE))
-    content = read(_LockFile, "locked file", path)
+    content = read_data_file(_LockFile, "locked file", path)
     lock = Lock(**{field.name: getattr(content, field.name) for field in fields(Lock)})
     faults = []
     for name, choices in lock.models.items():
@@ -343,7 +343,7 @@ def _check_output(choices: ModelChoices, model: Rater) -> None:
     if model.output == choices.output:
         return
     # Rounding may move a row's sum. That matters only where probabilities are rescaled or added.
-    are_both_probabilities = model.output in PROBABILITIES and choices.output in PROBABILITIES
+    are_both_probabilities = model.output in PROBABILITY_OUTPUTS and choices.output in PROBABILITY_OUTPUTS
     if are_both_probabilities and not (choices.recalibration or choices.family_cut_offs):
         return
     message = (

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 import numpy as np
 
 from clineval.core.cases import Flags
-from clineval.core.errors import InputError, Problem, about
+from clineval.core.errors import InputError, Problem, blame_option
 from clineval.core.labels import format_count, format_list
 from clineval.core.options import Options
 from clineval.inputs.study import Source
@@ -196,7 +196,7 @@ class Log:
     def collect_problems(self, option: str | None = None) -> Iterator[None]:
         """Record any `InputError` of the block and go on, so that the user gets all problems in one list."""
         try:
-            with about(option):
+            with blame_option(option):
                 yield
         except InputError as error:
             self.problems.extend(error.problems)

@@ -37,7 +37,7 @@ from clineval.inputs.records import (
 from clineval.inputs.tables.cell_values import Labels
 from clineval.inputs.tables.table import Table
 from clineval.inputs.tables.workbooks import read_workbook
-from clineval.questions.verdict.results import Matching
+from clineval.questions.verdict.results import PatientMatching
 from clineval.results.doubts import Doubt
 from clineval.results.wording import (
     COLUMN_IN_QUOTES,
@@ -118,7 +118,7 @@ class _Overlap:
         self.agreement = len(self.agreeing) / max(len(self.agreeing) + len(differing), 1)
 
 
-def match_patients(pairs: Sequence[ListPair], records: Records, log: Log) -> Matching:
+def match_patients(pairs: Sequence[ListPair], records: Records, log: Log) -> PatientMatching:
     """Compare each list of test patients with its list of training and tuning patients, and note any doubt.
 
     Return how many were compared on each side.
@@ -127,7 +127,9 @@ def match_patients(pairs: Sequence[ListPair], records: Records, log: Log) -> Mat
     by_patient = any(tested.diagnoses or used.diagnoses not in ({}, used.cases) for tested, used in pairs)
     test_lists = [tested for tested, _ in pairs]
     used_lists = [used for _, used in pairs]
-    matching = Matching(_count_keys(test_lists, by_patient), _count_keys(used_lists, by_patient), by_patient)
+    matching = PatientMatching(
+        _count_keys(test_lists, by_patient), _count_keys(used_lists, by_patient), by_patient
+    )
 
     patients = _Overlap(((tested.diagnoses, used.diagnoses) for tested, used in pairs), _can_be_one_patient)
     cases = _Overlap(((tested.cases, used.cases) for tested, used in pairs), _can_be_one_patient)

@@ -11,7 +11,7 @@ import numpy as np
 
 from clineval.core.cases import Cases, Ints
 from clineval.core.errors import InputError
-from clineval.core.flags import BETWEEN_TEXTS
+from clineval.core.flags import PUBLISH_SEPARATOR
 from clineval.core.labels import find_label, is_date, normalise_label
 from clineval.core.options import Options
 from clineval.inputs.coding.grouping import code_units
@@ -216,7 +216,7 @@ def split_publish(study: Study, options: Options) -> list[str]:
     known |= study.origins.patients_by_label.keys()
     texts: list[str] = []
     for item in options.publish:
-        texts += [item] if normalise_label(item) in known else item.split(BETWEEN_TEXTS)
+        texts += [item] if normalise_label(item) in known else item.split(PUBLISH_SEPARATOR)
     return [text.strip() for text in texts if text.strip()]
 
 

@@ -11,7 +11,7 @@ from clineval.core.cases import Cases
 from clineval.core.errors import Answer, InputError, Problem
 from clineval.core.labels import format_count
 from clineval.core.options import Options
-from clineval.core.validation import plain, validated
+from clineval.core.validation import dump_options, validate_options
 from clineval.inputs.asking import apply_answer
 from clineval.inputs.loading import read_study, read_with_follow_ups
 from clineval.inputs.log import Log
@@ -125,7 +125,7 @@ def collect_options_to_write(given: Mapping[str, Any], log: Log) -> dict[str, An
     To write `models` would declare their names for print, so each run recognises them again.
     """
     recognised = {name: value for name, value in log.chosen.items() if name != "models"}
-    return plain(validated({**given, **recognised}))
+    return dump_options(validate_options({**given, **recognised}))
 
 
 def describe_sizes(cases: Cases) -> str:

@@ -11,7 +11,7 @@ import pandas as pd
 
 from clineval.core.cases import Cases, Flags, Floats, Ints
 from clineval.core.labels import find_label
-from clineval.questions.verdict.results import Matching, Outcome
+from clineval.questions.verdict.results import Outcome, PatientMatching
 from clineval.results.doubts import Informs
 from clineval.results.lock import Lock
 from clineval.results.reading import FlowStep, Note
@@ -143,7 +143,7 @@ class Study:
     not_tests: frozenset[str] = frozenset()  # cohorts of training or tuning cases; "" if that is every case
     patients_used: "PatientList | None" = None  # in training and tuning, to keep beside a new lock
     runs_have_own_tests: bool = False  # each run or fold has its own training rows
-    matching: Matching | None = None  # None if there was nobody to match the test patients against
+    matching: PatientMatching | None = None  # None if there was nobody to match the test patients against
     earlier: Earlier | None = None
     referred_for: Flags | None = None  # for each class
     target_mix: Floats | str | None = None  # shares in class order that sum to 1, or a level of the cohort

@@ -12,7 +12,7 @@ from typing import Any
 from clineval.core.errors import InputError, Problem
 from clineval.core.labels import format_list
 from clineval.core.options import PATH_OPTIONS, Options
-from clineval.core.validation import one_or_more, plain
+from clineval.core.validation import dump_options, ensure_list
 from clineval.inputs.log import Log
 from clineval.inputs.study import Study
 from clineval.inputs.tables.codes import is_file_name
@@ -82,7 +82,7 @@ def parse_study_file(path: Path) -> dict[str, Any]:
     _check_checklist(path.name, values.get("checklist"))
     _check_format(path.name, values.pop("format", FORMAT))
     _check_backslashes(path.name, values)
-    if not all(isinstance(table, str) for table in one_or_more(values.get("table"))):
+    if not all(isinstance(table, str) for table in ensure_list(values.get("table"))):
         raise InputError(
             f'{path.name} must name its table above any [section], as in table = "cases.csv".', option="table"
         )
@@ -141,7 +141,7 @@ def _check_backslashes(name: str, values: dict[str, Any]) -> None:
     r"""Refuse a path such as "data\new.csv", which TOML reads without complaint as having a line break."""
     problems = []
     for option in _PATH_TESTS:
-        for path in one_or_more(values.get(option)):
+        for path in ensure_list(values.get(option)):
             if isinstance(path, str) and re.search(r"[\x00-\x1f]", path):
                 escaped = json.dumps(path, ensure_ascii=False)
                 problems.append(Problem(f"In {name}, {option} has the path {escaped}. {_BACKSLASH}", option))
@@ -195,7 +195,7 @@ def format_rerun_file(options: Options, study: Study, folder: Path) -> str:
     values: dict[str, Any] = {"format": FORMAT}
     if study.paths:
         values["table"] = list(study.paths) if len(study.paths) > 1 else study.paths[0]
-    values |= {name: value for name, value in plain(options).items() if value or name != "join"}
+    values |= {name: value for name, value in dump_options(options).items() if value or name != "join"}
     values = map_paths(values, partial(make_relative, folder=folder))
 
     if study.uncorrected is not None:

@@ -12,7 +12,7 @@ from clineval.measures.discrimination import find_rankable_classes
 from clineval.measures.measure import Measure
 from clineval.measures.runs import average_where, get_distinct_runs
 from clineval.measures.sample import Sample, get_observed_tally, memoize
-from clineval.results.methods import Method
+from clineval.results.metrics import Method
 
 
 def clopper_pearson_limits(successes: Floats, trials: Floats, level: float) -> tuple[Floats, Floats]:

@@ -12,7 +12,7 @@ from clineval.intervals.contrast import Contrast, Interval
 from clineval.intervals.resampler import Resampler, Scheme
 from clineval.measures.sample import TallyGetter, make_tally
 from clineval.measures.unseen import LOWER, RAISE, GammaSource
-from clineval.results.methods import Method
+from clineval.results.metrics import Method
 
 # Enough for a model and an aided panel of thirty; beyond that tallies are redone rather than held.
 _MAX_CACHED_TALLIES = 128

@@ -11,7 +11,7 @@ from clineval.measures.measure import Measure, compute_once
 from clineval.measures.runs import average_where, get_distinct_runs
 from clineval.measures.sample import Sample, Tally, TallyGetter, get_observed_tally
 from clineval.measures.unseen import NEITHER, GammaSource, draw_zeros
-from clineval.results.methods import Method
+from clineval.results.metrics import Method
 
 Term = tuple[Sample, Sample | None]  # its first side, and any second side to subtract
 

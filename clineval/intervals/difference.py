@@ -24,7 +24,7 @@ from clineval.measures.sample import Sample, TallyGetter
 from clineval.measures.tuning import FEW_INFORMATIVE, FEW_MISRANKED
 from clineval.measures.unseen import LOWER, RAISE
 from clineval.results.estimates import Estimate
-from clineval.results.methods import Method
+from clineval.results.metrics import Method
 
 # Under these, a difference or a variance is rounding: sums in another order may differ in their last bit.
 _ZERO_DIFFERENCE = 1e-12

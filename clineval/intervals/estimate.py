@@ -26,7 +26,7 @@ from clineval.intervals.panel import (
     widen_to_bootstrap,
 )
 from clineval.intervals.resampler import Resampler, Scheme
-from clineval.results.methods import Method
+from clineval.results.metrics import Method
 
 # A larger study leaves out its patients in this many groups.
 PANEL_GROUPS, PAIR_GROUPS = 2000, 500

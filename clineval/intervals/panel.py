@@ -19,7 +19,7 @@ from clineval.measures.runs import average_runs_by_case
 from clineval.measures.sample import Sample, TallyGetter
 from clineval.measures.tuning import FEW_IN_CLASS, FEW_INFORMATIVE
 from clineval.measures.unseen import LOWER
-from clineval.results.methods import MIN_RANDOM_READERS, Method
+from clineval.results.metrics import MIN_RANDOM_READERS, Method
 
 # Degrees of freedom at which t is the normal distribution.
 _NORMAL_DF = 1e9

@@ -18,7 +18,7 @@ from clineval.measures.partial_credit import linear_weighted_kappa, weighted_kap
 from clineval.measures.sample import Sample, Tally, memoize
 from clineval.measures.tuning import MIN_PATIENTS_FOR_DELTA_KAPPA
 from clineval.measures.unseen import Unseen
-from clineval.results.methods import Method
+from clineval.results.metrics import Method
 
 _KAPPA_TRAITS = {"needs": "agreement", "bounds": (-1, 1), "undefined": "the $readers use one class only"}
 _CLASS_TRAITS = {"scope": "class", "undefined": "no $reader named this class, or none named another"}

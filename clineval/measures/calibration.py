@@ -18,7 +18,7 @@ from clineval.measures.proper_scores import get_confidence, get_top_calls
 from clineval.measures.sample import Sample, memoize
 from clineval.measures.tuning import MAX_WALD_DISTANCE
 from clineval.measures.unseen import LOWER, RAISE
-from clineval.results.methods import CLIP, FEW_CASES, Method
+from clineval.results.metrics import CLIP, FEW_CASES, Method
 
 SEPARATED = "the probabilities separate the outcomes completely, so the fit has no maximum"
 

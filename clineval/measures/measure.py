@@ -14,8 +14,7 @@ from numpy.typing import NDArray
 from clineval.core.cases import Flags, Floats
 from clineval.measures.sample import Sample, Tally
 from clineval.measures.unseen import NEITHER, GammaSource, Unseen, draw_zeros
-from clineval.results.methods import Method
-from clineval.results.metrics import Metric
+from clineval.results.metrics import Method, Metric
 
 UNBOUNDED = (-np.inf, np.inf)
 

@@ -13,7 +13,7 @@ from clineval.measures.overall_calls import ONE_CLASS
 from clineval.measures.sample import Sample, Tally, get_observed_tally, memoize
 from clineval.measures.tuning import LARGER_ERROR_SHARE
 from clineval.measures.unseen import LOWER, NEITHER, PATIENT_STREAM, RAISE, Unseen, get_patient_weight
-from clineval.results.methods import FEW_WITH_ERRORS
+from clineval.results.metrics import FEW_WITH_ERRORS
 
 LINEAR, QUADRATIC = 1, 2  # the power of the distance
 

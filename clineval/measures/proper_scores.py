@@ -12,7 +12,7 @@ from clineval.measures.measure import measure
 from clineval.measures.runs import average_runs_by_case, can_pool_sums
 from clineval.measures.sample import Sample, Tally, memoize
 from clineval.measures.unseen import Unseen
-from clineval.results.methods import CLIP
+from clineval.results.metrics import CLIP
 from clineval.results.wording import mark_number
 
 NOT_EXCLUSIVE = "the probabilities of $a_case do not sum to 1"

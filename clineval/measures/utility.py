@@ -27,7 +27,7 @@ from clineval.measures.sample import (
 )
 from clineval.measures.tuning import LARGE_FIXED_CLASS_SHARE
 from clineval.measures.unseen import NEITHER, Unseen
-from clineval.results.methods import FEW_CASES
+from clineval.results.metrics import FEW_CASES
 
 # So that 1 − 0.8, which is a hair under 0.2 in binary, reaches a threshold of 0.2.
 _THRESHOLD_TOLERANCE = 1e-12

@@ -7,9 +7,9 @@ from typing import Any
 
 import pandas as pd
 
+from clineval.core.data_files import load_template
 from clineval.core.errors import InputError
-from clineval.core.templates import load_template
-from clineval.core.validation import validated
+from clineval.core.validation import validate_options
 from clineval.inputs.loading import load
 from clineval.planning.assumptions import (
     Assumptions,
@@ -123,7 +123,7 @@ def plan(
         if unused := sorted(options.keys() - {"level"}):
             raise InputError(f"{', '.join(unused)}: only a pilot file uses this. Give one, or leave it out.")
         assumptions = Assumptions()
-        checked = validated(options)
+        checked = validate_options(options)
     else:
         raise InputError("A plan needs the class mix. Give mix (such as stroke=0.05), or a pilot file.")
     if mix:

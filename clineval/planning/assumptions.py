@@ -10,10 +10,10 @@ from scipy.stats import rankdata
 from sklearn.metrics import roc_auc_score
 
 from clineval.core.cases import Cases, Flags, Floats, Rater
-from clineval.core.errors import InputError, did_you_mean
+from clineval.core.errors import InputError, suggest_nearest
 from clineval.core.labels import format_list
-from clineval.core.validation import plain_number
-from clineval.engine.raters import each_run
+from clineval.core.validation import normalise_number
+from clineval.engine.raters import get_runs
 from clineval.inputs.study import Study
 
 NumbersByName = Mapping[Any, float | str]
@@ -76,7 +76,7 @@ class Assumptions:
 def parse_number(option: str, value: float | str) -> float:
     """Return the value of an option that is a number, or the text of one. 5% is 0.05."""
     try:
-        return float(plain_number(str(value)))
+        return float(normalise_number(str(value)))
     except ValueError:
         raise InputError(f'{option} must be a number such as 0.25, got "{value}".') from None
 
@@ -121,7 +121,7 @@ def _parse_performance(metric: str, stated: Expectation, labels: list[str]) -> d
     for label, value in values.items():
         if label not in labels:
             raise InputError(
-                f'{metric}: "{label}" is not one of {format_list(labels)}.{did_you_mean(label, labels)}'
+                f'{metric}: "{label}" is not one of {format_list(labels)}.{suggest_nearest(label, labels)}'
             )
         if not 0 < value < 1:
             raise InputError(
@@ -181,7 +181,7 @@ def _select_pilot_cases(study: Study) -> tuple[Cases, list[str]]:
 
 
 def _estimate_class(cases: Cases, code: int, weights: Floats) -> ExpectedClass:
-    runs = each_run(cases.raters[0])
+    runs = get_runs(cases.raters[0])
     in_class = cases.truth == code
     return ExpectedClass(
         cases.classes[code],

@@ -17,14 +17,17 @@ from clineval.core.errors import InputError
 from clineval.core.options import Options
 from clineval.engine.case_set import CaseSet
 from clineval.engine.cohorts import CohortCases
-from clineval.engine.run import context_after
+from clineval.engine.run import run_analyses
 from clineval.inputs.study import Study
 from clineval.intervals.contrast import Contrast
 from clineval.intervals.estimate import compute_panel_covariances
 from clineval.measures.sample import Sample
-from clineval.questions.readers.analysis import panel_differences
-from clineval.questions.readers.analysis_margin import primary_among
-from clineval.questions.readers.analysis_terms import Pair, aided_pairs
+from clineval.questions.readers.analysis import (
+    RaterPair,
+    build_panel_contrasts,
+    choose_margin_metric,
+    list_aided_pairs,
+)
 from clineval.results.keys import AVERAGE_AIDED
 from clineval.results.metrics import Metric
 
@@ -112,7 +115,7 @@ def measure_pilot(study: Study, options: Options) -> tuple[list[PilotDifference]
 
     They are in the primary measure, and in the first cohort with readers. A test cohort is preferred.
     """
-    context = context_after((), study, options.model_copy(update={"metrics": ()}), lambda *_: None)
+    context = run_analyses((), study, options.model_copy(update={"metrics": ()}), lambda *_: None)
     cohorts = [cohort for cohort in context.scored if cohort.finished.readers]
     if not cohorts:
         raise InputError(
@@ -123,8 +126,8 @@ def measure_pilot(study: Study, options: Options) -> tuple[list[PilotDifference]
     cohort = next((cohort for cohort in cohorts if cohort.is_test), cohorts[0])
     differences = []
     for rater, pairs in _list_comparisons(cohort):
-        contrasts = panel_differences(cohort.main, pairs, options.primary_metric)
-        primary = primary_among((contrast.measure.metric for contrast in contrasts.values()), options)
+        contrasts = build_panel_contrasts(cohort.main, pairs, options.primary_metric)
+        primary = choose_margin_metric((contrast.measure.metric for contrast in contrasts.values()), options)
         if primary:
             differences.append(_measure_difference(cohort.main, rater, contrasts[primary]))
     if not differences:
@@ -143,12 +146,12 @@ def measure_pilot(study: Study, options: Options) -> tuple[list[PilotDifference]
     return differences, notes
 
 
-def _list_comparisons(cohort: CohortCases) -> Iterator[tuple[str, Sequence[Pair]]]:
+def _list_comparisons(cohort: CohortCases) -> Iterator[tuple[str, Sequence[RaterPair]]]:
     """Yield the leading model and then the aided reads, each with its pairs against the unaided readers."""
     models = cohort.models_in(cohort.main)
     if models:
         yield models[0].name, [(models[0], reader) for reader in cohort.main.cases.select_raters("reader")]
-    yield AVERAGE_AIDED, aided_pairs(cohort.main)
+    yield AVERAGE_AIDED, list_aided_pairs(cohort.main)
 
 
 def _measure_difference(case_set: CaseSet, rater: str, contrast: Contrast) -> PilotDifference:

@@ -7,10 +7,19 @@ from math import isnan, sqrt
 from clineval.planning.assumptions import ExpectedClass
 from clineval.planning.power import CAUTION, MAX_PATIENTS, PanelSize, PilotDifference, PowerAim
 from clineval.planning.widths import Precision, Sizing
-from clineval.report.blocks import Block, Column, Heading, Listing, Paragraph, Table
-from clineval.report.phrases import in_sentence
+from clineval.report.blocks import (
+    AlignedText,
+    Block,
+    Cell,
+    Heading,
+    Listing,
+    Paragraph,
+    ReportColumn,
+    ReportTable,
+)
+from clineval.report.phrases import lower_metric_title
 from clineval.results.keys import AVERAGE_AIDED, LONE_MODEL
-from clineval.results.methods import FEW_CASES
+from clineval.results.metrics import FEW_CASES
 from clineval.results.wording import DEFAULT_NOUNS
 
 _TITLES = {
@@ -98,22 +107,27 @@ def _name_balanced_accuracy(precision: Precision) -> str:
     return f"Balanced accuracy (expected {precision.expected:.2f})"
 
 
-def _format_patients(precision: Precision) -> str:
+def _align(number: str, ending: str = "") -> AlignedText:
+    """Return a cell that lines up on the number's decimal point, or else on its last digit."""
+    return AlignedText(number + ending, number.partition(".")[0])
+
+
+def _format_patients(precision: Precision) -> Cell:
     if precision.metric == "sensitivity" and precision.of_class:
-        return f"{precision.patients:,} ({precision.patients * precision.of_class.share:,.0f})"
-    return f"{precision.patients:,}"
+        return _align(f"{precision.patients:,}", f" ({precision.patients * precision.of_class.share:,.0f})")
+    return _align(f"{precision.patients:,}")
 
 
-def _format_width(precision: Precision) -> str:
-    return "NA" if isnan(precision.width) else f"{precision.width:.3f}"
+def _format_width(precision: Precision) -> Cell:
+    return "NA" if isnan(precision.width) else _align(f"{precision.width:.3f}")
 
 
-def _format_expected(value: float) -> str:
-    return "-" if isnan(value) else f"{value:.3f}"
+def _format_expected(value: float) -> Cell:
+    return "-" if isnan(value) else _align(f"{value:.3f}")
 
 
-def _format_share(share: float) -> str:
-    return f"{share:.1%}" if share >= 0.01 else f"{share:.2%}"
+def _format_share(share: float) -> Cell:
+    return _align(f"{share:.1%}" if share >= 0.01 else f"{share:.2%}")
 
 
 def _lay_out_class_table(
@@ -123,7 +137,7 @@ def _lay_out_class_table(
     anchor: str,
     title: str,
     spanner: str,
-    format_cell: Callable[[Precision], str],
+    format_cell: Callable[[Precision], Cell],
     footnote: str,
 ) -> list[Block]:
     """Return a table with a row for each class, or nothing if no metric is planned by class."""
@@ -137,10 +151,10 @@ def _lay_out_class_table(
         return []
     assumed = [metric for metric in metrics if metric != "oe_ratio"]
     columns = [
-        Column("Class", "left"),
-        Column("Share", spanner="Expected"),
-        *(Column(_TITLES[metric], spanner="Expected") for metric in assumed),
-        *(Column(_TITLES[metric], spanner=spanner) for metric in metrics),
+        ReportColumn("Class", "left"),
+        ReportColumn("Share", spanner="Expected"),
+        *(ReportColumn(_TITLES[metric], spanner="Expected") for metric in assumed),
+        *(ReportColumn(_TITLES[metric], spanner=spanner) for metric in metrics),
     ]
     rows = [
         [
@@ -151,7 +165,7 @@ def _lay_out_class_table(
         ]
         for expected in classes
     ]
-    return [Table(anchor, title, columns, rows, footnote=footnote, numbered=False)]
+    return [ReportTable(anchor, title, columns, rows, footnote=footnote, numbered=False)]
 
 
 def _describe_unknown_performance(classes: Sequence[ExpectedClass]) -> Iterator[str]:
@@ -174,7 +188,8 @@ def lay_out_reader_plan(
     for pilot, pilot_sizes in sizes_by_pilot.items():
         blocks += [
             Heading(
-                f"{_name_comparison(pilot)}, in {DEFAULT_NOUNS.fill(in_sentence(pilot.metric))}", level=2
+                f"{_name_comparison(pilot)}, in {DEFAULT_NOUNS.fill(lower_metric_title(pilot.metric))}",
+                level=2,
             ),
             Paragraph(_describe_pilot(pilot)),
             _lay_out_panel_table(pilot_sizes, patients),
@@ -210,27 +225,31 @@ def _describe_pilot(pilot: PilotDifference) -> str:
     )
 
 
-def _format_panel_cells(size: PanelSize, show_power: bool) -> list[str]:
+def _format_panel_cells(size: PanelSize, show_power: bool) -> list[Cell]:
     if show_power:
-        return [f"{size.power:.2f}"]
-    return [f"{size.patients:,}", f"{size.cases_per_reader:,}"] if size.patients else ["-", "-"]
+        return [_align(f"{size.power:.2f}")]
+    return (
+        [_align(f"{size.patients:,}"), _align(f"{size.cases_per_reader:,}")] if size.patients else ["-", "-"]
+    )
 
 
-def _lay_out_panel_table(sizes: Sequence[PanelSize], patients: int | None) -> Table:
+def _lay_out_panel_table(sizes: Sequence[PanelSize], patients: int | None) -> ReportTable:
     """Return a table with a row for each number of readers: as in the pilot, and then cautiously."""
     titles = ["Power"] if patients else ["Patients", "Cases for each reader"]
-    columns = [Column(title, spanner=kind) for kind in ("As in the pilot", "Cautious") for title in titles]
+    columns = [
+        ReportColumn(title, spanner=kind) for kind in ("As in the pilot", "Cautious") for title in titles
+    ]
     rows = []
     for readers, group in groupby(sizes, key=lambda size: size.readers):
-        row = [str(readers)]
+        row: list[Cell] = [readers]
         for size in group:
             row += _format_panel_cells(size, show_power=bool(patients))
         rows.append(row)
     unreached = f"-: with so few readers, no study of up to {MAX_PATIENTS:,} patients is enough."
-    return Table(
+    return ReportTable(
         "readers-needed",
         f"Power with {patients:,} patients" if patients else "Patients needed",
-        [Column("Readers"), *columns],
+        [ReportColumn("Readers"), *columns],
         rows,
         footnote="" if all(size.patients for size in sizes) else unreached,
         numbered=False,

@@ -15,7 +15,7 @@ from scipy.optimize import brentq
 from scipy.special import betaincinv, expn, ndtri
 
 from clineval.core.cases import Floats
-from clineval.core.errors import InputError, did_you_mean
+from clineval.core.errors import InputError, suggest_nearest
 from clineval.measures.tuning import RANDOM_RANK_SHARE
 from clineval.measures.unseen import allocate_unseen_patients
 from clineval.planning.assumptions import Assumptions, Expectation, ExpectedClass, NumbersByName, parse_number
@@ -166,7 +166,7 @@ def _parse_widths(width: float | str | NumbersByName, possible: set[str]) -> Map
         if metric not in _DEFAULT_WIDTHS:
             raise InputError(
                 f'width: "{metric}" is not one of {", ".join(_DEFAULT_WIDTHS)}.'
-                + did_you_mean(metric, _DEFAULT_WIDTHS)
+                + suggest_nearest(metric, _DEFAULT_WIDTHS)
             )
         if metric not in possible:
             lacking = "an expected auroc" if metric == "auroc" else "an expected sensitivity for every class"

@@ -13,5 +13,3 @@
 from clineval.privacy.gate import apply_gate
 
 __all__ = ["apply_gate"]
-
-through_the_gate = apply_gate  # RENAMED

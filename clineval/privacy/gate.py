@@ -19,7 +19,7 @@ from clineval.privacy.small_groups import SmallGroups
 from clineval.privacy.text_rules import OUR_WORDS, RUN_AND_FOLD, Ledger, TextRules
 from clineval.questions.claims.results import Claim
 from clineval.questions.participants.results import Characteristic
-from clineval.questions.verdict.results import Concern, Decision, FromEarlier, Since
+from clineval.questions.verdict.results import Concern, Decision, EarlierText, ReviewChanges
 from clineval.results.doubts import Finding, Informs, WithheldFinding
 from clineval.results.estimates import Caveat, Estimate, Estimates, Key
 from clineval.results.finished import (
@@ -138,10 +138,10 @@ class _Gate:
                 return self._publish_concern(value)
             case Lock():
                 return self._publish_lock(value)
-            case Since():
+            case ReviewChanges():
                 return self._publish_changes(value)
-            case FromEarlier():
-                return FromEarlier(self._rules.judge_earlier_text(value.text))
+            case EarlierText():
+                return EarlierText(self._rules.judge_earlier_text(value.text))
             case np.ndarray() if value.dtype.kind in "fiub":
                 return value
             case Mapping():
@@ -261,7 +261,7 @@ class _Gate:
         misses = tuple(miss for miss in concern.misses if miss.mark.actual.cases >= min_patients)
         return Concern(concern.doubt, self._rules.judge_wording(concern.wording), self._publish(misses))
 
-    def _publish_changes(self, since: Since) -> Since:
+    def _publish_changes(self, since: ReviewChanges) -> ReviewChanges:
         return replace(
             since,
             options={name: self._publish(before) for name, before in since.options.items()},

@@ -5,11 +5,11 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, Literal, get_args, get_origin
 
-from clineval.core.data_files import STYLES, TEMPLATES, bundled_names
+from clineval.core.data_files import STYLES, TEMPLATES, list_bundled_names
 from clineval.core.labels import find_label, normalise_label
 from clineval.core.option_group import Publish
 from clineval.core.options import Options, get_traits, get_types, select_options
-from clineval.engine.targets import EACH, parse_key
+from clineval.engine.targets import WILDCARD, parse_key
 from clineval.inputs.study import Study
 from clineval.privacy.text_rules import OUR_WORDS, TextRules
 from clineval.questions.checklist.options import ChecklistAnswer
@@ -33,7 +33,7 @@ def list_options(options: Options, study: Study, rules: TextRules, metrics: set[
     """List the options that differ from their defaults, and the statistical ones, ready for JSON."""
     stated = {name: getattr(options, name) for name in _ALWAYS_LISTED}
     stated |= options.model_dump(mode="json", exclude_defaults=True, exclude=set(_NEVER_LISTED))
-    our_words = {*metrics, *options.accept, *bundled_names(TEMPLATES), *bundled_names(STYLES)}
+    our_words = {*metrics, *options.accept, *list_bundled_names(TEMPLATES), *list_bundled_names(STYLES)}
     our_words |= {"case", "patient", "balanced"}
     listed = {name: _judge_option(name, value, our_words, study, rules) for name, value in stated.items()}
     # A table of reads names its readers without any option.
@@ -109,9 +109,9 @@ def _judge_group(text: str, study: Study, rules: TextRules) -> str:
         if index is not None or "=" not in part:
             return rules.judge_level(study.cohort or "", part if index is None else cohorts[index])
         column, value = map(str.strip, part.split("=", 1))
-        if column == REFERRED_BY and value in (EACH, *study.identities.doctors):
+        if column == REFERRED_BY and value in (WILDCARD, *study.identities.doctors):
             return part
-        return f"{rules.judge_heading(column)}={value if value == EACH else rules.judge_level(column, value)}"
+        return f"{rules.judge_heading(column)}={value if value == WILDCARD else rules.judge_level(column, value)}"
 
     parts = [text] if find_label(text, cohorts) is not None else re.split(r"(;\s*| - )", text)
     parts[::2] = map(judge_level, parts[::2])  # the others are the separators
@@ -125,7 +125,7 @@ def _judge_key(option: str, key: str, study: Study, rules: TextRules) -> str:
         return name if normalise_label(name) in OUR_WORDS else rules.judge_rater(name)
 
     target = parse_key(option, key, study)
-    label = target.label if target.label in ("", EACH) else rules.judge_label(target.label)
+    label = target.label if target.label in ("", WILDCARD) else rules.judge_label(target.label)
     group = _judge_group(target.group, study, rules) if target.group else target.group
     rater, versus = judge_rater(target.rater), judge_rater(target.versus)
     return str(replace(target, rater=rater, versus=versus, label=label, group=group))

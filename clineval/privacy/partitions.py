@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from clineval.core.cases import Cases, Flags, Ints
-from clineval.engine.cohorts import doctors_of, levels_of, rows_of
-from clineval.engine.raters import folds_of
+from clineval.engine.cohorts import flag_group, split_by_doctor, split_by_level
+from clineval.engine.raters import split_by_fold
 from clineval.inputs.coding.grouping import MISSING_LEVEL, group_rows
 from clineval.questions.participants.results import Characteristic
 from clineval.results.finished import Cohort, FinishedResults
@@ -32,7 +32,7 @@ def find_small_groups(
 ) -> tuple[list[SmallGroup], list[SmallGroup]]:
     """Return the groups of a cohort that may have no results, and the levels that may have no count."""
     min_patients = results.options.min_patients
-    entered = cases.take(rows_of(cases, cohort.group)) if cohort.name else cases
+    entered = cases.take(flag_group(cases, cohort.group)) if cohort.name else cases
     scored = entered.take(entered.truth >= 0) if cohort.size.cases < len(entered) else entered
     # Doctors are compared on all their cases, with a diagnosis or not.
     compared = [
@@ -46,7 +46,7 @@ def find_small_groups(
     for characteristic in results.all_of(Characteristic):
         column = characteristic.name
         if characteristic.group == cohort.group and scored.factors[column].numbers is None:
-            parts = levels_of(scored, column)
+            parts = split_by_level(scored, column)
             parts.pop(Level(column, MISSING_LEVEL), None)  # a blank says nothing of a patient
             uncounted |= partitions.withhold_smallest(parts)
     groups += partitions.withhold_subgroups(uncounted)
@@ -98,7 +98,7 @@ class _Partitions:
     def withhold_subgroups(self, uncounted: Mapping[Level, SmallGroup]) -> Iterator[SmallGroup]:
         """Yield the subgroups to withhold. Those without a count are among them: results would give it."""
         for column in self._cohort.subgroups:
-            parts = levels_of(self._cases, column)
+            parts = split_by_level(self._cases, column)
             withheld = self.withhold_smallest(parts, uncounted)
             self._withhold_overlaps(parts, withheld)
             self._subgroup_codes.append(_code_known_parts(parts, withheld))
@@ -132,7 +132,7 @@ class _Partitions:
 
         The next smallest alone would not do, since the sum of all but the most lenient is published.
         """
-        doctors = doctors_of(self._cases)
+        doctors = split_by_doctor(self._cases)
         shown = {group.subgroup: doctors[group.subgroup] for group in compared if group.subgroup}
         small = next(filter(self._is_small, shown.values()), None)
         exposed = ~np.any(list(shown.values()), axis=0) if small is None else small
@@ -151,7 +151,7 @@ class _Partitions:
         Overlapping folds are runs. A run of all the cases is no smaller a group than the study.
         """
         for model in self._cases.select_raters("model"):
-            if folds := folds_of(model):
+            if folds := split_by_fold(model):
                 no_fold = Level("fold", MISSING_LEVEL)
                 folds[no_fold] = model.given & ~np.any(list(folds.values()), axis=0)
                 withheld = self.withhold_smallest(folds, [no_fold], model.name)

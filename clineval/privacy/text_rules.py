@@ -8,10 +8,10 @@ from typing import Any, Literal, get_args
 import numpy as np
 
 from clineval.core.cases import Cases, Factor, Flags
-from clineval.core.flags import BETWEEN_TEXTS
+from clineval.core.flags import PUBLISH_SEPARATOR
 from clineval.core.labels import find_label, normalise_label
 from clineval.core.options import Options
-from clineval.engine.raters import each_run
+from clineval.engine.raters import get_runs
 from clineval.inputs.coding.grouping import MISSING_LEVEL, MIXED_LEVEL
 from clineval.inputs.layout.where import Condition, parse_conditions
 from clineval.inputs.names import is_named_for_people
@@ -290,7 +290,7 @@ class TextRules:
 
     def _judge_condition(self, number: int, condition: Condition) -> str:
         """Say why a condition left rows out, in our own words unless all of its own may be published."""
-        text = BETWEEN_TEXTS.join(condition.texts)
+        text = PUBLISH_SEPARATOR.join(condition.texts)
         if self._can_publish_condition(condition):
             self._ledger.publish("Selection", text)
             return replace_quotes(condition.reason, lambda piece: quote("text", piece.text))
@@ -303,7 +303,9 @@ class TextRules:
             return True
         columns = list(self._study.cases.factors)
         index = find_label(condition.column, columns)
-        if index is None or self._possible_people.contains_reader_name(BETWEEN_TEXTS.join(condition.texts)):
+        if index is None or self._possible_people.contains_reader_name(
+            PUBLISH_SEPARATOR.join(condition.texts)
+        ):
             return False
         column = columns[index]
         if self._study.cases.factors[column].numbers is not None:
@@ -333,7 +335,7 @@ def _count_patients_by_level(study: Study) -> Counter[tuple[str, str]]:
     for column, factor in cases.factors.items():
         add_levels(column, factor)
     for rater in cases.raters:
-        for run in each_run(rater):
+        for run in get_runs(rater):
             if run.run is not None:
                 add_levels(run.run.column, Factor((run.run.value,), np.zeros_like(run.calls)), run.given)
             if run.folds is not None:

@@ -26,9 +26,9 @@ if TYPE_CHECKING:
     from clineval.engine.cohorts import Chooser, ViewBuilder
     from clineval.engine.context import Analysis
     from clineval.report.blocks import Block
+    from clineval.report.findings import Statement
     from clineval.report.references import Citations
     from clineval.report.report import Report
-    from clineval.report.statement import Statement
     from clineval.results.finished import FinishedResults
 
 # This orders the rows of results.csv, the options and the sentences of the methods. A folder that is not

@@ -186,8 +186,3 @@ class Document:
             for number, figure in enumerate(self.figures, self.layout.first_figure)
         }
         return table_labels | figure_labels
-
-
-Table = ReportTable  # RENAMED
-Column = ReportColumn  # RENAMED
-Layout = PageSetup  # RENAMED

@@ -4,17 +4,17 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
+from clineval.core.data_files import load_template
 from clineval.core.errors import InputError
 from clineval.core.labels import resolve_label
 from clineval.core.options import Options
-from clineval.core.templates import load_template
 from clineval.questions import load_questions
 from clineval.questions.checklist.report import check_checklists
 from clineval.report.blocks import Block, Document, Figure, PageSetup, ReportTable
 from clineval.report.figures.charts import PLOT_KINDS
 from clineval.report.figures.drawing import Drawing
 from clineval.report.fonts import check_font
-from clineval.report.manuscript import panels  # noqa: F401  It declares kinds of plot of its own.
+from clineval.report.manuscript import figures as panels  # noqa: F401  It declares kinds of plot of its own.
 from clineval.report.numbers import load_style
 from clineval.report.report import Report
 from clineval.report.sections import build_printed_section, check_template

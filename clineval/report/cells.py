@@ -8,9 +8,8 @@ from typing import Literal
 from clineval.report.blocks import Cell, Quantity
 from clineval.report.numbers import NA, MetricValue
 from clineval.report.report import Report
-from clineval.results.caveats import Caveat, CaveatKind
-from clineval.results.counts import Share
-from clineval.results.estimates import Estimate
+from clineval.results.estimates import Caveat, CaveatKind, Estimate
+from clineval.results.summaries import Share
 
 CellForm = Literal[
     "value",  # the estimate with its limits

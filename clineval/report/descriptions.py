@@ -17,10 +17,9 @@ from clineval.report.phrases import (
     pluralize,
 )
 from clineval.report.report import Report, Subject
-from clineval.results.caveats import CaveatKind
-from clineval.results.estimates import Estimate
-from clineval.results.findings import Finding, WithheldFinding
-from clineval.results.keys import LONE_MODEL, REFERRED_BY, Group, View, family_view
+from clineval.results.doubts import Finding, WithheldFinding
+from clineval.results.estimates import CaveatKind, Estimate
+from clineval.results.keys import LONE_MODEL, REFERRED_BY, Group, View, name_family_view
 
 MARGIN_WORDS = {
     CaveatKind.NON_INFERIOR: "non-inferior",
@@ -107,9 +106,9 @@ def _describe_view(report: Report, row: Estimate) -> str:
             return "on all $cases"
     for level in range(results.family_levels):
         ending = f" at level {level + 1}" if results.family_levels > 1 else ""
-        if view == family_view(level):
+        if view == name_family_view(level):
             return "by family" + ending
-        if view == family_view(level, locked=True):
+        if view == name_family_view(level, locked=True):
             return "with a family" + ending
     return _VIEW_WORDS.get(view, "")
 

@@ -6,14 +6,14 @@ from functools import partial
 from typing import NamedTuple
 
 from clineval.questions import load_questions
-from clineval.questions.abstention.report_curve import along_cut_offs, answer_curves
-from clineval.questions.groups.report import level_measures
+from clineval.questions.abstention.report import draw_answer_curves, list_cut_off_results
+from clineval.questions.groups.report import list_headline_columns
 from clineval.questions.summary.report import build_headline_table
-from clineval.report.blocks import Figure, Quantity, Table
+from clineval.report.blocks import Figure, Quantity, ReportTable
+from clineval.report.cells import COUNTED
 from clineval.report.figures.charts import PLOT_KINDS
-from clineval.report.phrases import rater_title
-from clineval.report.report import Report, Subject, sentences
-from clineval.report.tables import COUNTED, Caption, MeasureColumns, RowSource, across, class_rows
+from clineval.report.report import Report, Subject, join_sentences
+from clineval.report.tables import Caption, MeasureColumns, RowSource, build_class_rows, tabulate_across
 
 _CLASS_METRICS = ("sensitivity", "specificity", "ppv", "npv", "auroc")
 _CLASS_PLOTS = ("roc", "calibration", "decision")
@@ -30,7 +30,7 @@ class CutOff(NamedTuple):
     of_answered: str
 
 
-def build_headline_tables(report: Report, subject: Subject) -> Iterator[Table]:
+def build_headline_tables(report: Report, subject: Subject) -> Iterator[ReportTable]:
     """Yield the first page's table for the cohort; then a row for the subject, unless that table has it."""
     if subject.subgroup is None:
         # The other cohorts are a menu away, so no footnote need say that they are left out.
@@ -40,22 +40,24 @@ def build_headline_tables(report: Report, subject: Subject) -> Iterator[Table]:
         rows = [cell.source for table in tables for cell in table.cells if isinstance(cell, Quantity)]
         if not results.has_reference or any(row.key.rater == subject.rater for row in rows if row):
             return
-    source = RowSource([rater_title(subject.rater)], subject.get)
+    source = RowSource([report.title_of_rater(subject.rater)], subject.get)
     title = "Headline measures" if subject.subgroup else ""
     text = report.say("results of {whose}.", whose=subject.described)
     caption = Caption("headline", title, text, expects=(), numbered=False)
-    yield from across(report, caption, [""], [("", [source])], level_measures(report))
+    yield from tabulate_across(report, caption, [""], [("", [source])], list_headline_columns(report))
 
 
-def build_class_table(report: Report, subject: Subject, label: str = "") -> Iterator[Table]:
+def build_class_table(report: Report, subject: Subject, label: str = "") -> Iterator[ReportTable]:
     """Yield the one-vs-rest results of every class, or of `label` alone."""
     if label:
         sources = [RowSource([label], partial(subject.get, label=label))]
     else:
-        _, sources = class_rows([subject], with_cases=not subject.facts.makes_calls)[0]
+        _, sources = build_class_rows([subject], with_cases=not subject.facts.makes_calls)[0]
     text = report.say("each class against all the others, for {whose}.", whose=subject.described)
     measures = [MeasureColumns(name, ("value",) if name == "auroc" else COUNTED) for name in _CLASS_METRICS]
-    return across(report, Caption("class-calls", "", text, expects=()), ["Class"], [("", sources)], measures)
+    return tabulate_across(
+        report, Caption("class-calls", "", text, expects=()), ["Class"], [("", sources)], measures
+    )
 
 
 def list_cut_offs(report: Report, subject: Subject) -> list[CutOff]:
@@ -68,7 +70,7 @@ def list_cut_offs(report: Report, subject: Subject) -> list[CutOff]:
             report.style.interval(accuracy),
             report.style.fraction(accuracy),
         )
-        for answered, accuracy in along_cut_offs(subject)
+        for answered, accuracy in list_cut_off_results(subject)
     ]
 
 
@@ -79,13 +81,13 @@ def describe_cut_offs(report: Report, subject: Subject) -> str:
         "{whose}. In parentheses: {level} confidence intervals."
     )
     text = report.say(pattern, whose=subject.described, level=report.level)
-    return sentences(text, report.not_a_test([subject.cohort.group]))
+    return join_sentences(text, report.not_a_test([subject.cohort.group]))
 
 
 def draw_answer_curve(report: Report, subject: Subject) -> Iterator[Figure]:
     """Yield the curve of accuracy against the share answered, if the subject has cut-offs."""
-    if along_cut_offs(subject):
-        yield from answer_curves(report, [subject])
+    if list_cut_off_results(subject):
+        yield from draw_answer_curves(report, [subject])
 
 
 def draw_class_figures(report: Report, subject: Subject, label: str) -> Iterator[Figure]:

@@ -19,7 +19,7 @@ from typing import NamedTuple
 from clineval.questions import load_questions
 from clineval.report.phrases import Phrase, Value, abridge, name_cohort, phrase
 from clineval.report.report import Report, Subject
-from clineval.results.findings import Finding, FindingKind
+from clineval.results.doubts import Finding, FindingKind
 
 _CLAIM_WITH_EVIDENCE = "{claim}: {evidence}"
 
@@ -181,6 +181,3 @@ def _add_cohort(cohort: str, sentence: Value) -> Phrase:
 
 def _refer_to_tables(cohorts: Sequence[str]) -> Phrase:
     return phrase("the tables show the like for the cohorts {rest}", rest=abridge(cohorts, 3))
-
-
-statements = collect_statements  # RENAMED

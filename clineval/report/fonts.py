@@ -16,7 +16,7 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-from clineval.core.errors import InputError, did_you_mean
+from clineval.core.errors import InputError, suggest_nearest
 
 Weight = Literal["regular", "bold", "italic"]
 
@@ -185,7 +185,7 @@ def _find_named_face(name: str) -> Face:
         if family.casefold() == name.casefold():
             return face
     raise InputError(
-        f'No font "{name}" is installed.{did_you_mean(name, faces)} Give the name of a family, or a file.',
+        f'No font "{name}" is installed.{suggest_nearest(name, faces)} Give the name of a family, or a file.',
         option="font",
     )
 
@@ -245,10 +245,3 @@ def _open_face(face: Face) -> Any:
 @cache
 def _read_file(path: str) -> bytes:
     return Path(path).read_bytes()
-
-
-bundled = load_bundled_font  # RENAMED
-stretches = split_by_font  # RENAMED
-ems_in = measure_ems  # RENAMED
-without_controls = escape_controls  # RENAMED
-printable = make_printable  # RENAMED

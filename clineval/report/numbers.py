@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from pydantic import Field
 
-from clineval.core.data_files import STYLES, DataFile, locate, read
+from clineval.core.data_files import STYLES, DataFile, find_data_file, read_data_file
 from clineval.results.estimates import Estimate
 from clineval.results.metrics import Metric
 
@@ -211,7 +211,4 @@ def _extend_digits(digits: int, share: float, bounds: tuple[int, ...] = (0, 1)) 
 
 def load_style(name_or_path: str | Path) -> NumberStyle:
     """Read a bundled number style by its name, or the user's own from a file."""
-    return read(NumberStyle, "number style", locate("number style", name_or_path, STYLES))
-
-
-Bare = MetricValue  # RENAMED
+    return read_data_file(NumberStyle, "number style", find_data_file("number style", name_or_path, STYLES))

@@ -11,12 +11,12 @@ from math import isnan, nan
 from string import Formatter
 
 from clineval.report.numbers import POINTS, MetricValue, NumberStyle
-from clineval.results.counts import Size
 from clineval.results.estimates import Estimate, Spread
 from clineval.results.finished import Cohort
 from clineval.results.keys import AVERAGE_AIDED, AVERAGE_READER, DOCTORS, LONE_MODEL, MAJORITY, UNCORRECTED
 from clineval.results.metrics import Metric
-from clineval.results.nouns import DEFAULT_NOUNS, Nouns
+from clineval.results.summaries import Size
+from clineval.results.wording import Nouns
 
 _PROPER_NAMES = ("Brier", "Cohen", "Fleiss", "Gwet", "Hand", "Krippendorff")
 _RATER_WORDS = {
@@ -124,7 +124,7 @@ def name_rater(rater: str) -> Phrase:
     return Phrase(f"${rater}") if _NUMBERED_READER.fullmatch(rater) else phrase("{name}", name=rater)
 
 
-def format_rater(rater: str, nouns: Nouns = DEFAULT_NOUNS) -> str:
+def format_rater(rater: str, nouns: Nouns) -> str:
     """Return a rater's name for a table or a legend. Sections call `Report.title_of_rater`."""
     if rater in _RATER_WORDS:
         return nouns.fill(_RATER_WORDS[rater].capitalize())
@@ -244,23 +244,3 @@ def _format_number(number: float, spec: str, style: NumberStyle) -> str:
         case "points":
             return f"{style.number(100 * number, 1)} {POINTS}"
     return style.count(number)
-
-
-clauses = join_clauses  # RENAMED
-some = abridge  # RENAMED
-counted = pluralize  # RENAMED
-ranging = describe_range  # RENAMED
-varied = describe_spread  # RENAMED
-in_units = attach_units  # RENAMED
-size_in_words = describe_size  # RENAMED
-who = name_rater  # RENAMED
-rater_title = format_rater  # RENAMED
-which_cohort = name_cohort  # RENAMED
-cohort_title = format_cohort  # RENAMED
-marked_title = format_marked_cohort  # RENAMED
-in_sentence = lower_metric_title  # RENAMED
-what = name_estimate  # RENAMED
-joined = join_words  # RENAMED
-say = format_phrase  # RENAMED
-value_alone = format_without_limits  # RENAMED
-with_counts = format_with_counts  # RENAMED

@@ -58,6 +58,3 @@ def _join_numbers(kind: str, numbers: list[str]) -> str:
     if len(numbers) > 2 and values == list(range(values[0], values[0] + len(values))):
         return f"{kind}s {numbers[0]}–{numbers[-1]}"
     return f"{kind}s {', '.join(numbers[:-1])} and {numbers[-1]}"
-
-
-cited = join_labels  # RENAMED

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
-from clineval.core.templates import Template, load_template
+from clineval.core.data_files import Template, load_template
 from clineval.questions.verdict.results import Decision
 from clineval.report.blocks import FIGURE_MAX_HEIGHT_INCHES, Block, Heading
 from clineval.report.figures.sheet import Room
@@ -20,15 +20,12 @@ from clineval.report.phrases import (
     name_rater,
     phrase,
 )
-from clineval.results.caveats import Caveat
-from clineval.results.counts import Matrix, Size
-from clineval.results.curves import Curves
-from clineval.results.estimates import Estimate
+from clineval.results.estimates import Caveat, Estimate
 from clineval.results.finished import Cohort, FinishedResults, RaterFacts
-from clineval.results.keys import AVERAGE_READER, Group, Level, Place, View
+from clineval.results.keys import AVERAGE_READER, Group, Level, RaterKey, View
 from clineval.results.metrics import Metric
-from clineval.results.nouns import DEFAULT_NOUNS, Nouns
-from clineval.results.quotes import render_wording
+from clineval.results.summaries import Curves, Matrix, Size
+from clineval.results.wording import DEFAULT_NOUNS, Nouns, render_wording
 
 # Every model gets its matrix and its tables by class while there are no more than this of each.
 MAX_SUBJECTS = 3
@@ -113,9 +110,9 @@ class Subject:
             return "locked_all"
         return ""
 
-    def place(self, view: View = "") -> Place:
+    def place(self, view: View = "") -> RaterKey:
         """Return its key in `results.matrices` and `results.curves`."""
-        return Place(self.rater, self.group, view)
+        return RaterKey(self.rater, self.group, view)
 
     @property
     def facts(self) -> RaterFacts:
@@ -389,8 +386,3 @@ def add_heading(title: str, blocks: Iterable[Block], *, new_page: bool = False) 
 def join_sentences(*parts: str | None) -> str:
     """Return the parts that are not empty as one text."""
     return " ".join(filter(None, parts))
-
-
-headed = add_heading  # RENAMED
-sentences = join_sentences  # RENAMED
-MOST_SUBJECTS = MAX_SUBJECTS  # RENAMED

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from math import ceil
 
-from clineval.core.errors import InputError, did_you_mean
-from clineval.core.templates import Template
+from clineval.core.data_files import Template
+from clineval.core.errors import InputError, suggest_nearest
 from clineval.questions import load_sections
 from clineval.report.blocks import Block, Figure, Heading, Paragraph, ReportTable, Subhead
 from clineval.report.report import Report
@@ -59,7 +59,7 @@ def check_sections(owner: str, sections: Iterable[str]) -> None:
     known = list(load_sections())
     problems = [
         f'{owner} names an unknown section "{name}".'
-        + (did_you_mean(name, known) or f" The sections are {', '.join(known)}.")
+        + (suggest_nearest(name, known) or f" The sections are {', '.join(known)}.")
         for name in sections
         if name not in known
     ]
@@ -72,7 +72,7 @@ def check_template(template: Template) -> None:
     check_sections("The template", template.section_names)
     exhibits = [name for section in load_sections().values() for name in section.exhibits]
     problems = [
-        f'The template leaves out "{name}", which is no table or figure.{did_you_mean(name, exhibits)}'
+        f'The template leaves out "{name}", which is no table or figure.{suggest_nearest(name, exhibits)}'
         for name in template.leave_out
         if name not in exhibits
     ]
@@ -95,7 +95,7 @@ def count_first_page_lines(report: Report) -> int:
     return count_page_lines(report) - 2 * (_count_lines(report.title, "title") - 1)
 
 
-def estimate_lines(report: Report, blocks: Sequence[Block]) -> float:
+def estimate_lines(blocks: Sequence[Block]) -> float:
     """Return a cautious estimate of the blocks' height, in lines of body text."""
     return sum(map(_estimate_block_lines, blocks))
 
@@ -120,8 +120,3 @@ def _estimate_block_lines(block: Block) -> float:
 
 def _count_lines(text: str, kind: str) -> int:
     return ceil(len(text) / _LINE_CHARACTERS[kind])
-
-
-blocks_of = build_section  # RENAMED
-printed_blocks = build_printed_section  # RENAMED
-anchor_of = get_section_anchor  # RENAMED

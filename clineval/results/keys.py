@@ -93,10 +93,3 @@ def name_doctor(index: int) -> str:
 def name_difference(first: object, second: object | None) -> str:
     """Return a group or a view as results.csv writes it, less the second if there is one."""
     return str(first) if second is None else f"{first} - {second}"
-
-
-Place = RaterKey  # RENAMED
-across_levels = make_test_group  # RENAMED
-family_view = name_family_view  # RENAMED
-doctor_name = name_doctor  # RENAMED
-difference_name = name_difference  # RENAMED

@@ -170,7 +170,3 @@ class Selection:
     def apparent(self) -> Estimate:
         """The winner's result before the correction."""
         return self.ranking[0]
-
-
-Output = ModelOutput  # RENAMED
-PROBABILITIES = PROBABILITY_OUTPUTS  # RENAMED

@@ -143,6 +143,3 @@ class Method(Enum):
     HOLM = "; Holm-adjusted across classes"
     CONTINUITY = ", with a continuity correction"
     HOLM_OVER_TESTS = "; Holm-adjusted across columns and cohorts"
-
-
-metric_named = select_metric  # RENAMED

@@ -116,6 +116,3 @@ class ReadScales:
     confidence: Mapping[float, str] = field(default_factory=dict)
     is_in_bands: bool = False
     time_unit: TimeUnit = ""
-
-
-Reading = InputAccount  # RENAMED

@@ -10,9 +10,8 @@ from reportlab.pdfbase import pdfdoc, pdfmetrics
 from reportlab.pdfbase.ttfonts import TTFont
 from reportlab.pdfgen.canvas import Canvas
 
-from clineval.report.figures.looks import channels
-from clineval.report.fonts import bundled, stretches
-from clineval.report.installed_fonts import Face
+from clineval.report.figures.drawing import channels
+from clineval.report.fonts import Face, load_bundled_font, split_by_font
 from clineval.version import __version__
 
 
@@ -84,7 +83,7 @@ def draw_text(canvas: Canvas, lines: Sequence[PlacedText]) -> None:
         else:
             text_object.setTextOrigin(x, y)
         for fonts, text in line.runs:
-            for font, stretch in stretches(fonts, text):
+            for font, stretch in split_by_font(fonts, text):
                 sized_font = (_register_font(font, stretch), line.size)
                 if sized_font != current_font:
                     current_font = sized_font
@@ -102,8 +101,8 @@ def _register_font(font: str | Face, text: str) -> str:
 
 @cache
 def _register_bundled_font(name: str) -> str:
-    pdfmetrics.registerFont(bundled(name))
-    return bundled(name).fontName
+    pdfmetrics.registerFont(load_bundled_font(name))
+    return load_bundled_font(name).fontName
 
 
 @cache

@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from clineval.report.blocks import AlignedText, Cell, Column, PageLink, Quantity, Subhead, Table
+from clineval.report.blocks import AlignedText, Cell, PageLink, Quantity, ReportColumn, ReportTable, Subhead
 
 TextRow = Sequence[str] | Subhead
 CellRow = Sequence[Cell] | Subhead
@@ -15,7 +15,7 @@ CellRow = Sequence[Cell] | Subhead
 _MAX_TAIL_CHARACTERS = 48  # a longer cell that opens with a number is a sentence, and may wrap
 
 
-def split_number(cell: Cell, column: Column) -> tuple[str, str] | None:
+def split_number(cell: Cell, column: ReportColumn) -> tuple[str, str] | None:
     """Return a cell's text before and after the point at which it lines up, or None if it is words."""
     if column.align != "right" or isinstance(cell, str | PageLink):
         return None
@@ -35,14 +35,14 @@ def format_cell(cell: Cell, names: Mapping[str, str]) -> str:
     return f"{cell.text} {targets}".strip()
 
 
-def format_rows(table: Table, names: Mapping[str, str]) -> list[TextRow]:
+def format_rows(table: ReportTable, names: Mapping[str, str]) -> list[TextRow]:
     """Return the table's rows with each cell as `format_cell` gives it. Subheads stay as they are."""
     return [
         row if isinstance(row, Subhead) else [format_cell(cell, names) for cell in row] for row in table.rows
     ]
 
 
-def replace_links(table: Table, format_link: Callable[[PageLink], str]) -> list[CellRow]:
+def replace_links(table: ReportTable, format_link: Callable[[PageLink], str]) -> list[CellRow]:
     """Return the table's rows with each link replaced by its text, and all other cells as they are."""
     return [
         row
@@ -52,14 +52,14 @@ def replace_links(table: Table, format_link: Callable[[PageLink], str]) -> list[
     ]
 
 
-def list_spanners(columns: Sequence[Column]) -> list[tuple[str, int]]:
+def list_spanners(columns: Sequence[ReportColumn]) -> list[tuple[str, int]]:
     """Return each spanner, or gap between spanners, with its number of columns; [] if there is no spanner."""
     if not any(column.spanner for column in columns):
         return []
     return [(text, len(list(span))) for text, span in groupby(column.spanner for column in columns)]
 
 
-def to_frame(table: Table, *, numbers: bool = False) -> pd.DataFrame:
+def to_frame(table: ReportTable, *, numbers: bool = False) -> pd.DataFrame:
     """Return a table as a DataFrame of its printed text or, with `numbers`, of the values behind that.
 
     Subheads become the column Group. The title, the caption and the footnote are in `attrs`.
@@ -85,7 +85,7 @@ def to_frame(table: Table, *, numbers: bool = False) -> pd.DataFrame:
     return frame
 
 
-def _format_heading(column: Column, suffix: str) -> str:
+def _format_heading(column: ReportColumn, suffix: str) -> str:
     title = "" if suffix and column.title == "n/N" else column.title
     return " ".join(filter(None, [column.spanner, title, suffix])) or "Name"
 

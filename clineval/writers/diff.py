@@ -12,10 +12,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from clineval.report.blocks import AlignedText, Block, Cell, Column, Heading, Paragraph, Table
+from clineval.report.blocks import AlignedText, Block, Cell, Heading, Paragraph, ReportColumn, ReportTable
 from clineval.results.keys import AVERAGE_AIDED, AVERAGE_READER, MAJORITY
-from clineval.results.methods import FEW_CASES
-from clineval.results.metrics import HEADLINES
+from clineval.results.metrics import FEW_CASES, HEADLINES
 from clineval.writers.diff_settings import compare_settings
 from clineval.writers.keys import match_placeholders, match_readers
 from clineval.writers.record import GroupKey, Record, infer_groups, read_record
@@ -56,7 +55,7 @@ _KEY_TITLES = {
     "metric": "Metric",
     "threshold": "Threshold",
 }
-_CHANGE_COLUMNS = [Column("", "left"), Column("Old"), Column("New"), Column("Change")]
+_CHANGE_COLUMNS = [ReportColumn("", "left"), ReportColumn("Old"), ReportColumn("New"), ReportColumn("Change")]
 _MAX_NAMES_LISTED = 8
 _PLACEHOLDER_IN_GROUP = re.compile(r"\(withheld \w+ \d+\)")
 
@@ -256,7 +255,7 @@ def _sort_by_change(pairs: pd.DataFrame, *, relative: bool) -> pd.DataFrame:
 # The tables.
 
 
-def _tabulate_headline(pairs: pd.DataFrame, lead: str, record: Record) -> list[Table]:
+def _tabulate_headline(pairs: pd.DataFrame, lead: str, record: Record) -> list[ReportTable]:
     # A model has no Fleiss' kappa; readers with no reference standard have little else.
     metrics = dict.fromkeys([record.options.get("primary_metric"), *HEADLINES[:3], "fleiss_kappa"])
     is_overall = pairs["is_whole_cohort"] & (pairs["view"] == "") & (pairs["label"] == "")
@@ -267,10 +266,12 @@ def _tabulate_headline(pairs: pd.DataFrame, lead: str, record: Record) -> list[T
         for metric in metrics:
             matches = overall[(overall["metric"] == metric) & (overall["versus"] == versus)]
             rows += _format_rows(matches, show_rater=True)
-    return [Table("headline", "Headline results", _CHANGE_COLUMNS, rows, numbered=False)] if rows else []
+    return (
+        [ReportTable("headline", "Headline results", _CHANGE_COLUMNS, rows, numbered=False)] if rows else []
+    )
 
 
-def _tabulate_changes(pairs: pd.DataFrame, changed: pd.DataFrame, limit: int | None) -> list[Table]:
+def _tabulate_changes(pairs: pd.DataFrame, changed: pd.DataFrame, limit: int | None) -> list[ReportTable]:
     """Return a table of the largest changes for each kind of result that has any."""
     kinds = _classify_pairs(pairs).loc[changed.index]
     show_rater = pairs["rater"].nunique() > 1
@@ -287,13 +288,13 @@ def _tabulate_changes(pairs: pd.DataFrame, changed: pd.DataFrame, limit: int | N
             footnote = f"{hidden_count} more not shown; results of under {FEW_CASES} cases come last."
         else:
             footnote = f"{hidden_count} more not shown; none changed by more."
-        tables.append(Table(kind, title, _CHANGE_COLUMNS, rows, footnote=footnote, numbered=False))
+        tables.append(ReportTable(kind, title, _CHANGE_COLUMNS, rows, footnote=footnote, numbered=False))
     return tables
 
 
 def _tabulate_unmatched(
     anchor: str, title: str, results: pd.DataFrame, others: pd.DataFrame, show_all: bool
-) -> list[Table]:
+) -> list[ReportTable]:
     """Count the results that `others` lacks, each under the first of its keys that is missing there."""
     is_matched = results.set_index(_UNIQUE_KEYS).index.isin(others.set_index(_UNIQUE_KEYS).index)
     unmatched = results[~is_matched]
@@ -308,8 +309,8 @@ def _tabulate_unmatched(
     if not unmatched.empty:
         names = pd.Series([_name_result(row, show_rater=True) for row in unmatched.to_dict("records")])
         rows.append(["Other", _join_names(names, show_all), len(unmatched)])
-    columns = [Column("", "left"), Column("Which", "left"), Column("Results")]
-    return [Table(anchor, title, columns, rows, numbered=False)] if rows else []
+    columns = [ReportColumn("", "left"), ReportColumn("Which", "left"), ReportColumn("Results")]
+    return [ReportTable(anchor, title, columns, rows, numbered=False)] if rows else []
 
 
 def _join_names(names: pd.Series, show_all: bool) -> str:

@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from clineval.report.blocks import Block, Column, Paragraph, Table
-from clineval.results.published import PRIVATE_OPTION, is_known
+from clineval.report.blocks import Block, Paragraph, ReportColumn, ReportTable
+from clineval.results.finished import PRIVATE_OPTION, is_fully_published
 from clineval.writers.record import FULL_OPTIONS, PRIVATE, Record
 
 # Readers are compared by their key and files by their hashes, so a new name or place is no change.
@@ -37,12 +37,12 @@ def compare_settings(old_folder: Path, new_folder: Path, old: Record, new: Recor
         ("inputs", "Changed inputs (start of SHA-256)", _find_changes(old_inputs, new_inputs)),
         ("options", "Changed options", option_changes),
     ]
-    columns = [Column(title, "left") for title in ("", "Old", "New")]
+    columns = [ReportColumn(title, "left") for title in ("", "Old", "New")]
     blocks: list[Block] = []
     for anchor, title, changes in sections:
         if changes:
             rows = [[name, *values] for name, values in changes.items()]
-            blocks.append(Table(anchor, title, columns, rows, numbered=False))
+            blocks.append(ReportTable(anchor, title, columns, rows, numbered=False))
     if unknown_options:
         names = ", ".join(unknown_options)
         blocks.append(Paragraph(f"Not compared, since private/study.toml is not in both folders: {names}."))
@@ -103,7 +103,7 @@ def _format_option(name: str, recorded: Mapping[str, Any], private: Mapping[str,
             return _GIVEN
     else:
         value = private.get(name, recorded[name])
-    if name not in private and not is_known(value):
+    if name not in private and not is_fully_published(value):
         return None
     if name == "families" and isinstance(value, str):  # a path, which depends on where the folder lies
         return _GIVEN

@@ -15,8 +15,8 @@ from xlsxwriter import Workbook
 from xlsxwriter.worksheet import Worksheet
 
 from clineval.core.errors import InputError
-from clineval.report.blocks import Column, Document, Subhead, Table
-from clineval.report.fonts import without_controls
+from clineval.report.blocks import Document, ReportColumn, ReportTable, Subhead
+from clineval.report.fonts import escape_controls
 from clineval.writers.cells import format_cell, format_rows, list_spanners
 from clineval.writers.outline import FIXED_DATE, describe_locations, format_caption_lead
 
@@ -56,7 +56,7 @@ class _SheetWriter:
         else:
             # The text format keeps the cell as text when someone edits it.
             text_format = self._get_format({**style, "num_format": "@"})
-            self.worksheet.write_string(row, column, without_controls(str(value)), text_format)
+            self.worksheet.write_string(row, column, escape_controls(str(value)), text_format)
 
     def write_merged(self, row: int, first_column: int, count: int, text: str, **style: Any) -> None:
         """Write text in one cell that covers `count` columns."""
@@ -132,7 +132,7 @@ def frame_to_xlsx(frame: pd.DataFrame, title: str) -> bytes:
 @contextmanager
 def _open_workbook(buffer: io.BytesIO, title: str) -> Iterator[Workbook]:
     with Workbook(buffer, {"in_memory": True}) as book:
-        book.set_properties({"title": without_controls(title), "created": FIXED_DATE})
+        book.set_properties({"title": escape_controls(title), "created": FIXED_DATE})
         yield book
 
 
@@ -167,7 +167,9 @@ def _write_frame(sheet: _SheetWriter, frame: pd.DataFrame) -> None:
     sheet.worksheet.autofilter(0, 0, len(frame), len(frame.columns) - 1)
 
 
-def _write_table(sheet: _SheetWriter, table: Table, lead: str, names: Mapping[str, str], notice: str) -> None:
+def _write_table(
+    sheet: _SheetWriter, table: ReportTable, lead: str, names: Mapping[str, str], notice: str
+) -> None:
     body = [row for row in format_rows(table, names) if not isinstance(row, Subhead)]
     widths = [
         _measure_column([column.title[:_MAX_HEADER_WIDTH], *(row[index] for row in body)])
@@ -184,7 +186,7 @@ def _write_table(sheet: _SheetWriter, table: Table, lead: str, names: Mapping[st
     sheet.worksheet.ignore_errors({"number_stored_as_text": _ALL_CELLS, "two_digit_text_year": _ALL_CELLS})
 
 
-def _write_header(sheet: _SheetWriter, table: Table, row: int, widths: Sequence[float]) -> int:
+def _write_header(sheet: _SheetWriter, table: ReportTable, row: int, widths: Sequence[float]) -> int:
     """Write the spanners and the column titles from this row on, and return the row under them."""
     spanners = list_spanners(table.columns)
     start = 0
@@ -201,7 +203,7 @@ def _write_header(sheet: _SheetWriter, table: Table, row: int, widths: Sequence[
 
 
 def _write_body(
-    sheet: _SheetWriter, table: Table, first_row: int, widths: Sequence[float], names: Mapping[str, str]
+    sheet: _SheetWriter, table: ReportTable, first_row: int, widths: Sequence[float], names: Mapping[str, str]
 ) -> None:
     last_row = first_row + len(table.rows) - 1
     for row, cells in enumerate(table.rows, first_row):
@@ -216,7 +218,7 @@ def _write_body(
         sheet.fit_row_height(row, texts, widths)
 
 
-def _choose_alignment(index: int, column: Column) -> dict[str, Any]:
+def _choose_alignment(index: int, column: ReportColumn) -> dict[str, Any]:
     # The indent parts text from the number on its left.
     indent = 1 if index > 0 and column.align == "left" else 0
     return {"align": column.align, "text_wrap": True, "indent": indent}

@@ -18,12 +18,20 @@ import numpy as np
 from reportlab.pdfgen.canvas import Canvas
 
 from clineval.report.blocks import Document
-from clineval.report.figures.assembly import with_notice
-from clineval.report.figures.drawing import Box, Drawing, Fill, Label, Line, Plot
-from clineval.report.figures.lettering import width
-from clineval.report.figures.looks import WHITE, channels
+from clineval.report.figures.drawing import (
+    WHITE,
+    Box,
+    Drawing,
+    Fill,
+    Label,
+    Line,
+    Plot,
+    add_notice,
+    channels,
+    width,
+)
 from clineval.report.fonts import FIGURE_FONTS
-from clineval.results.curves import Points
+from clineval.results.summaries import Points
 from clineval.writers.canvas import PlacedText, create_canvas, draw_text
 
 Pixels = Literal["png", "tiff"]
@@ -47,7 +55,7 @@ def _get_thread_pool(process: int) -> ThreadPoolExecutor:
 
 def _render_pdf(drawing: Drawing) -> bytes:
     if drawing not in _pdfs:
-        _pdfs[drawing] = _to_pdf(with_notice(drawing))
+        _pdfs[drawing] = _to_pdf(add_notice(drawing))
     return _pdfs[drawing]
 
 
@@ -83,7 +91,7 @@ def write_drawing(drawing: Drawing, folder: Path, stem: str, kind: Pixels = "png
     """Write the drawing as PDF, SVG and `kind`, in files named `stem`."""
     folder.mkdir(exist_ok=True)
     (folder / f"{stem}.pdf").write_bytes(_render_pdf(drawing))
-    (folder / f"{stem}.svg").write_bytes(to_svg(with_notice(drawing)))
+    (folder / f"{stem}.svg").write_bytes(to_svg(add_notice(drawing)))
     (folder / f"{stem}.{kind}").write_bytes(render_pixels(drawing, kind))
 
 

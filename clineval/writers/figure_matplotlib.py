@@ -14,9 +14,8 @@ from matplotlib.patches import Polygon
 from matplotlib.text import Text
 from matplotlib.transforms import Affine2D, Transform
 
-from clineval.report.figures.drawing import Drawing, Fill, Label, Line, Mark, Plot
-from clineval.report.figures.looks import WHITE, Look
-from clineval.report.fonts import FIGURE_FONTS, stretches
+from clineval.report.figures.drawing import WHITE, Drawing, Fill, Label, Line, Look, Mark, Plot
+from clineval.report.fonts import FIGURE_FONTS, split_by_font
 from clineval.report.numbers import NumberStyle
 from clineval.writers.figure_files import subdivide_slopes
 
@@ -150,7 +149,7 @@ def _choose_text_settings(text: str) -> dict[str, Any]:
     """Settings under which a user's text prints as typed: never as mathematics, and in fonts that have it."""
     families = []
     for face in dict.fromkeys(
-        font for font, _ in stretches(FIGURE_FONTS[False], text) if not isinstance(font, str)
+        font for font, _ in split_by_font(FIGURE_FONTS[False], text) if not isinstance(font, str)
     ):
         if not any(entry.fname == face.path for entry in fontManager.ttflist):
             fontManager.addfont(face.path)

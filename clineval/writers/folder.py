@@ -15,7 +15,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
-from clineval.core.errors import InputError, about
+from clineval.core.errors import InputError, blame_option
 from clineval.writers.record import PRIVATE, RECORD_NAME, Record, add_record_file, hash_file, read_record
 
 # A marker file, and not flock, which some file systems lack and others honour on one computer only.
@@ -105,7 +105,7 @@ def _replace_report(files: Mapping[str, bytes], folder: Path, inputs: Sequence[P
 # Which files are provably ours, and so may be replaced or deleted.
 
 
-@about("output")
+@blame_option("output")
 def _check_writable(folder: Path) -> None:
     nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
     if not nearest.is_dir():
@@ -114,7 +114,7 @@ def _check_writable(folder: Path) -> None:
         raise InputError(f"You may not write in {nearest}. Choose another output folder.")
 
 
-@about("output")
+@blame_option("output")
 def _find_files_to_replace(folder: Path, new_names: Sequence[str], inputs: Sequence[Path]) -> list[str]:
     """Return the files of the earlier report, or raise InputError if anything of the user's is in the way."""
     has_report = (folder / RECORD_NAME).exists()

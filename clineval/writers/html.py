@@ -4,8 +4,17 @@ import base64
 import html
 from collections.abc import Mapping, Sequence
 
-from clineval.report.blocks import Block, Column, Figure, Heading, Listing, Paragraph, Subhead, Table
-from clineval.report.fonts import without_controls
+from clineval.report.blocks import (
+    Block,
+    Figure,
+    Heading,
+    Listing,
+    Paragraph,
+    ReportColumn,
+    ReportTable,
+    Subhead,
+)
+from clineval.report.fonts import escape_controls
 from clineval.writers.cells import TextRow, format_rows, list_spanners
 from clineval.writers.outline import collect_titles, format_caption_lead
 
@@ -30,7 +39,7 @@ def to_data_url(figure: Figure) -> str:
 
 def _escape(text: str) -> str:
     # Some notebooks overlook the ignore classes, but none reads mathematics across elements.
-    escaped = html.escape(without_controls(text)).replace("\n", "<br>")
+    escaped = html.escape(escape_controls(text)).replace("\n", "<br>")
     return escaped.replace("$", "<span>$</span>").replace("\\", "<span>\\</span>")
 
 
@@ -48,7 +57,7 @@ def _format_block(block: Block, names: Mapping[str, str]) -> str:
             tag = "ol" if block.numbered else "ul"
             items = "".join(f"<li>{_escape(item)}</li>" for item in block.items)
             return f"<{tag}{_SIZE_ATTRIBUTES[block.kind]}>{items}</{tag}>"
-        case Table():
+        case ReportTable():
             return _format_table(block, names)
         case Figure():
             return _format_figure(block)
@@ -56,12 +65,12 @@ def _format_block(block: Block, names: Mapping[str, str]) -> str:
 
 
 def _format_figure(figure: Figure) -> str:
-    alt_text = html.escape(without_controls(figure.title))
+    alt_text = html.escape(escape_controls(figure.title))
     caption = _format_with_lead(format_caption_lead(figure, {}), figure.caption)
     return f'<p><img src="{to_data_url(figure)}" alt="{alt_text}"></p><p>{caption}</p>'
 
 
-def _format_table(table: Table, names: Mapping[str, str]) -> str:
+def _format_table(table: ReportTable, names: Mapping[str, str]) -> str:
     caption = _format_with_lead(format_caption_lead(table, {}), table.caption)
     head = _format_header(table.columns)
     body = "\n".join(_format_body_row(row, table.columns) for row in format_rows(table, names))
@@ -75,7 +84,7 @@ def _format_table(table: Table, names: Mapping[str, str]) -> str:
     return "".join(parts)
 
 
-def _format_header(columns: Sequence[Column]) -> str:
+def _format_header(columns: Sequence[ReportColumn]) -> str:
     rows = []
     if spanners := list_spanners(columns):
         rows.append(
@@ -86,7 +95,7 @@ def _format_header(columns: Sequence[Column]) -> str:
     return "\n".join(f"<tr>{''.join(cells)}</tr>" for cells in rows)
 
 
-def _format_body_row(row: TextRow, columns: Sequence[Column]) -> str:
+def _format_body_row(row: TextRow, columns: Sequence[ReportColumn]) -> str:
     if isinstance(row, Subhead):
         cells = [_format_cell("th", row.text, "left", span=len(columns))]
     else:

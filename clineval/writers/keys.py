@@ -6,9 +6,9 @@ from pathlib import Path
 import pandas as pd
 from python_calamine import CalamineError, CalamineWorkbook
 
-from clineval.core.flags import as_flags
+from clineval.core.flags import format_flags
 from clineval.core.labels import normalise_label
-from clineval.results.published import Withheld
+from clineval.results.finished import Withheld
 from clineval.writers.excel import frame_to_xlsx
 from clineval.writers.record import PRIVATE
 
@@ -26,7 +26,9 @@ def build_people_key(people: Mapping[str, str], title: str) -> bytes:
 
 def build_placeholder_key(withheld: Iterable[Withheld]) -> bytes:
     """Return a workbook that lists each withheld text, its placeholder, why, and how to publish it."""
-    rows = [(item.placeholder or _LEFT_OUT, item.text, item.why, as_flags(item.release)) for item in withheld]
+    rows = [
+        (item.placeholder or _LEFT_OUT, item.text, item.why, format_flags(item.release)) for item in withheld
+    ]
     return frame_to_xlsx(pd.DataFrame(rows, columns=[*_COLUMNS, "Why", "To publish it"]), "Withheld")
 
 

@@ -13,8 +13,16 @@ from typing import NamedTuple
 from reportlab.lib.pagesizes import A4, LETTER
 from reportlab.lib.units import inch
 
-from clineval.report.blocks import FIGURE_WIDTH_INCHES, Cell, Column, Document, Layout, Subhead, Table
-from clineval.report.fonts import TEXT_FONTS, Weight, ems_in, printable
+from clineval.report.blocks import (
+    FIGURE_WIDTH_INCHES,
+    Cell,
+    Document,
+    PageSetup,
+    ReportColumn,
+    ReportTable,
+    Subhead,
+)
+from clineval.report.fonts import TEXT_FONTS, Weight, make_printable, measure_ems
 from clineval.writers.cells import CellRow, split_number
 
 TEXT_WIDTH = FIGURE_WIDTH_INCHES * inch
@@ -65,10 +73,10 @@ def split_into_runs(text: str, weight: Weight = "regular") -> TextLine:
 
 def measure_text(text: str, weight: Weight = "regular") -> float:
     """Return the printed width of a text's longest line, in ems."""
-    text = printable(text)
+    text = make_printable(text)
     if "\n" in text:
         return max(measure_text(line, weight) for line in text.split("\n"))
-    return ems_in(TEXT_FONTS[weight], text)
+    return measure_ems(TEXT_FONTS[weight], text)
 
 
 def measure_line(line: TextLine) -> float:
@@ -103,7 +111,7 @@ def _split_into_pieces(runs: TextLine, max_width: float) -> Iterator[tuple[str, 
     for text, weight in runs:
         if not text:
             continue
-        for index, line in enumerate(printable(text).split("\n")):
+        for index, line in enumerate(make_printable(text).split("\n")):
             separator = "\n" if index else " "
             for word in _BREAKING_SPACE.split(line):
                 for piece in _break_word(word, weight, max_width):
@@ -133,7 +141,7 @@ class Paper:
     height: float
 
     @classmethod
-    def from_layout(cls, layout: Layout) -> "Paper":
+    def from_layout(cls, layout: PageSetup) -> "Paper":
         """Return A4 or US letter, as the layout asks."""
         width, height = A4 if layout.paper == "a4" else LETTER
         return cls(width, height)
@@ -166,7 +174,7 @@ class FittedColumn:
     """A table's column with its widths, in ems."""
 
     index: int  # in the table
-    column: Column
+    column: ReportColumn
     width: float
     preferred_width: float  # at which nothing wraps
     before_point: float = 0.0  # the numbers' greatest width before the point at which they line up
@@ -197,7 +205,7 @@ class TablePanel:
         return _group_by_spanner(self.columns)
 
 
-def fit_table(table: Table, rows: Sequence[CellRow], page_width: float) -> list[TablePanel]:
+def fit_table(table: ReportTable, rows: Sequence[CellRow], page_width: float) -> list[TablePanel]:
     """Return the fewest panels of `page_width` points that hold the table, in the largest type that does.
 
     `rows` are the table's, with links as they will be printed. Each panel repeats the first column.
@@ -233,7 +241,7 @@ def is_kept_with_next_row(index: int, rows: Sequence[CellRow]) -> bool:
     return isinstance(rows[index - 1], Subhead) or isinstance(rows[index + 2], Subhead)
 
 
-def _measure_column(index: int, column: Column, cells: Sequence[Cell]) -> FittedColumn:
+def _measure_column(index: int, column: ReportColumn, cells: Sequence[Cell]) -> FittedColumn:
     """Return the column at its narrowest."""
     before_point = after_point = text_width = 0.0
     for cell in cells:

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from itertools import zip_longest
 
-from clineval.report.blocks import Block, Contents, Document, Figure, Heading, Paragraph, Table
-from clineval.report.references import cited
+from clineval.report.blocks import Block, Contents, Document, Figure, Heading, Paragraph, ReportTable
+from clineval.report.references import join_labels
 
 # Office files must carry a date. The true one would make two runs differ.
 FIXED_DATE = datetime(2000, 1, 1)
@@ -46,8 +46,8 @@ def list_contents(document: Document) -> dict[str, list[ContentsEntry]]:
         if isinstance(block, Heading) and block.anchor and block.level == 1:
             if not isinstance(next_block, Contents):
                 contents["Sections"].append(ContentsEntry(block.anchor, "", block.text))
-        elif isinstance(block, Table | Figure) and block.anchor in labels:
-            kind = "Tables" if isinstance(block, Table) else "Figures"
+        elif isinstance(block, ReportTable | Figure) and block.anchor in labels:
+            kind = "Tables" if isinstance(block, ReportTable) else "Figures"
             contents[kind].append(ContentsEntry(block.anchor, labels[block.anchor], block.title))
     return {kind: entries for kind, entries in contents.items() if entries}
 
@@ -57,7 +57,7 @@ def collect_titles(blocks: Sequence[Block]) -> dict[str, str]:
     return {
         block.anchor: block.text if isinstance(block, Heading) else block.title
         for block in blocks
-        if isinstance(block, Heading | Table | Figure) and block.anchor
+        if isinstance(block, Heading | ReportTable | Figure) and block.anchor
     }
 
 
@@ -74,15 +74,15 @@ def describe_locations(document: Document) -> dict[str, str]:
     for block in document.blocks:
         if isinstance(block, Heading) and block.level == 1:
             section = block.anchor
-        elif section and isinstance(block, Table | Figure) and block.anchor in labels:
+        elif section and isinstance(block, ReportTable | Figure) and block.anchor in labels:
             labels_by_section.setdefault(section, []).append(labels[block.anchor])
     locations = collect_names(document)
     for section, section_labels in labels_by_section.items():
-        locations[section] += f" ({cited(section_labels)})"
+        locations[section] += f" ({join_labels(section_labels)})"
     return locations
 
 
-def format_caption_lead(block: Table | Figure, labels: Mapping[str, str]) -> str:
+def format_caption_lead(block: ReportTable | Figure, labels: Mapping[str, str]) -> str:
     """Return the bold opening of a caption, such as "Table S1. Results by class."."""
     lead = ". ".join(part for part in (labels.get(block.anchor), block.title) if part)
     if lead and not lead.endswith((".", "?", "!", ":")):

@@ -11,8 +11,8 @@ from pydantic import BaseModel, ConfigDict
 
 from clineval.core.errors import InputError
 from clineval.questions.verdict.results import Decision, Outcome
-from clineval.results.keys import difference_name
-from clineval.results.published import PublishedResults
+from clineval.results.finished import PublishedResults
+from clineval.results.keys import name_difference
 from clineval.version import __version__, software_versions
 
 RECORD_NAME = "record.json"
@@ -74,7 +74,7 @@ def _describe_groups(results: PublishedResults) -> dict[str, GroupKey]:
     keys = {str(group): GroupKey(is_subgroup=group.subgroup is not None) for group in groups}
     for first, second in results.compared_groups:
         key = GroupKey(is_subgroup=first.subgroup is not None, between=(str(first), str(second)))
-        keys[difference_name(first, second)] = key
+        keys[name_difference(first, second)] = key
     return keys
 
 
@@ -86,8 +86,8 @@ def infer_groups(names: Iterable[str], has_cohorts: bool) -> dict[str, GroupKey]
     all_names = set(names)
     differences = {}
     for pair in permutations(all_names, 2):
-        if difference_name(*pair) in all_names:
-            differences[difference_name(*pair)] = pair
+        if name_difference(*pair) in all_names:
+            differences[name_difference(*pair)] = pair
     subgroup_prefixes = tuple(f"{name}; " for name in all_names - differences.keys())
     keys = {}
     for name in all_names:

@@ -7,8 +7,18 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
-from clineval.report.blocks import Block, Cell, Column, Command, Heading, Listing, Paragraph, Subhead, Table
-from clineval.report.fonts import without_controls
+from clineval.report.blocks import (
+    Block,
+    Cell,
+    Command,
+    Heading,
+    Listing,
+    Paragraph,
+    ReportColumn,
+    ReportTable,
+    Subhead,
+)
+from clineval.report.fonts import escape_controls
 from clineval.writers.cells import CellRow, format_cell, list_spanners, replace_links, split_number
 from clineval.writers.outline import collect_titles
 
@@ -20,7 +30,7 @@ _MIN_WRAPPED_WIDTH = 20  # text in a table is not wrapped more narrowly than thi
 class _TextColumn:
     """A table's column with its cells, whose numbers are padded so that they line up."""
 
-    column: Column
+    column: ReportColumn
     cells: list[str]
     width: int
     min_width: int
@@ -63,7 +73,7 @@ def _format_block(block: Block, names: Mapping[str, str], width: int) -> list[st
             return _wrap(" ".join(filter(None, [block.lead, block.text])), width)
         case Listing():
             return _format_listing(block, width)
-        case Table():
+        case ReportTable():
             return _format_table(block, names, width)
     return []
 
@@ -79,7 +89,7 @@ def _format_listing(listing: Listing, width: int) -> list[str]:
     return lines
 
 
-def _format_table(table: Table, names: Mapping[str, str], width: int) -> list[str]:
+def _format_table(table: ReportTable, names: Mapping[str, str], width: int) -> list[str]:
     rows = replace_links(table, lambda link: format_cell(link, names))
     body = [row for row in rows if not isinstance(row, Subhead)]
     columns = [
@@ -99,9 +109,9 @@ def _format_table(table: Table, names: Mapping[str, str], width: int) -> list[st
     return lines
 
 
-def _measure_column(column: Column, cells: Sequence[Cell]) -> _TextColumn:
+def _measure_column(column: ReportColumn, cells: Sequence[Cell]) -> _TextColumn:
     """Return the column at a width where nothing wraps. At its minimum width, no number does."""
-    texts = [without_controls(str(cell)) for cell in cells]
+    texts = [escape_controls(str(cell)) for cell in cells]
     numbers = [split_number(cell, column) for cell in cells]
     after_point = max((_measure(number[1]) for number in numbers if number), default=0)
     widest_number = 0
@@ -112,7 +122,7 @@ def _measure_column(column: Column, cells: Sequence[Cell]) -> _TextColumn:
     widest_cell = max([1, *(_measure(line) for text in texts for line in text.split("\n"))])
     widest_text = max(widest_cell, _measure_longest_word(column.title))
     min_width = max(min(widest_text, _MIN_WRAPPED_WIDTH), widest_number)
-    width = max(min_width, widest_cell, _measure(without_controls(column.title)))
+    width = max(min_width, widest_cell, _measure(escape_controls(column.title)))
     return _TextColumn(column, texts, width, min_width)
 
 
@@ -199,7 +209,7 @@ def _measure(text: str) -> int:
 
 
 def _measure_longest_word(text: str) -> int:
-    return max(map(_measure, without_controls(text).split()), default=0)
+    return max(map(_measure, escape_controls(text).split()), default=0)
 
 
 def _pad(text: str, width: int, align: str) -> str:
@@ -217,7 +227,7 @@ def _centre(text: str, width: int, filler: str) -> str:
 def _wrap(text: str, width: int) -> list[str]:
     """Return at least one line, each no wider than `width`."""
     lines = []
-    for line in without_controls(text).split("\n"):
+    for line in escape_controls(text).split("\n"):
         wrapped = [line]
         max_characters = width
         while max_characters and any(_measure(part) > width for part in wrapped):

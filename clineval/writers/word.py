@@ -24,10 +24,10 @@ from clineval.report.blocks import (
     Heading,
     Listing,
     Paragraph,
-    Table,
+    ReportTable,
 )
 from clineval.report.figures.drawing import Drawing
-from clineval.report.fonts import ACCENT, GREY, without_controls
+from clineval.report.fonts import ACCENT, GREY, escape_controls
 from clineval.report.manuscript import Manuscript
 from clineval.writers import layout, outline
 from clineval.writers.figure_files import render_pixels, start_rendering, write_drawing
@@ -115,7 +115,7 @@ def _add_block(word: WordDocument, block: Block, document: Document, targets: Li
             numbering = _define_list(word, numbered=block.numbered)
             for item in block.items:
                 _append(word, build_paragraph(_TEXT_STYLES[block.kind], build_runs(item), numbering))
-        case Table():
+        case ReportTable():
             _append(word, *build_table(block, targets))
         case Figure():
             _add_figure(word, block, targets)
@@ -131,7 +131,7 @@ def _add_figure(word: WordDocument, figure: Figure, targets: LinkTargets) -> Non
     (picture,) = run.element.xpath("w:drawing/wp:inline")
     for margin in ("distT", "distB", "distL", "distR"):
         picture.set(margin, "0")
-    alt_text = without_controls(f"{lead} {figure.caption}".strip())
+    alt_text = escape_controls(f"{lead} {figure.caption}".strip())
     picture.find(qn("wp:docPr")).set("descr", alt_text)
     caption = targets.build_bookmark(figure.anchor, build_runs_with_lead(lead, figure.caption))
     _append(word, build_paragraph("Caption", caption, '<w:spacing w:before="60" w:after="120"/>'))
@@ -261,7 +261,7 @@ def _turn_off_compatibility_mode(word: WordDocument) -> None:
 
 def _set_metadata(word: WordDocument, title: str) -> None:
     properties = word.core_properties
-    properties.title = without_controls(title)[:_MAX_TITLE_CHARACTERS]
+    properties.title = escape_controls(title)[:_MAX_TITLE_CHARACTERS]
     properties.author = properties.last_modified_by = properties.comments = ""
     properties.created = properties.modified = outline.FIXED_DATE
     # The template's thumbnail and word counts describe the template.

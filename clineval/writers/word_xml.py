@@ -11,8 +11,8 @@ from xml.sax.saxutils import escape
 from docx.oxml import parse_xml
 from docx.oxml.ns import nsdecls
 
-from clineval.report.blocks import Cell, Document, PageLink, Subhead, Table
-from clineval.report.fonts import ACCENT, Weight, without_controls
+from clineval.report.blocks import Cell, Document, PageLink, ReportTable, Subhead
+from clineval.report.fonts import ACCENT, Weight, escape_controls
 from clineval.writers.cells import format_cell, replace_links
 from clineval.writers.layout import (
     COLUMN_GAP,
@@ -60,7 +60,7 @@ def to_twips(points: float) -> int:
 def build_runs(text: str, weight: Weight = "regular") -> str:
     """Return the XML of plain text, which keeps its spaces and line breaks."""
     runs = []
-    for run in split_into_runs(without_controls(text), weight):
+    for run in split_into_runs(escape_controls(text), weight):
         lines = [f'<w:t xml:space="preserve">{escape(line)}</w:t>' for line in run.text.split("\n")]
         runs.append(f"<w:r>{_RUN_PROPERTIES[run.weight]}{'<w:br/>'.join(lines)}</w:r>")
     return "".join(runs)
@@ -109,7 +109,7 @@ class LinkTargets:
         return f"_Ref{self.bookmark_ids[anchor]:06}"
 
 
-def build_table(table: Table, targets: LinkTargets) -> list[str]:
+def build_table(table: ReportTable, targets: LinkTargets) -> list[str]:
     """Return the XML of the caption, of a Word table for each panel, and of the footnote.
 
     A low, empty paragraph stands in for a missing caption or footnote, or Word would join two tables.
@@ -156,7 +156,7 @@ class _PanelBuilder:
     panel: TablePanel
     targets: LinkTargets
 
-    def build(self, table: Table) -> str:
+    def build(self, table: ReportTable) -> str:
         """Return the XML of this panel's columns of the table."""
         columns = self.panel.columns
         borders = _build_border("top", _OUTER_RULE) + _build_border("bottom", _OUTER_RULE)
@@ -196,7 +196,7 @@ class _PanelBuilder:
             cells.append(self._build_cell([fitted], title, properties, cell_properties))
         return _build_row(cells, is_header=True)
 
-    def _build_body(self, table: Table) -> str:
+    def _build_body(self, table: ReportTable) -> str:
         columns = self.panel.columns
         if not table.rows:
             return _build_row([self._build_cell(columns, "", "")])

@@ -6,9 +6,9 @@ from jinja2 import UndefinedError
 
 import clineval
 from clineval.app.option_rules import NEVER_TYPED_OPTIONS
-from clineval.core.flags import given_options, typed_texts
+from clineval.core.flags import format_flag_values, parse_flags
 from clineval.core.options import Options
-from clineval.core.validation import validated
+from clineval.core.validation import validate_options
 from tests.app.client import STEPS
 from tests.app.studies import cases, csv, hospital, right, workbook
 from tests.helpers import CLASSES, COLUMNS, with_runs
@@ -240,8 +240,8 @@ def test_options_appear_when_they_apply_with_their_declared_help(app):
     ],
 )
 def test_a_field_reads_back_what_it_shows(options):
-    typed = {name: tuple(typed_texts(value)) for name, value in options.items()}
-    assert validated(given_options(typed)) == validated(options)
+    typed = {name: tuple(format_flag_values(value)) for name, value in options.items()}
+    assert validate_options(parse_flags(typed)) == validate_options(options)
 
 
 def test_a_wrong_value_is_refused_and_changes_nothing(app):

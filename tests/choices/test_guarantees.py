@@ -6,7 +6,11 @@ from scipy.stats import binom
 
 from benchmarks.choices import aims
 from benchmarks.choices.worlds import World
-from clineval.questions.choices.analysis_guarantees import accurate, excluding, keeping
+from clineval.questions.choices.analysis_thresholds import (
+    cut_off_for_accuracy,
+    threshold_for_sensitivity,
+    threshold_for_specificity,
+)
 
 
 def alone(size):
@@ -17,23 +21,23 @@ def alone(size):
 def test_a_sensitivity_or_specificity_allows_the_errors_that_the_binomial_does(size, aim):
     scores = np.random.default_rng(size).random(size)
     allowed = max(errors for errors in range(size) if binom.cdf(errors, size, 1 - aim) <= 0.025)
-    assert (scores < keeping(scores, alone(size), aim, 0.95).threshold).sum() == allowed
-    assert (scores >= excluding(scores, alone(size), aim, 0.95).threshold).sum() == allowed
+    assert (scores < threshold_for_sensitivity(scores, alone(size), aim, 0.95).threshold).sum() == allowed
+    assert (scores >= threshold_for_specificity(scores, alone(size), aim, 0.95).threshold).sum() == allowed
 
 
 def test_too_few_patients_show_nothing_however_many_slides_they_have():
     # 0.9 ** 35 is over 0.025, and 0.9 ** 36 is under.
     scores = np.linspace(0.5, 1, 350)
-    assert keeping(scores, np.arange(350) % 35, 0.9, 0.95) == (None, 35, 36)
-    assert keeping(scores[:0], alone(0), 0.9, 0.95) == (None, 0, 36)
-    assert accurate(scores, scores > 0, np.arange(350) % 35, 0.95, 0.95).threshold is None
+    assert threshold_for_sensitivity(scores, np.arange(350) % 35, 0.9, 0.95) == (None, 35, 36)
+    assert threshold_for_sensitivity(scores[:0], alone(0), 0.9, 0.95) == (None, 0, 36)
+    assert cut_off_for_accuracy(scores, scores > 0, np.arange(350) % 35, 0.95, 0.95).threshold is None
 
 
 def test_copies_of_a_patient_change_no_threshold():
     rng = np.random.default_rng(0)
     scores = rng.random(400)
     right, thrice = rng.random(400) < scores**0.2, np.tile(alone(400), 3)
-    assert accurate(scores[thrice], right[thrice], thrice, 0.9, 0.95) == accurate(
+    assert cut_off_for_accuracy(scores[thrice], right[thrice], thrice, 0.9, 0.95) == cut_off_for_accuracy(
         scores, right, alone(400), 0.9, 0.95
     )
 
@@ -41,25 +45,27 @@ def test_copies_of_a_patient_change_no_threshold():
 def test_a_cut_off_stops_where_the_errors_begin_and_keeps_ties_together():
     scores = np.repeat([0.9, 0.7, 0.5], 200)
     right = np.r_[np.ones(395), np.zeros(205)] == 1
-    assert accurate(scores, right, alone(600), 0.95, 0.95) == (0.7, 600, None)
+    assert cut_off_for_accuracy(scores, right, alone(600), 0.95, 0.95) == (0.7, 600, None)
 
 
 def test_thresholds_among_nearly_equal_scores_keep_their_digits():
     scores = 1 - np.arange(1, 101) * 1e-9
-    assert (scores < keeping(scores, alone(100), 0.9, 0.95).threshold).sum() == 4
+    assert (scores < threshold_for_sensitivity(scores, alone(100), 0.9, 0.95).threshold).sum() == 4
 
 
 def test_a_specificity_above_scores_of_0_lets_any_other_score_count():
-    assert 0 < excluding(np.zeros(500), alone(500), 0.99, 0.95).threshold < 0.002
+    assert 0 < threshold_for_specificity(np.zeros(500), alone(500), 0.99, 0.95).threshold < 0.002
 
 
 def test_the_patients_needed_would_show_the_aim():
     def tried(size):
-        return accurate(np.linspace(1, 0.5, size), np.ones(size, dtype=bool), alone(size), 0.95, 0.95)
+        return cut_off_for_accuracy(
+            np.linspace(1, 0.5, size), np.ones(size, dtype=bool), alone(size), 0.95, 0.95
+        )
 
     # 0.95 ** 58 is over 0.05.
     assert 59 <= tried(30).needed <= 62 and tried(58).threshold is None and tried(59).threshold == 0.5
-    hopeless = accurate(np.linspace(1, 0.5, 200), np.arange(200) % 2 == 1, alone(200), 0.95, 0.95)
+    hopeless = cut_off_for_accuracy(np.linspace(1, 0.5, 200), np.arange(200) % 2 == 1, alone(200), 0.95, 0.95)
     assert hopeless == (None, 200, None)
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from clineval.questions.choices.results import Pair
+from clineval.questions.choices.results import DifferentialPair
 from tests.choices.studies import TEST, evaluated, of_cohort, two_cohorts, with_old_model, written
 from tests.helpers import CLASSES, COLUMNS, limits, row, value, with_readers, with_runs
 from tests.printed.textbook import clopper_pearson
@@ -78,7 +78,7 @@ def test_differentials_and_top_k_of_the_same_length(study):
         np.mean(rank == 0) + extra * np.mean(rank == 1)
     )
 
-    pair = next(each for each in result._results.all_of(Pair) if each.place.group.name == "test")
+    pair = next(each for each in result._results.all_of(DifferentialPair) if each.place.group.name == "test")
     together = np.triu(listed.T.astype(int) @ listed, 1)
     both = listed[:, CLASSES.index(pair.first)] & listed[:, CLASSES.index(pair.second)]
     assert pair.of_lists == (together.max(), 300) == (both.sum(), 300)

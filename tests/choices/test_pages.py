@@ -6,7 +6,7 @@ import pytest
 from pypdf import PdfReader
 
 from clineval.questions.verdict.results import PassMark
-from clineval.report.manuscript.abstract import for_abstract
+from clineval.report.manuscript.text import write_abstract
 from clineval.report.report import Report
 from clineval.writers.pdf import write_pdf
 from tests.choices.studies import TEST, evaluated, two_cohorts, with_old_model
@@ -102,7 +102,7 @@ def test_the_tuning_cohort_comes_first_and_is_marked(review):
     ):
         assert table.rows[0].text == "Tuning cohort (not a test)"
     assert "tuning cohort is not a test" in tables_in(results, "cohorts")["Results by cohort"].footnote
-    assert "so it is not a test" in for_abstract(Report.of(results))
+    assert "so it is not a test" in write_abstract(Report.of(results))
     assert "Every choice was made on the tuning cohort alone" in str(methods_text(results))
 
 

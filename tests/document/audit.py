@@ -6,7 +6,7 @@ from math import cos, radians, sin
 import numpy as np
 import pypdfium2
 
-from clineval.report.figures.lettering import width
+from clineval.report.figures.drawing import width
 
 JARGON = re.compile(
     r"\b(call(s|ed|ing)?|raters?|alerts?|rows read|still missing|to complete|act on (all|none)"

@@ -1,12 +1,12 @@
 """From finished results to what is printed of them."""
 
-from clineval.questions.checklist.report import missing_rows
+from clineval.questions.checklist.report import list_missing_rows
 from clineval.report import build
-from clineval.report.blocks import Figure, Paragraph, Subhead, Table
+from clineval.report.blocks import Figure, Paragraph, ReportTable, Subhead
 from clineval.report.manuscript import build_manuscript
-from clineval.report.manuscript.abstract import for_abstract
+from clineval.report.manuscript.text import write_abstract
 from clineval.report.report import Report
-from clineval.report.sections import blocks_of
+from clineval.report.sections import build_section
 from clineval.writers.figure_matplotlib import to_figure
 
 
@@ -15,7 +15,7 @@ def build_document(results):
 
 
 def abstract_sentence(results):
-    return for_abstract(Report.of(results))
+    return write_abstract(Report.of(results))
 
 
 def main_text(results):
@@ -23,11 +23,13 @@ def main_text(results):
     report = Report.of(results)
     blocks = build_manuscript(report, build.build_document(report)).document.blocks
     paragraphs = [block.text for block in blocks if isinstance(block, Paragraph)]
-    return " ".join(paragraphs + [block.caption for block in blocks if isinstance(block, Figure | Table)])
+    return " ".join(
+        paragraphs + [block.caption for block in blocks if isinstance(block, Figure | ReportTable)]
+    )
 
 
 def methods_text(results):
-    return list(blocks_of("methods", Report.of(results)))
+    return list(build_section("methods", Report.of(results)))
 
 
 def methods_paragraphs(results):
@@ -36,22 +38,24 @@ def methods_paragraphs(results):
 
 def tables_in(results, section):
     """One section's tables, by their titles."""
-    blocks = blocks_of(section, Report.of(results))
-    return {block.title: block for block in blocks if isinstance(block, Table)}
+    blocks = build_section(section, Report.of(results))
+    return {block.title: block for block in blocks if isinstance(block, ReportTable)}
 
 
 def figures_in(results, section):
     """One section's drawings, by their titles."""
-    blocks = blocks_of(section, Report.of(results))
+    blocks = build_section(section, Report.of(results))
     return {block.title: to_figure(block.drawing) for block in blocks if isinstance(block, Figure)}
 
 
 def missing_checklist_rows(results):
-    return missing_rows(Report.of(results))
+    return list_missing_rows(Report.of(results))
 
 
 def table_of(document, anchor):
-    return next(block for block in document.blocks if isinstance(block, Table) and block.anchor == anchor)
+    return next(
+        block for block in document.blocks if isinstance(block, ReportTable) and block.anchor == anchor
+    )
 
 
 def printed(table):

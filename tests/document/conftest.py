@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from clineval.api import pipeline
-from clineval.questions.probabilities.analysis_curves import with_curves
+from clineval.questions.probabilities.analysis import add_deferred_curves
 
 
 class Simulation:
@@ -51,6 +51,6 @@ def simulation():
 @pytest.fixture(scope="session")
 def run():
     def results(table, **options):
-        return with_curves(*pipeline.run(table, {"replicates": 40} | options))
+        return add_deferred_curves(*pipeline.run(table, {"replicates": 40} | options))
 
     return results

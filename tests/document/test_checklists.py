@@ -2,9 +2,9 @@
 
 import pytest
 
+from clineval.core.data_files import load_checklist
 from clineval.core.errors import InputError
-from clineval.core.templates import load_checklist
-from clineval.report.blocks import PageLink, Table
+from clineval.report.blocks import PageLink, ReportTable
 from tests.document.building import build_document, missing_checklist_rows
 
 # From the published lists: the number of items, and the letters of those that are divided.
@@ -32,7 +32,7 @@ def cases(simulation):
 def places(results, title):
     """Each item's last cell, without its pages."""
     blocks = build_document(results).blocks
-    table = next(each for each in blocks if isinstance(each, Table) and each.title == title)
+    table = next(each for each in blocks if isinstance(each, ReportTable) and each.title == title)
     return {item: last.text if isinstance(last, PageLink) else last for item, *_, last in table.rows}
 
 

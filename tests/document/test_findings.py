@@ -1,7 +1,7 @@
 import pandas as pd
 import pytest
 
-from clineval.report.findings import statements
+from clineval.report.findings import collect_statements
 from clineval.report.report import Report
 
 
@@ -9,7 +9,7 @@ from clineval.report.report import Report
 def told(run):
     def by_topic(table, style="r", **options):
         report = Report.of(run(table, style=style, **options))
-        return {each.topic: each.text(report) for each in statements(report)}
+        return {each.topic: each.text(report) for each in collect_statements(report)}
 
     return by_topic
 

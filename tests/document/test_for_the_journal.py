@@ -10,11 +10,11 @@ import pytest
 
 import clineval
 from clineval import InputError
-from clineval.report.blocks import Figure, Heading, Paragraph, Table
+from clineval.report.blocks import Figure, Heading, Paragraph, ReportTable
 from clineval.report.figures.drawing import Drawing, Label
 from clineval.report.manuscript import build_manuscript
 from clineval.report.report import Report
-from clineval.results.nouns import Nouns
+from clineval.results.wording import Nouns
 from clineval.writers.pdf import write_pdf
 from clineval.writers.text import to_text
 from tests.document.audit import jargon_in, misprints, pages_of
@@ -80,7 +80,7 @@ def test_page_one_has_a_table_one_figure_and_at_most_five_findings(run, simulati
     document = build_document(run(table, cohort="site", by="sex", replicates=20, **options))
     first = document.blocks[: document.blocks.index(Heading("Contents", 1, "section-contents", True))]
     findings = [each for each in first if isinstance(each, Paragraph) and each.lead]
-    assert [type(each) for each in first if isinstance(each, Table | Figure)] == [Table, Figure]
+    assert [type(each) for each in first if isinstance(each, ReportTable | Figure)] == [ReportTable, Figure]
     assert 3 <= len(findings) <= 5
     write_pdf(document, tmp_path / "a.pdf")
     assert findings[-1].text[-20:] in pages_of(tmp_path / "a.pdf")[0][0]

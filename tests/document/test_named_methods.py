@@ -3,8 +3,8 @@
 import pytest
 
 from clineval.api import pipeline
-from clineval.questions.probabilities.analysis_curves import with_curves
-from clineval.report.console import summary_blocks
+from clineval.questions.probabilities.analysis import add_deferred_curves
+from clineval.report.console import build_full_summary
 from tests.document.building import abstract_sentence, main_text, methods_paragraphs
 from tests.helpers import simulated, with_readers
 
@@ -21,11 +21,11 @@ NAMES = {
 
 
 def texts_of(table, **options):
-    results = with_curves(*pipeline.run(table, {"replicates": 20} | options))
+    results = add_deferred_curves(*pipeline.run(table, {"replicates": 20} | options))
     texts = {
         "main": main_text(results) + abstract_sentence(results),
         "methods": methods_paragraphs(results),
-        "console": summary_blocks(results, {})[-1].text,
+        "console": build_full_summary(results, {})[-1].text,
     }
     return texts, results.estimates.frame()
 

@@ -14,8 +14,8 @@ from pypdf import PdfReader
 from clineval.core.data_files import DEMO_STUDY
 from clineval.core.errors import InputError
 from clineval.questions.readers.results import OwnConfusion
-from clineval.report import plots
-from clineval.report.blocks import FIGURE_MAX_HEIGHT_INCHES, Figure, Heading, Subhead, Table
+from clineval.report.blocks import FIGURE_MAX_HEIGHT_INCHES, Figure, Heading, ReportTable, Subhead
+from clineval.report.build import draw_plot
 from clineval.report.report import Report
 from clineval.results.estimates import Estimates
 from clineval.results.keys import Group, Level
@@ -67,7 +67,7 @@ def assert_printable(document):
 
 
 def plot(results, kind, rater=None, cohort=None, classes=None):
-    return to_figure(plots.plot(Report.of(results), kind, rater, cohort, classes))
+    return to_figure(draw_plot(Report.of(results), kind, rater, cohort, classes))
 
 
 @pytest.fixture(scope="module")
@@ -182,7 +182,7 @@ def test_a_single_metric_still_builds(run, simulation, metric):
     assert all(
         len(row) == len(each.columns)
         for each in document.blocks
-        if isinstance(each, Table)
+        if isinstance(each, ReportTable)
         for row in each.rows
         if not isinstance(row, Subhead)
     )

@@ -7,7 +7,7 @@ from sklearn import metrics
 
 import clineval
 from clineval.api import pipeline
-from clineval.report.blocks import Figure, Heading, Paragraph, Table
+from clineval.report.blocks import Figure, Heading, Paragraph, ReportTable
 from clineval.report.report import PATIENTS_NOT_TRAINING
 from clineval.writers.diff import compare_folders
 from clineval.writers.text import to_text
@@ -48,7 +48,7 @@ def flat(text):
 
 def words_of(blocks):
     kinds = {Heading: ["text"], Paragraph: ["lead", "text"], Figure: ["title", "caption"]}
-    kinds[Table] = ["title", "caption", "footnote"]
+    kinds[ReportTable] = ["title", "caption", "footnote"]
     return " ".join(getattr(block, name) for block in blocks for name in kinds.get(type(block), ()))
 
 
@@ -113,7 +113,7 @@ def test_mean_counts_that_do_not_fit_their_cells_go_into_a_table():
 def test_every_table_and_figure_of_results_says_that_it_is_over_runs(results):
     others = {"characteristics", "checklist", "definitions", "options", "flow"}
     for block in build_document(results).blocks:
-        if isinstance(block, Table | Figure) and block.anchor not in others:
+        if isinstance(block, ReportTable | Figure) and block.anchor not in others:
             assert "runs" in words_of([block]), block.anchor
 
 

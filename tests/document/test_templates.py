@@ -1,8 +1,8 @@
 import pytest
 
+from clineval.core.data_files import load_checklist, load_template
 from clineval.core.errors import InputError
-from clineval.core.templates import load_checklist, load_template
-from clineval.core.validation import validated
+from clineval.core.validation import validate_options
 from clineval.measures.catalogue import list_metrics
 from clineval.questions import load_sections
 from clineval.report.build import check_layout
@@ -40,10 +40,11 @@ def test_the_users_choices_stand_over_the_templates(tmp_path):
         'format = 1\nsections = ["summary"]\nprimary_metric = "kappa"\n'
         "[pass_marks]\nkappa = 0.6\naccuracy = 0.7\n",
     )
-    merged = with_template_defaults(validated({"template": path, "pass_marks": {"kappa": 0.8}}))
+    merged = with_template_defaults(validate_options({"template": path, "pass_marks": {"kappa": 0.8}}))
     assert (merged.primary_metric, merged.pass_marks) == ("kappa", {"kappa": 0.8, "accuracy": 0.7})
     assert (
-        with_template_defaults(validated({"template": path, "primary_metric": "mcc"})).primary_metric == "mcc"
+        with_template_defaults(validate_options({"template": path, "primary_metric": "mcc"})).primary_metric
+        == "mcc"
     )
 
 
@@ -61,7 +62,7 @@ def test_the_users_choices_stand_over_the_templates(tmp_path):
 )
 def test_a_faulty_template_names_its_fault(tmp_path, text, message):
     with pytest.raises(InputError, match=message):
-        with_template_defaults(validated({"template": saved(tmp_path, text)}))
+        with_template_defaults(validate_options({"template": saved(tmp_path, text)}))
 
 
 @pytest.mark.parametrize(
@@ -75,7 +76,7 @@ def test_a_faulty_template_names_its_fault(tmp_path, text, message):
 )
 def test_options_of_the_report_are_checked_early(options, message):
     with pytest.raises(InputError, match=message):
-        with_template_defaults(validated(options))
+        with_template_defaults(validate_options(options))
 
 
 def test_a_checklist_is_found_beside_its_template(tmp_path):
@@ -85,6 +86,6 @@ def test_a_checklist_is_found_beside_its_template(tmp_path):
     )
     path = saved(tmp_path, 'format = 1\nsections = ["checklist"]\nchecklists = ["lab.toml"]')
     answers = {"lab-1": "Ours", "5a": "Theirs"}
-    assert set(with_template_defaults(validated({"template": path, "checklist": answers})).checklist) == set(
-        answers
-    )
+    assert set(
+        with_template_defaults(validate_options({"template": path, "checklist": answers})).checklist
+    ) == set(answers)

@@ -8,7 +8,7 @@ import pytest
 from pypdf import PdfReader
 
 import clineval
-from clineval.report.blocks import Table
+from clineval.report.blocks import ReportTable
 from clineval.writers.diff import compare_folders
 from clineval.writers.text import to_text
 from tests.document.building import (
@@ -254,6 +254,8 @@ def test_a_checklist_row_is_answered_only_if_these_pages_answer_all_of_it(
     missing = dict(missing_checklist_rows(results))
     assert {"stard-ai-20", "12e", "21", "23a"} <= set(missing)
     stard = next(
-        each for each in build_document(results).blocks if isinstance(each, Table) and "STARD" in each.title
+        each
+        for each in build_document(results).blocks
+        if isinstance(each, ReportTable) and "STARD" in each.title
     )
     assert {f"stard-ai-{cells[0]}" for cells in stard.rows} - set(missing) == answered

@@ -5,7 +5,7 @@ import pytest
 
 import clineval
 from clineval.planning.assumptions import parse_number
-from clineval.report.blocks import Listing, Paragraph, Table
+from clineval.report.blocks import Listing, Paragraph, ReportTable
 from clineval.writers.text import to_text
 from tests.document.building import build_document
 
@@ -18,7 +18,7 @@ def on_console(table, **options):
 
 def in_appendix(results):
     blocks = build_document(results).blocks
-    return to_text([each for each in blocks if isinstance(each, Listing | Paragraph | Table)], 10_000)
+    return to_text([each for each in blocks if isinstance(each, Listing | Paragraph | ReportTable)], 10_000)
 
 
 def test_a_missing_patient_column_is_said(run):
@@ -60,7 +60,7 @@ def test_numbers_are_read_as_they_are_written_in_turkish():
 def test_few_readers_have_no_vote_and_lead_themselves(readers, simulation, run):
     results = run(simulation(40).calls(*readers).table(), readers=readers)
     assert "vote" not in in_appendix(results)
-    headline = next(each for each in build_document(results).blocks if isinstance(each, Table))
+    headline = next(each for each in build_document(results).blocks if isinstance(each, ReportTable))
     assert [row[0] for row in headline.rows[:-1]] == (
         ["Reader 1"] if len(readers) == 1 else ["Reader 1", "Reader 2", "Average reader"]
     )

@@ -7,7 +7,7 @@ import pytest
 from click.testing import CliRunner
 
 from clineval.cli import main
-from clineval.core.validation import validated
+from clineval.core.validation import validate_options
 from clineval.inputs.loading import load
 from tests.inputs.samples import (
     CALLS,
@@ -59,7 +59,7 @@ def test_it_prints_its_choices_and_some_cases_and_the_file_runs(tmp_path):
     text = (tmp_path / "analysis/study.toml").read_text("utf-8")
     assert len(text.splitlines()) < 60
     with_examples = tomllib.loads(re.sub(r'(?m)^# ([\w"]+ = )', r"\1", text))
-    assert {"by", "margin", "checklist"} <= validated(
+    assert {"by", "margin", "checklist"} <= validate_options(
         {name: value for name, value in with_examples.items() if name not in ("format", "table")}
     ).model_fields_set
     assert "exists already" in init("cases.csv", "-o", "analysis/study.toml").stderr

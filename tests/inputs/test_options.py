@@ -10,9 +10,9 @@ from click.testing import CliRunner
 
 from clineval.cli.flags import SectionedCommand, add_all_flags
 from clineval.core.errors import InputError
-from clineval.core.flags import given_options
+from clineval.core.flags import parse_flags as given_options
 from clineval.core.options import Options
-from clineval.core.validation import validated
+from clineval.core.validation import validate_options
 from clineval.inputs.loading import load
 
 TABLE = "slide_id,Diagnosis,AI call,a score,b score\n1,a,a,0.9,0.1\n2,b,a,0.6,0.4\n3,b,b,0.2,0.8\n"
@@ -31,7 +31,7 @@ def parse_flags(*words):
 
 
 def test_what_is_plainly_meant_is_accepted():
-    options = validated(
+    options = validate_options(
         {
             "classes": np.array([0, 1]),
             "by": "sex",
@@ -69,7 +69,7 @@ def test_what_is_plainly_meant_is_accepted():
 )
 def test_plain_sentences(raw, message):
     with pytest.raises(InputError) as caught:
-        validated(raw)
+        validate_options(raw)
     assert str(caught.value) == message
 
 
@@ -123,7 +123,7 @@ def test_study_file(write, tmp_path, refusal):
 )
 def test_flags(words, expected):
     assert parse_flags(*words.split()) == expected
-    assert validated(expected).model_fields_set == expected.keys()
+    assert validate_options(expected).model_fields_set == expected.keys()
 
 
 def test_flags_that_make_no_sense():

@@ -5,7 +5,7 @@ import pickle
 import pytest
 
 from clineval.core.errors import InputError
-from clineval.core.flags import given_options
+from clineval.core.flags import parse_flags
 from tests.inputs.samples import (
     catch_error,
 )
@@ -112,5 +112,5 @@ def test_each_of_several_problems_has_its_own_place():
 
 def test_a_flag_is_named_as_its_option():
     with pytest.raises(InputError) as caught:
-        given_options({"pass_marks": ("accuracy",)})
+        parse_flags({"pass_marks": ("accuracy",)})
     assert locate_problems(caught.value) == [("pass_marks", None, ())]

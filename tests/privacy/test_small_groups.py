@@ -8,9 +8,9 @@ import clineval
 from clineval.core.errors import InputError
 from clineval.questions.verdict.results import PassMark
 from clineval.report.blocks import Paragraph
-from clineval.report.findings import statements
+from clineval.report.findings import collect_statements
 from clineval.report.report import Report
-from clineval.report.sections import blocks_of
+from clineval.report.sections import build_section
 from tests.document.building import build_document, printed, tables_in
 from tests.helpers import COLUMNS, gated, simulated, with_readers
 
@@ -22,7 +22,7 @@ KEYS = ["group", "view", "rater", "versus", "metric", "label"]
 
 def said_in(published, section):
     return " ".join(
-        each.text for each in blocks_of(section, Report.of(published)) if isinstance(each, Paragraph)
+        each.text for each in build_section(section, Report.of(published)) if isinstance(each, Paragraph)
     )
 
 
@@ -91,7 +91,7 @@ def test_a_small_cohort_is_left_out_with_its_diagnoses():
     assert (published.size.cases, "thymus" in str(characteristics(published))) == (59, False)
     assert published.classes[-1] == "(withheld label 1)"
     report = Report.of(published)
-    said = " ".join(each.text(report) for each in statements(report))
+    said = " ".join(each.text(report) for each in collect_statements(report))
     assert "1 cohort of under 5 patients is withheld (1 case)." in said
     assert "Not judged here, as being about a group that is withheld: 1 pass mark." in said
 

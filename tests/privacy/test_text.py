@@ -12,14 +12,13 @@ import pytest
 
 import clineval
 from clineval.api import pipeline
-from clineval.core.flags import typed_texts
+from clineval.core.flags import format_flag_values
 from clineval.privacy import apply_gate
 from clineval.privacy.names import NameFinder
 from clineval.questions.participants.results import Characteristic
 from clineval.questions.probabilities.results import ProbabilityFinding
 from clineval.report.report import Report
-from clineval.results.doubts import Informs
-from clineval.results.findings import Finding
+from clineval.results.doubts import Finding, Informs
 from clineval.results.keys import ALL_CASES
 from clineval.results.reading import Note
 from clineval.results.wording import COLUMN_IN_QUOTES, quote, quote_column
@@ -435,7 +434,7 @@ def test_following_the_advice_releases_everything():
     }
     advice = [each.release for each in gated(table, **options)[1].withheld]
     released = {
-        "publish": [text for each in advice for text in typed_texts(each.get("publish", []))],
+        "publish": [text for each in advice for text in format_flag_values(each.get("publish", []))],
         "min_patients": min(each["min_patients"] for each in advice if "min_patients" in each),
     }
     assert (len(released["publish"]), released["min_patients"]) == (5, 2)

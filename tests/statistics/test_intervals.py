@@ -15,7 +15,7 @@ from clineval.inputs.loading import load
 from clineval.intervals.resampler import Resampler, Scheme
 from clineval.measures.catalogue import list_measures
 from clineval.measures.unseen import Unseen
-from clineval.results.metrics import metric_named
+from clineval.results.metrics import select_metric
 from tests.helpers import CLASSES, limits, row, simulated, tidy, with_readers
 
 KEYS = ["group", "view", "rater", "versus", "metric", "label", "threshold"]
@@ -64,7 +64,7 @@ def test_an_interval_holds_its_estimate_and_stays_in_range(seed):
     assert ((found["conf_low"] <= found["estimate"]) & (found["estimate"] <= found["conf_high"])).all()
     assert interval == "percentile" or (found["conf_low"] < found["conf_high"]).all()
     for (metric, label), rows in found[found["versus"] == ""].groupby(["metric", "label"]):
-        least, most = metric_named(metric, list_measures(), bool(label)).bounds
+        least, most = select_metric(metric, list_measures(), bool(label)).bounds
         assert least <= rows["conf_low"].min()
         assert rows["conf_high"].max() <= most
 

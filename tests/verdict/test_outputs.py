@@ -15,8 +15,7 @@ from click.testing import CliRunner
 import clineval
 from clineval import InputError
 from clineval.cli import main
-from clineval.results.doubts import Doubt, Informs
-from clineval.results.findings import FindingKind
+from clineval.results.doubts import Doubt, FindingKind, Informs
 from tests.helpers import with_runs
 from tests.privacy.searching import files_by_side
 from tests.verdict.reviews import cohort, console, is_right, make_lock, new_patients, pages, review, stack

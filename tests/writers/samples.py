@@ -6,19 +6,19 @@ import numpy as np
 
 from clineval.report.blocks import (
     AlignedText,
-    Column,
     Contents,
     Document,
     Figure,
     Heading,
-    Layout,
     Listing,
     PageLink,
+    PageSetup,
     Paragraph,
+    ReportColumn,
+    ReportTable,
     Subhead,
-    Table,
 )
-from clineval.report.figures.looks import LOOKS
+from clineval.report.figures.drawing import LOOKS
 from clineval.report.figures.panels import Panel, Trace, draw_panels
 from clineval.report.figures.sheet import Frame, Room
 from clineval.report.numbers import NumberStyle
@@ -41,15 +41,17 @@ def figure(anchor, inches=2.5):
 
 
 def class_table(anchor, labels, measures=("Sensitivity", "PPV")):
-    columns = [Column("Class", "left"), Column("n")]
+    columns = [ReportColumn("Class", "left"), ReportColumn("n")]
     for measure in measures:
-        columns += [Column("Estimate (95% CI)", spanner=measure), Column("n/N", spanner=measure)]
+        columns += [ReportColumn("Estimate (95% CI)", spanner=measure), ReportColumn("n/N", spanner=measure)]
     rows = []
     for i, label in enumerate(labels):
         hits, cases = 2 ** (i % 6), 3 ** (i % 6)
         cells = [AlignedText(f"0.{92 - i % 80} (0.10, 0.99)", "0"), AlignedText(f"{hits}/{cases}", str(hits))]
         rows.append([label, cases, *cells * len(measures)])
-    return Table(anchor, f"Results of {anchor}", columns, rows, SENTENCE, "PPV, positive predictive value.")
+    return ReportTable(
+        anchor, f"Results of {anchor}", columns, rows, SENTENCE, "PPV, positive predictive value."
+    )
 
 
 def numbered_classes(count):
@@ -57,7 +59,7 @@ def numbered_classes(count):
 
 
 def checklist(long_text=SENTENCE):
-    columns = [Column("Item", "left"), Column("Asks for", "left"), Column("Where", "left")]
+    columns = [ReportColumn("Item", "left"), ReportColumn("Asks for", "left"), ReportColumn("Where", "left")]
     rows = [
         Subhead("Methods"),
         ["12e", "Which measures and graphs, and why", PageLink(["methods"])],
@@ -65,7 +67,7 @@ def checklist(long_text=SENTENCE):
         Subhead("Results"),
         ["23a", "Results with intervals", PageLink(["long", "roc", "absent"], "Reported here:")],
     ]
-    return Table("checklist", "Checklist", columns, rows)
+    return ReportTable("checklist", "Checklist", columns, rows)
 
 
 def report(**layout):
@@ -89,7 +91,7 @@ def report(**layout):
         Heading("Reporting"),
         checklist(),
     ]
-    return Document("Tumour origin in liver biopsies", "Simulated data", blocks, Layout(**layout))
+    return Document("Tumour origin in liver biopsies", "Simulated data", blocks, PageSetup(**layout))
 
 
 def record(options, seed, sha256):

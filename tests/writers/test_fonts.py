@@ -12,14 +12,14 @@ from pypdf import PdfReader
 import clineval
 from clineval.report import fonts
 from clineval.report.figures.drawing import Drawing, Label
-from clineval.report.fonts import printable, without_controls
+from clineval.report.fonts import escape_controls, make_printable
 from clineval.writers.figure_files import render_pixels
 from tests.writers.samples import MARKUP, SCRIPTS
 
 
 @pytest.mark.parametrize("text", [*MARKUP, *SCRIPTS, "0·78 (−0·60–1·00) ≥ 5", "two\nlines"])
 def test_text_with_glyphs_is_left_alone(text):
-    assert printable(text) == text
+    assert make_printable(text) == text
 
 
 @pytest.mark.parametrize(
@@ -34,11 +34,11 @@ def test_text_with_glyphs_is_left_alone(text):
     ],
 )
 def test_what_cannot_be_printed_is_made_visible(text, printed):
-    assert printable(text) == printed
+    assert make_printable(text) == printed
 
 
 def test_editable_outputs_keep_every_script():
-    assert without_controls("肺\x07") == "肺[U+0007]"
+    assert escape_controls("肺\x07") == "肺[U+0007]"
 
 
 LABELS = ["肺癌", "びまん", "위암"]

@@ -11,7 +11,7 @@ import pytest
 from PIL import Image
 from pypdf import PdfReader
 
-from clineval.report.blocks import Document, Layout, Listing
+from clineval.report.blocks import Document, Listing, PageSetup
 from clineval.writers import figure_files
 from clineval.writers.excel import frame_to_xlsx, write_tables
 from clineval.writers.figure_files import write_figures
@@ -139,7 +139,9 @@ def test_private_sheet_shows_fractions_to_three_decimals_and_whole_numbers_whole
 
 def test_figure_files_repeat_and_a_prefix_steers_no_path(tmp_path):
     for folder in ("one", "two"):
-        write_figures(Document("", "", [samples.figure("roc", 2)], Layout(prefix="../x/")), tmp_path / folder)
+        write_figures(
+            Document("", "", [samples.figure("roc", 2)], PageSetup(prefix="../x/")), tmp_path / folder
+        )
     names = [f"Figure_x_1_roc.{suffix}" for suffix in ("pdf", "png", "svg")]
     assert sorted(path.name for path in (tmp_path / "one").iterdir()) == names
     assert all(

@@ -7,8 +7,17 @@ import pytest
 from pypdf import PdfReader
 from reportlab import rl_config
 
-from clineval.report.blocks import AlignedText, Column, Contents, Document, Heading, Paragraph, Subhead, Table
-from clineval.report.fonts import printable
+from clineval.report.blocks import (
+    AlignedText,
+    Contents,
+    Document,
+    Heading,
+    Paragraph,
+    ReportColumn,
+    ReportTable,
+    Subhead,
+)
+from clineval.report.fonts import make_printable
 from clineval.writers.layout import (
     TEXT_WIDTH,
     TextRun,
@@ -71,7 +80,7 @@ def test_paper_page_numbers_and_bookmarks(report):
 
 def test_users_text_prints_as_typed(report):
     text = report[3][7]
-    for label in [*samples.MARKUP, *samples.SCRIPTS[:2], printable("肺癌"), "bell[U+0007]"]:
+    for label in [*samples.MARKUP, *samples.SCRIPTS[:2], make_printable("肺癌"), "bell[U+0007]"]:
         assert label in text
 
 
@@ -141,7 +150,7 @@ def test_pages_are_compressed_as_binary_whatever_reportlabs_settings(report, tmp
 @pytest.mark.parametrize("lines", range(36, 58, 3))
 def test_headings_and_subheads_stay_with_their_rows(tmp_path, lines):
     rows = [row for number in range(12) for row in (Subhead(f"Head{number}."), [f"Row{number}."])]
-    table = Table("t", "Long", [Column("Name", "left")], rows, footnote="Footnote")
+    table = ReportTable("t", "Long", [ReportColumn("Name", "left")], rows, footnote="Footnote")
     _, texts = write_and_read(tmp_path, filler(lines), Heading("Section"), table)
     for text in texts:
         assert ("Section" in text) == ("Row0." in text)
@@ -222,7 +231,7 @@ def test_a_wide_table_shrinks_and_then_splits_between_spanners():
     ],
 )
 def test_numbers_line_up_on_the_point_or_slash(short, long):
-    table = Table("t", "", [Column("Value")], [[short], [long]])
+    table = ReportTable("t", "", [ReportColumn("Value")], [[short], [long]])
     (column,) = fit_table(table, table.rows, TEXT_WIDTH)[0].columns
     assert column.find_number_offset(short) - column.find_number_offset(long) == pytest.approx(
         measure_text("0")
@@ -231,7 +240,7 @@ def test_numbers_line_up_on_the_point_or_slash(short, long):
 
 @pytest.mark.parametrize("cell", ["8140.3", AlignedText("NA", None), AlignedText("3" + " words" * 9, "3")])
 def test_labels_and_sentences_are_not_lined_up_as_numbers(cell):
-    table = Table("t", "", [Column("Value")], [[cell], [25]])
+    table = ReportTable("t", "", [ReportColumn("Value")], [[cell], [25]])
     (column,) = fit_table(table, table.rows, TEXT_WIDTH)[0].columns
     assert column.find_number_offset(cell) is None
     assert column.after_point == 0

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from clineval.core.errors import InputError
-from clineval.report.blocks import Table
+from clineval.report.blocks import ReportTable
 from clineval.writers.cells import format_rows
 from clineval.writers.diff import compare_folders
 from clineval.writers.folder import stage_output
@@ -42,7 +42,7 @@ def folder(path, *rows, options=(), sha256="a" * 64, readers=()):
 
 
 def tables(blocks):
-    return {block.anchor: block for block in blocks if isinstance(block, Table)}
+    return {block.anchor: block for block in blocks if isinstance(block, ReportTable)}
 
 
 def test_csv_bytes(tmp_path):

@@ -2,7 +2,15 @@ import re
 
 import lxml.html
 
-from clineval.report.blocks import AlignedText, Column, Heading, Listing, Paragraph, Subhead, Table
+from clineval.report.blocks import (
+    AlignedText,
+    Heading,
+    Listing,
+    Paragraph,
+    ReportColumn,
+    ReportTable,
+    Subhead,
+)
 from clineval.writers.html import to_html
 from clineval.writers.text import to_text
 from tests.writers import samples
@@ -10,16 +18,18 @@ from tests.writers import samples
 
 def test_text_table_lines_up_as_r_would():
     columns = [
-        Column("", "left"),
-        Column("n"),
-        Column("Value", spanner="Sens"),
-        Column("n/N", spanner="Sens"),
+        ReportColumn("", "left"),
+        ReportColumn("n"),
+        ReportColumn("Value", spanner="Sens"),
+        ReportColumn("n/N", spanner="Sens"),
     ]
     rows = [
         ["Lung", 25, AlignedText("0.92", "0"), AlignedText("23/25", "23")],
         ["肺癌x", 5, "NA", AlignedText("4/5", "4")],
     ]
-    assert to_text([Heading("By class"), Table("t", "", columns, rows, footnote="Note")]).splitlines() == [
+    assert to_text(
+        [Heading("By class"), ReportTable("t", "", columns, rows, footnote="Note")]
+    ).splitlines() == [
         "By class",
         "           --- Sens ---",
         "        n  Value    n/N",
@@ -30,7 +40,7 @@ def test_text_table_lines_up_as_r_would():
 
 
 def test_text_does_not_take_a_label_for_a_number():
-    table = Table("t", "", [Column("Call")], [["8140.3"], ["8070"]])
+    table = ReportTable("t", "", [ReportColumn("Call")], [["8140.3"], ["8070"]])
     assert to_text([table]).splitlines() == ["  Call", "8140.3", "  8070"]
 
 
@@ -49,14 +59,20 @@ def test_list_items_hang_under_their_text():
 
 
 def test_html_has_every_part_of_every_block_in_order():
-    columns = [Column("Class", "left"), Column("Value", spanner="Sens"), Column("n/N", spanner="Sens")]
+    columns = [
+        ReportColumn("Class", "left"),
+        ReportColumn("Value", spanner="Sens"),
+        ReportColumn("n/N", spanner="Sens"),
+    ]
     blocks = [
         Heading("Calls"),
         Heading("By class", level=2),
         Paragraph("Text.", lead="Lead."),
         Listing(["first"], numbered=True),
         Listing(["point"]),
-        Table("t", "Title", columns, [Subhead("Internal"), ["Lung", "0.92", "23/25"]], "Caption.", "Note."),
+        ReportTable(
+            "t", "Title", columns, [Subhead("Internal"), ["Lung", "0.92", "23/25"]], "Caption.", "Note."
+        ),
     ]
     page = lxml.html.fromstring(to_html(blocks))
     assert [(node.tag, node.text_content()) for node in page.xpath("h3 | h4 | p | ol | ul")] == [

@@ -10,7 +10,7 @@ from clineval.app.file_access import FileAccess, get_file_name, list_option_path
 from clineval.app.option_rules import CASE_TABLE_OPTIONS, PER_FILE_OPTIONS
 from clineval.app.private_folder import UploadStore
 from clineval.core.errors import InputError
-from clineval.core.validation import one_or_more
+from clineval.core.validation import ensure_list
 from clineval.inputs.joining.keys import make_join_options
 from clineval.inputs.study import FIRST_TABLE
 from clineval.inputs.tables.codes import group_codes_by_target
@@ -109,7 +109,7 @@ def assign_use(options: Mapping[str, Any], path_text: str, use: str) -> dict[str
         if other_path == path_text:
             edited[option] = _remove_path(edited[option], path_text)
     if use in CASE_TABLE_OPTIONS:
-        edited[use] = [*one_or_more(edited.get(use) or []), path_text]
+        edited[use] = [*ensure_list(edited.get(use) or []), path_text]
     elif use == "codes":
         codes = unpack_codes(edited)
         codes.setdefault(FIRST_TABLE, []).append(path_text)

@@ -17,7 +17,7 @@ from clineval.app.pages.parts import MAX_MENU_ITEMS, Paging, format_cells, previ
 from clineval.app.reading import DraftReading
 from clineval.app.workspace import Workspace
 from clineval.core.errors import InputError
-from clineval.core.flags import typed_texts
+from clineval.core.flags import format_flag_values
 from clineval.core.labels import find_label, natural_sort_key
 from clineval.core.options import Options
 from clineval.inputs.coding.label_resolver import read_choices
@@ -279,7 +279,7 @@ def _describe_other_recognised_options(workspace: Workspace) -> list[str]:
         if name in shown or name in (UNUSED, "readers"):
             continue
         if name in COLUMNS_STEP_OPTIONS:
-            phrases.append(f"{name} is {', '.join(typed_texts(value))}")
+            phrases.append(f"{name} is {', '.join(format_flag_values(value))}")
         else:
             other_names.append(name.replace("_", " "))
     if other_names:

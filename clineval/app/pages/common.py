@@ -20,7 +20,7 @@ from clineval.core.errors import Problem
 from clineval.inputs.asking import apply_answer
 from clineval.inputs.starter import describe_sizes
 from clineval.inputs.tables.files import MAX_FILES
-from clineval.report.installed_fonts import using_font
+from clineval.report.fonts import use_font
 
 blueprint = Blueprint("common", __name__)
 
@@ -43,7 +43,7 @@ def register_step(step: Blueprint) -> Callable[[_ShowFunction], _ShowFunction]:
     def decorate(show: _ShowFunction) -> _ShowFunction:
         def respond() -> ResponseReturnValue:
             workspace = get_workspace()
-            with workspace.lock, using_font(workspace.options.font if workspace.options else None):
+            with workspace.lock, use_font(workspace.options.font if workspace.options else None):
                 frame = _build_frame(workspace, step.name)  # first, so its stamp is no newer than the content
                 return render_template(f"{step.name}.html", **frame, **show(workspace))
 

@@ -9,9 +9,9 @@ from clineval.app.editing.roles import get_models
 from clineval.app.option_rules import MODEL_NAME_OPTIONS, NEVER_TYPED_OPTIONS, is_option_relevant
 from clineval.app.pages.common import register_action, register_step
 from clineval.app.workspace import Workspace
-from clineval.core.data_files import STYLES, TEMPLATES, bundled_names
+from clineval.core.data_files import STYLES, TEMPLATES, list_bundled_names
 from clineval.core.errors import InputError
-from clineval.core.flags import given_options, typed_texts
+from clineval.core.flags import format_flag_values, parse_flags
 from clineval.core.option_group import StudyOutline, kinds_of
 from clineval.core.options import Options, get_metavar, list_options_by_topic
 from clineval.measures.catalogue import list_metrics
@@ -72,7 +72,7 @@ def build_field(workspace: Workspace, name: str, study: StudyOutline) -> OptionF
     """Return the form field of an option, with its present value."""
     declaration = Options.model_fields[name]
     types = kinds_of(declaration.annotation)
-    values = list(typed_texts(study.options[name])) if name in study.options else []
+    values = list(format_flag_values(study.options[name])) if name in study.options else []
     choices = _list_choices(name, study)
     kind: _FieldKind
     if bool in types:
@@ -87,7 +87,7 @@ def build_field(workspace: Workspace, name: str, study: StudyOutline) -> OptionF
         kind=kind,
         help=str(declaration.description),
         values=values,
-        default=[] if declaration.default is None else list(typed_texts(declaration.default)),
+        default=[] if declaration.default is None else list(format_flag_values(declaration.default)),
         choices=choices,
         hint=get_metavar(name) or ("KEY=VALUE" if dict in types else ""),
         is_recognised=name in study.options and name not in workspace.draft.options,
@@ -109,8 +109,8 @@ def _list_choices(name: str, study: StudyOutline) -> list[str]:
         "accept": [doubt.key for doubt in Doubt if doubt.assurance],
         "referred_for": study.classes,
         "unit": list(dict.fromkeys(["case", "patient", *study.columns])),
-        "template": bundled_names(TEMPLATES),
-        "style": bundled_names(STYLES),
+        "template": list_bundled_names(TEMPLATES),
+        "style": list_bundled_names(STYLES),
     }
     return choices_by_option.get(name, [])
 
@@ -124,7 +124,7 @@ def _parse_field(name: str, texts: list[str]) -> Any:
         return None
     types = kinds_of(Options.model_fields[name].annotation)
     takes_several = tuple in types or dict in types
-    return given_options({name: lines if takes_several else lines[0]})[name]
+    return parse_flags({name: lines if takes_several else lines[0]})[name]
 
 
 @register_step(blueprint)

@@ -19,7 +19,7 @@ from clineval.app.option_rules import (
 from clineval.app.workspace import Workspace
 from clineval.core.cases import Ints
 from clineval.core.errors import Answer, Problem
-from clineval.core.flags import typed_texts
+from clineval.core.flags import format_flag_values
 from clineval.core.labels import format_count
 from clineval.core.options import Options
 from clineval.inputs.asking import strip_answers
@@ -194,7 +194,9 @@ def _preview_problem_rows(problem: Problem, log: Log) -> RowPreview | None:
 
 
 def _build_answer_button(answer: Answer) -> AnswerButton:
-    effect = "; ".join(f"{name}: {', '.join(typed_texts(value))}" for name, value in answer.options.items())
+    effect = "; ".join(
+        f"{name}: {', '.join(format_flag_values(value))}" for name, value in answer.options.items()
+    )
     return AnswerButton(answer.meaning[:1].upper() + answer.meaning[1:], effect, repr(answer))
 
 
@@ -203,7 +205,7 @@ _BLOCK_KINDS = {
     Command: "command",  # before Paragraph, which is its base class
     Paragraph: "paragraph",
     Listing: "list",
-    blocks.Table: "table",
+    blocks.ReportTable: "table",
     Figure: "figure",
     Subhead: "subhead",
 }

@@ -6,13 +6,13 @@ from typing import Any, NamedTuple
 from flask import Blueprint, abort, request, send_file
 from flask.typing import ResponseReturnValue
 
-from clineval.api.documents import APPENDIX_PDF
+from clineval.api.publish import APPENDIX_PDF
 from clineval.app.option_rules import REPORT_STEP_OPTIONS
 from clineval.app.pages.common import get_workspace, register_action, register_step
 from clineval.app.pages.options import build_field, outline_study
 from clineval.app.tasks import JOURNAL_ARCHIVE, PRIVATE_ARCHIVE
 from clineval.app.workspace import Workspace
-from clineval.core.templates import Checklist
+from clineval.core.data_files import Checklist
 from clineval.inputs.privacy import Undeclared, list_undeclared
 from clineval.questions.checklist.options import ChecklistAnswer
 from clineval.questions.checklist.report import RowStatus, assess_checklists

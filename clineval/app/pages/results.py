@@ -18,13 +18,13 @@ from clineval.app.pages.options import OptionField, build_field, outline_study
 from clineval.app.pages.parts import Paging, SelectMenu
 from clineval.app.workspace import Workspace
 from clineval.inputs.layout.derived import build_viewer_column
-from clineval.questions.abstention.report_curve import NEEDS_NEW_CASES
-from clineval.questions.performance.report_matrices import confusion_grid, mean_counts
+from clineval.questions.abstention.report import NEEDS_NEW_CASES
+from clineval.questions.performance.report_figures import build_confusion_grid, describe_mean_counts
 from clineval.questions.summary.report import build_introduction
-from clineval.questions.verdict.report_checks import checks_table, verdict_paragraphs
-from clineval.questions.verdict.report_marks import pass_mark_table
+from clineval.questions.verdict.report import build_pass_mark_table
+from clineval.questions.verdict.report_evidence import build_checks_table, build_verdict_paragraphs
 from clineval.questions.verdict.results import Decision
-from clineval.report.blocks import Block, Heading, Table
+from clineval.report.blocks import Block, Heading, ReportTable
 from clineval.report.explorer import (
     build_class_table,
     build_headline_tables,
@@ -33,12 +33,12 @@ from clineval.report.explorer import (
     draw_class_figures,
     list_cut_offs,
 )
-from clineval.report.figures.heat_map import Grid, shade_colours
-from clineval.report.figures.looks import is_dark
-from clineval.report.findings import statements
-from clineval.report.phrases import marked_title, rater_title
-from clineval.report.report import Report, Subject, sentences
-from clineval.report.sections import blocks_of, printed_blocks
+from clineval.report.figures.drawing import is_dark
+from clineval.report.figures.heat_map import HeatMap, shade_colours
+from clineval.report.findings import collect_statements
+from clineval.report.phrases import format_marked_cohort
+from clineval.report.report import Report, Subject, join_sentences
+from clineval.report.sections import build_printed_section, build_section
 from clineval.writers.excel import frame_to_xlsx
 
 blueprint = Blueprint("results", __name__)
@@ -71,7 +71,7 @@ class MatrixButton(NamedTuple):
 class ClickableMatrix(NamedTuple):
     """The report's confusion matrix, as cells that can be clicked."""
 
-    grid: Grid
+    grid: HeatMap
     cells: list[list[MatrixButton]]
     legend: list[str]  # the colours, from none of a row to all of it
     caption: str
@@ -114,7 +114,7 @@ def show(workspace: Workspace) -> dict[str, Any]:
     focus = _resolve_focus(workspace, report)
     subject = focus.subject
     menus = focus.menus
-    class_tables: list[Table] = []
+    class_tables: list[ReportTable] = []
     if results.has_reference:
         class_tables = list(build_class_table(report, subject, focus.label))
     else:
@@ -165,7 +165,7 @@ def _resolve_focus(workspace: Workspace, report: Report) -> ResultsFocus:
     classes = list(subject.matrix.used if _has_matrix(report, subject) else subject.size.classes)
     label = view.label if view.label in classes else ""
     menus = {
-        "cohort": SelectMenu(cohort.name, {name: marked_title(cohorts[name]) for name in cohorts}),
+        "cohort": SelectMenu(cohort.name, {name: format_marked_cohort(cohorts[name]) for name in cohorts}),
         "rater": SelectMenu(subject.rater, rater_titles),
         "subgroup": SelectMenu(view.subgroup, {"": "All"} | subgroup_titles),
         "label": SelectMenu(label, {"": "All"} | {name: name for name in classes}),
@@ -175,7 +175,7 @@ def _resolve_focus(workspace: Workspace, report: Report) -> ResultsFocus:
 
 def _format_rater_title(workspace: Workspace, report: Report, rater: str) -> str:
     """Return the rater's title in the report, followed by a reader's name in the input."""
-    title = rater_title(rater)
+    title = report.title_of_rater(rater)
     study = workspace.reading.study
     if study and rater in study.identities.readers:
         return f"{title} ({study.identities.readers[rater]})"
@@ -191,7 +191,11 @@ def _build_full_values(workspace: Workspace, report: Report, focus: ResultsFocus
     sections = _list_section_titles(report)
     values: dict[str, Any] = {"findings": _list_findings(report), "sections": sections}
     if decision := report.results.one_of(Decision):
-        blocks: list[Block] = [*verdict_paragraphs(report), *checks_table(report), *pass_mark_table(report)]
+        blocks: list[Block] = [
+            *build_verdict_paragraphs(report),
+            *build_checks_table(report),
+            *build_pass_mark_table(report),
+        ]
         values["outcome"] = decision.outcome
         values["verdict"] = blocks
     if workspace.view.section in sections:
@@ -211,7 +215,7 @@ def _list_section_titles(report: Report) -> dict[str, str]:
     titles = {}
     for name in report.template.whole_sections:
         if name not in _SECTIONS_NOT_OFFERED:
-            first_block = next(blocks_of(name, report), None)
+            first_block = next(build_section(name, report), None)
             if isinstance(first_block, Heading):
                 titles[name] = first_block.text
     return titles
@@ -222,8 +226,8 @@ def _build_section(report: Report, name: str) -> list[Block]:
     """Return the printed blocks of a section, without its heading."""
     blocks = [
         block
-        for block in printed_blocks(name, report)
-        if not (isinstance(block, Table) and block.in_workbook_only)
+        for block in build_printed_section(name, report)
+        if not (isinstance(block, ReportTable) and block.in_workbook_only)
     ]
     return blocks[1:]
 
@@ -233,7 +237,7 @@ def _list_findings(report: Report) -> list[tuple[str, str, str]]:
     """Return the topic, text and advice of each finding."""
     return [
         (report.words(finding.topic), finding.text(report), report.words(finding.advice))
-        for finding in statements(report)
+        for finding in collect_statements(report)
     ]
 
 
@@ -243,7 +247,7 @@ def _encode_cell(truth: str | None, call: str | None) -> str:
 
 
 def _build_matrix(report: Report, subject: Subject) -> ClickableMatrix | None:
-    grid = confusion_grid(report, subject) if _has_matrix(report, subject) else None
+    grid = build_confusion_grid(report, subject) if _has_matrix(report, subject) else None
     if grid is None:
         return None
     calls = list(grid.columns)
@@ -257,7 +261,9 @@ def _build_matrix(report: Report, subject: Subject) -> ClickableMatrix | None:
         value = _encode_cell(grid.rows[row], calls[column])
         cells[row][column] = MatrixButton(grid.texts[row][column], colour, is_dark(colour), value)
     legend = shade_colours(palette, np.linspace(0, 1, _LEGEND_SHADES))
-    caption = sentences(mean_counts(report, [subject]), report.not_a_test([subject.cohort.group]))
+    caption = join_sentences(
+        describe_mean_counts(report, [subject]), report.not_a_test([subject.cohort.group])
+    )
     return ClickableMatrix(grid, cells, legend, caption)
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from clineval.core.cases import Cases, Flags, Floats
-from clineval.core.errors import InputError, Problem, did_you_mean
+from clineval.core.errors import InputError, Problem, suggest_nearest
 from clineval.core.labels import find_label, format_quoted, normalise_label, resolve_label
 from clineval.inputs.coding.label_resolver import NO_CALL_KEYS, LabelResolver
 from clineval.inputs.log import Log
@@ -143,7 +143,7 @@ class ClassOptions:
         classes = self.cases.classes
         indices = self._find_classes(list(mix))
         messages = [
-            f'{option} names "{label}", which is no class of this study.{did_you_mean(label, classes)}'
+            f'{option} names "{label}", which is no class of this study.{suggest_nearest(label, classes)}'
             for label, index in zip(mix, indices, strict=True)
             if index is None
         ]

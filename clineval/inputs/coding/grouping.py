@@ -26,7 +26,7 @@ from clineval.inputs.log import Log
 from clineval.inputs.tables.cell_values import BLANK, Labels
 from clineval.inputs.tables.column import Column
 from clineval.results.doubts import Informs
-from clineval.results.keys import doctor_name
+from clineval.results.keys import name_doctor
 from clineval.results.wording import (
     WITH_ARTICLE,
     quote,
@@ -293,5 +293,5 @@ def number_doctors(doctors: Factor, truth: Ints, log: Log) -> tuple[Ints, dict[s
     )
     indices = np.full(len(is_doctor), -1)
     indices[order] = np.arange(len(order))
-    names = {doctor_name(index): doctors.levels[code] for index, code in enumerate(order)}
+    names = {name_doctor(index): doctors.levels[code] for index, code in enumerate(order)}
     return indices[doctors.codes], names

@@ -7,7 +7,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from clineval.core.errors import InputError, did_you_mean
+from clineval.core.errors import InputError, suggest_nearest
 from clineval.core.labels import find_label, format_quoted, is_date, normalise_label
 from clineval.core.options import Options
 from clineval.inputs.coding.label_resolver import LabelResolver
@@ -76,7 +76,7 @@ class FamilyTree:
     ) -> None:
         """Warn of the classes that a table gives no family, or of an option's members that are no class."""
         if self.is_from_table and orphans:
-            hints = (did_you_mean(name, absent) for name in orphans)
+            hints = (suggest_nearest(name, absent) for name in orphans)
             log.note(
                 Informs.WARNING,
                 f"The table of families gives none for {quote_list('label', orphans)}. Each is a family of "
@@ -88,7 +88,7 @@ class FamilyTree:
             log.note(
                 Informs.WARNING,
                 f"families names {quote_list('label', absent)}, which is no class here.",
-                did_you_mean(absent[0], classes).strip(),
+                suggest_nearest(absent[0], classes).strip(),
             )
 
     @cached_property

@@ -13,7 +13,7 @@ import numpy as np
 
 from clineval.core.cases import Cases, Flags, Ints, Rater
 from clineval.core.errors import Answer, InputError
-from clineval.core.flags import BETWEEN_TEXTS
+from clineval.core.flags import PUBLISH_SEPARATOR
 from clineval.core.labels import (
     find_intended_label,
     find_label,
@@ -135,7 +135,7 @@ def check_labels(cases: Cases, options: Options, log: Log) -> None:
 def _flag_declared_classes(cases: Cases, options: Options) -> Flags:
     labels = [*options.classes, *options.rename.values()]
     for item in options.publish:
-        labels += [item, *item.split(BETWEEN_TEXTS)]
+        labels += [item, *item.split(PUBLISH_SEPARATOR)]
     if cases.ordered:
         labels += cases.classes
     keys = set(map(normalise_label, labels))

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from clineval.core.cases import Cases, Floats, Rater
-from clineval.core.errors import InputError, did_you_mean
+from clineval.core.errors import InputError, suggest_nearest
 from clineval.core.labels import (
     clean_text,
     find_label,
@@ -27,7 +27,7 @@ from clineval.inputs.log import Log
 from clineval.inputs.names import has_word
 from clineval.inputs.tables.column import Column, make_problem_for_cells
 from clineval.results.doubts import Informs
-from clineval.results.readers import ReadScales, TimeUnit
+from clineval.results.reading import ReadScales, TimeUnit
 
 _SURE = "(confident|sure|certain)"
 # From the least sure up.
@@ -359,7 +359,7 @@ def _match_listed_groups(
             if index is None:
                 raise InputError(
                     f'reader_groups names "{member}", but the readers are {format_quoted(names)}.'
-                    + did_you_mean(member, names)
+                    + suggest_nearest(member, names)
                 )
             first_group = group_of_reader.setdefault(readers[index].name, group)
             if not group or first_group != group:

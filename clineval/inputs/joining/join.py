@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from clineval.core.cases import Ints
-from clineval.core.errors import InputError, about
+from clineval.core.errors import InputError, blame_option
 from clineval.core.labels import clean_text, find_label, format_count, format_quoted, normalise_label
 from clineval.core.options import Options
 from clineval.inputs.joining.keys import JoinKey, find_join_key, match_identifiers
@@ -36,7 +36,7 @@ def join_tables(tables: Sequence[NamedTable], options: Options, log: Log) -> tup
     if not others:
         return first.table, options
     files = [_mark_source(file) for file in (first, *others)]
-    with about("readers"):
+    with blame_option("readers"):
         files, options = _name_readers_after_files(files, options)
 
     table = files[0].table
@@ -44,7 +44,7 @@ def join_tables(tables: Sequence[NamedTable], options: Options, log: Log) -> tup
     while waiting:
         other = _pick_next_file(table, waiting, options)
         waiting = [file for file in waiting if file is not other]
-        with about("join"):
+        with blame_option("join"):
             table, options = _join_file(table, other, options, log)
 
     for left_name, right_names in options.join_on.items():

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from clineval.core.cases import Flags, Ints, separate_blanks
-from clineval.core.errors import InputError, Problem, did_you_mean
+from clineval.core.errors import InputError, Problem, suggest_nearest
 from clineval.core.labels import find_label, format_count, format_quoted, natural_sort_key
 from clineval.core.options import Options
 from clineval.inputs.layout.columns import ColumnLayout, RaterColumns, refuse_cells
@@ -218,7 +218,7 @@ def _split_into_raters(
         name = reader.private_name
         if code is None and not table.has(name):
             message = (
-                f'No row has the rater "{name}".{did_you_mean(name, names)} The raters are '
+                f'No row has the rater "{name}".{suggest_nearest(name, names)} The raters are '
                 f"{format_quoted(names)}."
             )
             log.problems.append(Problem(message, reader.option))

@@ -8,7 +8,7 @@ from typing import Any, Literal, Self
 import numpy as np
 
 from clineval.core.cases import Flags, Ints
-from clineval.core.errors import InputError, did_you_mean
+from clineval.core.errors import InputError, suggest_nearest
 from clineval.core.general_options import ModelColumns
 from clineval.core.labels import clean_text, find_label, format_quoted
 from clineval.inputs.tables.column import Column
@@ -225,7 +225,7 @@ def expand_column_range(spec: str, table: Table, option: str) -> list[str]:
             names = table.names[min(first, last) : max(first, last) + 1]
             return [name for name in names if not name.startswith("(column ")]
     messages = [
-        f'There is no column "{end}" for the range of {option} "{spec}".{did_you_mean(end, table.names)}'
+        f'There is no column "{end}" for the range of {option} "{spec}".{suggest_nearest(end, table.names)}'
         for end in splits[0]
         if find_label(clean_text(end), table.names) is None
     ]

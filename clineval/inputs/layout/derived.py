@@ -7,7 +7,7 @@ from urllib.parse import quote
 import numpy as np
 import pandas as pd
 
-from clineval.core.errors import InputError, about
+from clineval.core.errors import InputError, blame_option
 from clineval.core.labels import clean_text
 from clineval.core.options import Options
 from clineval.inputs.layout.columns import find_score_columns, find_score_pattern
@@ -26,7 +26,7 @@ _CUT_POINTS = re.compile(r"(.+):\s*(-?\d+(?:\.\d+)?(?:\s*,\s*-?\d+(?:\.\d+)?)*)"
 def add_derived_columns(table: Table, options: Options) -> tuple[Table, Options]:
     """Return the table with the columns that the options describe, and options that name those columns."""
     if options.truth and _is_pattern_or_range(options.truth, table):
-        with about("truth"):
+        with blame_option("truth"):
             truth = _decode_one_hot(table, options.truth, options)
         table = table.with_columns(truth)
         options = options.model_copy(update={"truth": truth.name})

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from clineval.core.cases import Floats
-from clineval.core.errors import InputError, Problem, did_you_mean
+from clineval.core.errors import InputError, Problem, suggest_nearest
 from clineval.core.labels import find_label, format_quoted
 from clineval.core.options import Options
 from clineval.inputs.layout.columns import RaterColumns, ScoreColumns, find_score_columns
@@ -216,7 +216,7 @@ def _describe_unmatched_option(
     choices = [column for reader in readers for column in reader.choices]
     names_in_reads = dict.fromkeys(column.name for calls in choices for column in calls.of_read)
     names = list(names_in_reads) or table.names
-    hint = did_you_mean(spec, names) if isinstance(spec, str) and not table.has(spec) else ""
+    hint = suggest_nearest(spec, names) if isinstance(spec, str) and not table.has(spec) else ""
     return Problem(
         f"{option} fits no column of any reader.{hint} Name a column of the table of reads or, where each "
         f"reader has a column, give {_EXAMPLES[option]}. The columns are {format_quoted(names, 12)}.",

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from itertools import count
 
-from clineval.core.errors import InputError, Problem, did_you_mean
+from clineval.core.errors import InputError, Problem, suggest_nearest
 from clineval.core.general_options import ModelColumns
 from clineval.core.labels import find_label, format_count, format_list, format_quoted, normalise_label
 from clineval.core.options import FACTOR_OPTIONS, Options
@@ -250,7 +250,7 @@ def check_raters(raters: Sequence[RaterColumns], options: Options) -> None:
         if find_label(name, names) is None:
             raise InputError(
                 f'ranked names "{name}", but the raters are '
-                f"{format_quoted(names)}.{did_you_mean(name, names)}",
+                f"{format_quoted(names)}.{suggest_nearest(name, names)}",
                 option="ranked",
             )
 

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from clineval.core.cases import Flags
-from clineval.core.errors import InputError, did_you_mean
+from clineval.core.errors import InputError, suggest_nearest
 from clineval.core.labels import MISSING, find_intended_label, format_count, format_quoted, normalise_label
-from clineval.core.validation import plain_number
+from clineval.core.validation import normalise_number
 from clineval.inputs.log import Log
 from clineval.inputs.tables.cell_values import Labels
 from clineval.inputs.tables.column import Column
@@ -105,7 +105,7 @@ def match_rows(condition: Condition, table: Table, log: Log) -> dict[str, Flags]
         return matches
     _refuse_misspellings(absent, condition, column)
     if len(absent) == len(matches) and condition.sign == "=":
-        hint = did_you_mean(absent[0], labels.texts[:_LABELS_SEARCHED])
+        hint = suggest_nearest(absent[0], labels.texts[:_LABELS_SEARCHED])
         raise InputError(
             f'where keeps no row: column "{column.name}" has no {format_quoted(absent)}.'
             f"{hint} It has {format_quoted(column.to_levels().texts)}.",
@@ -124,7 +124,7 @@ def _compare_numbers(condition: Condition, column: Column, log: Log) -> Flags:
     try:
         # A column of percentages may hold 20 or 20%, and "20%" must mean the same for both.
         has_percent_signs = any("%" in text for text in column.sample(_CELLS_SAMPLED).to_labels().texts)
-        bound = float(plain_number(value.strip("% ")))
+        bound = float(normalise_number(value.strip("% ")))
     except ValueError:
         raise InputError(
             f"where compares numbers with < and >, got {format_quoted(condition.texts)}."

@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from clineval.core.errors import Answer, InputError, about
+from clineval.core.errors import Answer, InputError, blame_option
 from clineval.core.general_options import ModelColumns
 from clineval.core.labels import format_count, format_quoted, strip_common_ends
 from clineval.core.options import Options
@@ -59,7 +59,7 @@ def expand_readers(table: Table, options: Options, log: Log) -> Options:
         if entry in table.names or entry in available or not _is_pattern_or_range(entry):
             readers.append(entry)
             continue
-        with about("readers"):
+        with blame_option("readers"):
             matches = (
                 match_column_names(entry, available)
                 if "{}" in entry

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from clineval.core.errors import InputError, about
+from clineval.core.errors import InputError, blame_option
 from clineval.core.labels import clean_text, format_list
 from clineval.core.option_group import Names
 from clineval.core.options import COLUMN_OPTIONS, get_traits, get_types
@@ -51,7 +51,7 @@ class ArrayColumns:
         options = dict(given)
         for option in dict.fromkeys([*_HASH_ORDER, *COLUMN_OPTIONS]):
             if given.get(option) is not None:
-                with about(option):
+                with blame_option(option):
                     value = _convert_to_pandas(given[option])
                     options[option] = self._add_option(option, value, given.get("classes"))
         return options

@@ -11,7 +11,7 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import NamedTuple
 
-from clineval.core.errors import InputError, did_you_mean
+from clineval.core.errors import InputError, suggest_nearest
 from clineval.core.labels import natural_sort_key
 from clineval.inputs.log import Log
 from clineval.inputs.names import TOOLS, Tool
@@ -138,7 +138,7 @@ def hash_file(path: Path, role: str) -> Source:
             raise InputError(f"{path} is a folder, not a file.")
         if not path.is_file():
             siblings = [other.name for other in path.parent.iterdir()] if path.parent.is_dir() else []
-            raise InputError(f"{path} does not exist.{did_you_mean(path.name, siblings)}")
+            raise InputError(f"{path} does not exist.{suggest_nearest(path.name, siblings)}")
         with path.open("rb") as file:
             return Source(role, hashlib.file_digest(file, "sha256").hexdigest(), path)
     except OSError as error:

@@ -10,11 +10,11 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from clineval.core.errors import InputError, about
+from clineval.core.errors import InputError, blame_option
 from clineval.core.general_options import RENAME_FILE, SEPARATOR_NAMES
 from clineval.core.labels import find_label, format_quoted, normalise_label
 from clineval.core.options import Options
-from clineval.core.validation import one_or_more, validated
+from clineval.core.validation import ensure_list, validate_options
 from clineval.inputs.joining.join import join_tables
 from clineval.inputs.limits import MAX_ROWS, check_extent
 from clineval.inputs.log import Log
@@ -64,13 +64,13 @@ def read_tables(source: Any, given: Mapping[str, Any], log: Log) -> tuple[Table,
     if options.matrix is not None:
         return first.table, options
     log.tables = [first]  # the page shows those that were read, even if a later one fails
-    with about("join"):
+    with blame_option("join"):
         for number, (name, other) in enumerate(to_join, 1):
             log.tables.append(reader.read(other, f"joined table {number}", name))
 
-    with about("extract"):
+    with blame_option("extract"):
         tables = _split_columns(log.tables, options)
-    with about("codes"):
+    with blame_option("codes"):
         log.tables = tables = apply_codes(tables, options, reader.read_code_table, log)
     reader.check_file_options()
     _suggest_sheet_of_codes(reader, tables[0].table, options, log)
@@ -113,7 +113,7 @@ def _list_tables_to_join(join: Any) -> list[tuple[str | None, Any]]:
     """Return each table to join, with the name that a mapping gives it."""
     if isinstance(join, Mapping):
         return [(str(name), _convert_to_pandas(table)) for name, table in join.items()]
-    return [(None, _convert_to_pandas(table)) for table in one_or_more(join) if table is not None]
+    return [(None, _convert_to_pandas(table)) for table in ensure_list(join) if table is not None]
 
 
 def _validate_options(given: dict[str, Any], to_join: list[tuple[str | None, Any]]) -> Options:
@@ -122,7 +122,7 @@ def _validate_options(given: dict[str, Any], to_join: list[tuple[str | None, Any
     for option in _SIDE_TABLES:
         if isinstance(raw.get(option), pd.DataFrame):
             del raw[option]
-    return validated(raw)
+    return validate_options(raw)
 
 
 def _convert_matrix(matrix: Any, options: Options) -> pd.DataFrame:
@@ -147,7 +147,7 @@ def _name_row_labels(frame: pd.DataFrame) -> pd.DataFrame:
 
 def _read_first_table(reader: "_TableReader", source: Any, arrays: ArrayColumns, log: Log) -> NamedTable:
     """Return the study's main table: the source, the arrays, or both side by side."""
-    with about("table"):
+    with blame_option("table"):
         first = None if source is None else reader.read(source, FIRST_TABLE)
     table = arrays.add_to(None if first is None else first.table)
     if first is None or table is not first.table:
@@ -204,9 +204,9 @@ class _TableReader:
         self._log = log
         self._wanted = _list_wanted_keys(options)
         self._option_paths = _list_option_paths(options)
-        with about("table"):
+        with blame_option("table"):
             self._files = {path: find_files(path, self._option_paths) for path in _list_paths(source)}
-        with about("join"):
+        with blame_option("join"):
             first_paths = self._list_table_paths()
             self._files |= {path: find_files(path, first_paths) for path in options.join}
         self._workbooks = [path for path in self._list_table_paths() if is_workbook(path)]
@@ -280,7 +280,7 @@ class _TableReader:
     def _list_parts(self, source: Any, role: str) -> list[TablePart]:
         """Return the files and DataFrames that a source stands for."""
         parts: list[TablePart] = []
-        for item in one_or_more(source):
+        for item in ensure_list(source):
             if isinstance(item, pd.DataFrame):
                 parts.append(item)
             elif isinstance(item, str | PathLike):
@@ -384,7 +384,7 @@ class _TableReader:
 
 
 def _list_paths(source: Any) -> list[Path]:
-    return [Path(item) for item in one_or_more(source) if isinstance(item, str | PathLike)]
+    return [Path(item) for item in ensure_list(source) if isinstance(item, str | PathLike)]
 
 
 def _list_wanted_keys(options: Options) -> set[str]:

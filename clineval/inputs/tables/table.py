@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from clineval.core.cases import Ints
-from clineval.core.errors import InputError, did_you_mean
+from clineval.core.errors import InputError, suggest_nearest
 from clineval.core.labels import clean_text, find_matching_labels, fold_text, format_quoted, normalise_label
 from clineval.inputs.names import CONVENTIONAL, CONVENTIONAL_PATTERNS
 from clineval.inputs.tables.cell_values import BLANK, cell_to_text
@@ -130,7 +130,7 @@ class Table:
             )
         return (
             f'There is no column "{name}" for {purpose or "the table"}.'
-            f"{did_you_mean(name, self.names)} The columns are {format_quoted(self.names, 12)}."
+            f"{suggest_nearest(name, self.names)} The columns are {format_quoted(self.names, 12)}."
         )
 
 

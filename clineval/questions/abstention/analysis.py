@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from clineval.core.cases import Rater
 from clineval.engine.case_set import CaseSet
 from clineval.engine.context import Context, Output
-from clineval.engine.raters import abstains, only_on
-from clineval.engine.requests import at_each_cut_off, matrix_of
+from clineval.engine.raters import has_abstentions, restrict_rater
+from clineval.engine.requests import build_confusion_matrix, request_confidence_curve
 from clineval.measures.catalogue import find_measure, list_measures
-from clineval.results.keys import Place
+from clineval.results.keys import RaterKey
 
 
 def score_answered_cases(context: Context) -> Iterator[Output]:
@@ -22,15 +22,15 @@ def score_answered_cases(context: Context) -> Iterator[Output]:
                 continue
             for rater in case_set.cases.raters:
                 is_featured = rater.name in cohort.featured and case_set is cohort.main
-                if abstains(rater):
+                if has_abstentions(rater):
                     yield from _score_abstaining_rater(case_set, rater)
                 elif rater.confidence is not None or is_featured:
-                    yield from at_each_cut_off(case_set, rater)
+                    yield from request_confidence_curve(case_set, rater)
 
 
 def _score_abstaining_rater(case_set: CaseSet, rater: Rater) -> Iterator[Output]:
     """Yield the measures of the rater's answers, its answer rate, its cut-offs and its confusion matrix."""
-    answers = only_on(rater, lambda run: run.calls >= 0)
+    answers = restrict_rater(rater, lambda run: run.calls >= 0)
     measures = list_measures("calls")
     for measure, sample in case_set.samples_for(measures, answers):
         if measure.name != "answer_rate":
@@ -39,6 +39,6 @@ def _score_abstaining_rater(case_set: CaseSet, rater: Rater) -> Iterator[Output]
     if any(case_set.wants(measure.name) for measure in measures):
         for measure, sample in case_set.samples_for([find_measure("answer_rate", "overall")], rater):
             yield case_set.request_one(measure, sample, view="answered", always=True)
-    yield from at_each_cut_off(case_set, rater)
+    yield from request_confidence_curve(case_set, rater)
     if not case_set.group.subgroup and (answered := case_set.sample(answers)):
-        yield matrix_of(answered, Place(rater.name, case_set.group, "answered"))
+        yield build_confusion_matrix(answered, RaterKey(rater.name, case_set.group, "answered"))

@@ -7,15 +7,21 @@ from itertools import chain
 
 import numpy as np
 
-from clineval.report.blocks import Block, Figure, Table
-from clineval.report.figures.charts import draws, figures, frame
-from clineval.report.figures.looks import LOOKS
+from clineval.report.blocks import Block, Figure, ReportTable
+from clineval.report.cells import COUNTED
+from clineval.report.figures.charts import build_figures, build_frame, declare_figure
+from clineval.report.figures.drawing import LOOKS, Scale
 from clineval.report.figures.panels import Panel, Trace, draw_panels
-from clineval.report.figures.scales import Scale
-from clineval.report.phrases import Phrase, cohort_title, phrase, rater_title, who
-from clineval.report.report import Report, Subject, headed, sentences
-from clineval.report.statement import Priority, Statement, backed, in_a_mean_run, in_each
-from clineval.report.tables import COUNTED, Caption, MeasureColumns, RowSource, across, rater_rows
+from clineval.report.findings import (
+    Priority,
+    Statement,
+    add_evidence,
+    describe_each_cohort,
+    mention_average_run,
+)
+from clineval.report.phrases import Phrase, format_cohort, name_rater, phrase
+from clineval.report.report import Report, Subject, add_heading, join_sentences
+from clineval.report.tables import Caption, MeasureColumns, RowSource, build_rater_rows, tabulate_across
 from clineval.results.estimates import Estimate
 from clineval.results.finished import Cohort
 
@@ -37,7 +43,7 @@ def build_abstention_section(report: Report) -> Iterator[Block]:
     """Yield the section's heading, tables and figure. Where nobody abstained, it has the figure alone."""
     if report.results.has_reference:
         title = "Abstention" if any(map(_list_abstainers, report.cohorts)) else "Accuracy by confidence"
-        yield from headed(
+        yield from add_heading(
             title, chain(_build_overall_table(report), _draw_model_curves(report), _build_class_table(report))
         )
 
@@ -51,9 +57,9 @@ def _list_abstainers(cohort: Cohort) -> list[str]:
     return [name for name in dict.fromkeys([*cohort.leaders, *cohort.readers]) if name in abstaining]
 
 
-def _build_overall_table(report: Report) -> Iterator[Table]:
+def _build_overall_table(report: Report) -> Iterator[ReportTable]:
     groups = [
-        (cohort_title(cohort.name), rater_rows(report, cohort, _list_abstainers(cohort)))
+        (format_cohort(cohort.name), build_rater_rows(report, cohort, _list_abstainers(cohort)))
         for cohort in report.cohorts
     ]
     measures = [
@@ -67,10 +73,10 @@ def _build_overall_table(report: Report) -> Iterator[Table]:
         "Over all $cases, an abstention counts as wrong. Results among the answered leave out the $cases "
         "that were not answered. Those who answered every $case have no row."
     )
-    yield from across(report, Caption("abstention", title, text, expects=()), [""], groups, measures)
+    yield from tabulate_across(report, Caption("abstention", title, text, expects=()), [""], groups, measures)
 
 
-def _build_class_table(report: Report) -> Iterator[Table]:
+def _build_class_table(report: Report) -> Iterator[ReportTable]:
     subjects = [subject for subject in report.subjects if subject.rater in _list_abstainers(subject.cohort)]
     rows = []
     for label in report.classes:
@@ -85,20 +91,20 @@ def _build_class_table(report: Report) -> Iterator[Table]:
         whose=report.whose(subjects),
     )
     caption = Caption("class-abstention", "Answer rate by true class", text, expects=("models", "cohorts"))
-    yield from across(report, caption, ["Class"], [("", rows)], measures)
+    yield from tabulate_across(report, caption, ["Class"], [("", rows)], measures)
 
 
 # The figure
 
 
-@draws("abstention", "a model with probabilities or a confidence", of_runs="")
+@declare_figure("abstention", "a model with probabilities or a confidence", of_runs="")
 def _draw_model_curves(report: Report) -> Iterator[Figure]:
     """Draw the curve of every model, or of the one that a plot asks for."""
     models = [model for model in report.every_model if report.rater in (None, model.rater)]
     return draw_answer_curves(report, report.named((model.cohort, model.rater) for model in models))
 
 
-@draws()
+@declare_figure()
 def draw_answer_curves(report: Report, subjects: Sequence[Subject]) -> Iterator[Figure]:
     """Draw accuracy against the share answered, with a panel for each subject that has cut-offs."""
     subjects = [subject for subject in subjects if list_cut_off_results(subject)]
@@ -110,12 +116,12 @@ def draw_answer_curves(report: Report, subjects: Sequence[Subject]) -> Iterator[
     legend = [("At each cut-off of confidence", _CURVE_LOOK)]
     legend += [(title, look) for title, look in _OPERATING_POINTS.values() if look in looks]
     x_title = report.words("Share of $cases answered")
-    drawings = draw_panels(frame(report, legend=legend), panels, x_title, "Accuracy if answered")
+    drawings = draw_panels(build_frame(report, legend=legend), panels, x_title, "Accuracy if answered")
 
     # The panels of one rater in several cohorts are titled by the cohort, so the caption names the rater.
     raters = {subject.rater for subject in subjects}
     needs_rater = len(raters) == 1 and any(subject.name for subject in subjects)
-    caption = sentences(
+    caption = join_sentences(
         report.say(
             "accuracy of the top prediction among the $cases whose highest probability{after} reaches a "
             "cut-off, against the share of $cases that do. Numbers on the curve are cut-offs. The band is a "
@@ -127,7 +133,7 @@ def draw_answer_curves(report: Report, subjects: Sequence[Subject]) -> Iterator[
         report.say("results of {whose}.", whose=report.whose(subjects)) if needs_rater else "",
         report.not_a_test([subject.cohort.group for subject in subjects]),
     )
-    return figures("abstention-curve", "Accuracy against the share answered", drawings, caption)
+    return build_figures("abstention-curve", "Accuracy against the share answered", drawings, caption)
 
 
 def list_cut_off_results(subject: Subject) -> list[tuple[Estimate, Estimate]]:
@@ -171,7 +177,7 @@ def _build_panel(report: Report, subject: Subject, scale: Scale) -> Panel:
         Trace(_CUT_OFF_LOOK, [x for x, _, _ in labels], [y for _, y, _ in labels], points=True),
         *_trace_operating_points(subject),
     ]
-    return Panel(subject.name or rater_title(subject.rater), traces, y=scale, labels=labels)
+    return Panel(subject.name or report.title_of_rater(subject.rater), traces, y=scale, labels=labels)
 
 
 def _trace_operating_points(subject: Subject) -> Iterator[Trace]:
@@ -187,7 +193,7 @@ def _trace_operating_points(subject: Subject) -> Iterator[Trace]:
 
 def describe_abstention(report: Report) -> Iterator[Statement]:
     """Yield the finding on how often each cohort's leading rater gave no answer."""
-    phrases = in_each(report, _describe_unanswered_cases)
+    phrases = describe_each_cohort(report, _describe_unanswered_cases)
     yield Statement("Abstention", Priority.ABSTENTION, phrases, shown_in=("abstention",))
 
 
@@ -197,11 +203,11 @@ def _describe_unanswered_cases(lead: Subject) -> Phrase | None:
         return None
     overall = lead.defined("accuracy")
     answered = lead.defined("accuracy", view="answered")
-    pattern = "{count:mean} of {total:mean}" + in_a_mean_run(lead)
+    pattern = "{count:mean} of {total:mean}" + mention_average_run(lead)
     if overall and answered:
         pattern += ", with an accuracy of {overall:value} on all $cases and {answered} on those answered"
-    claim = phrase("{who} left some $cases unanswered, which count as wrong", who=who(lead.rater))
+    claim = phrase("{who} left some $cases unanswered, which count as wrong", who=name_rater(lead.rater))
     evidence = phrase(
         pattern, count=matrix.no_call, total=matrix.total, overall=overall or "", answered=answered or ""
     )
-    return backed(claim, evidence)
+    return add_evidence(claim, evidence)

@@ -7,12 +7,13 @@ from itertools import combinations
 import numpy as np
 
 from clineval.core.cases import Rater
-from clineval.engine.case_set import CaseSet, Request, beside
+from clineval.engine.case_set import CaseSet, Request
 from clineval.engine.context import Context
+from clineval.engine.raters import build_pair_sample
 from clineval.measures.agreement import can_use_large_sample_kappa, large_sample_kappa
 from clineval.measures.catalogue import find_measure, list_measures
 from clineval.measures.sample import AgreementSample, Sample
-from clineval.results.caveats import CaveatKind, caveat
+from clineval.results.estimates import CaveatKind, make_caveat
 from clineval.results.keys import AVERAGE_AIDED, AVERAGE_READER
 
 
@@ -43,11 +44,11 @@ def _request_pairwise_kappas(case_set: CaseSet, raters: Sequence[Rater]) -> Iter
 
     kappa = find_measure("pairwise_kappa")
     for first, second in combinations(raters, 2):
-        sample = beside(first, second, build_sample)
+        sample = build_pair_sample(first, second, build_sample)
         if sample is None:
             continue
         if case_set.cases.ordered:
-            weights = caveat(CaveatKind.QUADRATIC_WEIGHTS)
+            weights = make_caveat(CaveatKind.QUADRATIC_WEIGHTS)
             yield case_set.request_one(kappa, sample, versus=second.name, caveat=weights)
             yield case_set.request_one(find_measure("pairwise_linear_kappa"), sample, versus=second.name)
         elif case_set.scheme.repaired and all(map(can_use_large_sample_kappa, sample.runs_or_self)):
@@ -66,7 +67,4 @@ def _request_panel_agreement(
     sample = Sample(case_set.cases, readers[0], rows, others=readers[1:], classes_declared=classes_declared)
     kind = CaveatKind.SCORED_WITH_TWO_CALLS if case_set.cases.has_reference else CaveatKind.TWO_CALLS
     for measure in list_measures("agreement"):
-        yield case_set.request_one(measure, sample, rater=name, caveat=caveat(kind))
-
-
-agreement = request_agreement  # RENAMED
+        yield case_set.request_one(measure, sample, rater=name, caveat=make_caveat(kind))

@@ -11,18 +11,24 @@ from clineval.questions.agreement.report_overall import (
     draw_kappa_maps,
     list_paired_raters,
 )
-from clineval.questions.summary.report import has_figure
-from clineval.report.blocks import Block, Table
-from clineval.report.phrases import Phrase, cohort_title, counted, joined, phrase, rater_title, who
+from clineval.questions.summary.report import is_on_first_page
+from clineval.report.blocks import Block, ReportTable
+from clineval.report.findings import Priority, Statement, add_evidence, describe_each_cohort
+from clineval.report.phrases import (
+    Phrase,
+    format_cohort,
+    join_words,
+    name_rater,
+    phrase,
+    pluralize,
+)
 from clineval.report.references import FLEISS_1971, Citations
-from clineval.report.report import Report, Subject, headed
-from clineval.report.statement import Priority, Statement, backed, in_each
-from clineval.report.tables import Caption, MeasureColumns, RowSource, across
-from clineval.results.caveats import CaveatKind
-from clineval.results.estimates import Estimate, Key
+from clineval.report.report import Report, Subject, add_heading
+from clineval.report.tables import Caption, MeasureColumns, RowSource, tabulate_across
+from clineval.results.estimates import CaveatKind, Estimate, Key
 from clineval.results.finished import Cohort
 from clineval.results.keys import AVERAGE_READER
-from clineval.results.methods import Method
+from clineval.results.metrics import Method
 
 _MOST_PAIRS = 15  # in a table
 _EXTREME_PAIRS = 3  # at each end, where there are more
@@ -42,7 +48,7 @@ KRIPPENDORFF_2004 = (
 
 def build_agreement_section(report: Report) -> Iterator[Block]:
     """Yield the section on agreement: among all readers, in pairs and by class."""
-    return headed("Agreement", _build_blocks(report))
+    return add_heading("Agreement", _build_blocks(report))
 
 
 def _build_blocks(report: Report) -> Iterator[Block]:
@@ -51,12 +57,12 @@ def _build_blocks(report: Report) -> Iterator[Block]:
     yield from build_agreement_table(report, report.cohorts, caption)
     yield from _build_pairs_table(report)
     needs_map = any(len(list_paired_raters(cohort)) >= _FEWEST_MAPPED_RATERS for cohort in report.cohorts)
-    if needs_map and not report.on_console and not has_figure(report, "agreement-map"):
+    if needs_map and not report.on_console and not is_on_first_page(report, "agreement-map"):
         yield from draw_kappa_maps(report)
     yield from _build_classes_table(report)
 
 
-def _build_pairs_table(report: Report) -> Iterator[Table]:
+def _build_pairs_table(report: Report) -> Iterator[ReportTable]:
     kappas = {cohort: list(_find_pairwise_kappas(report, cohort)) for cohort in report.cohorts}
     n_pairs = sum(map(len, kappas.values()))
     caption = Caption(
@@ -72,11 +78,11 @@ def _build_pairs_table(report: Report) -> Iterator[Table]:
         note = f"Of {n_pairs} pairs, the lowest and highest are shown; results.csv has them all."
         caption = replace(caption, text=f"{caption.text} {note}", expects=("cohorts",))
     groups = [
-        (cohort_title(cohort.name), [_build_pair_row(report, cohort, row.key) for row in rows])
+        (format_cohort(cohort.name), [_build_pair_row(report, cohort, row.key) for row in rows])
         for cohort, rows in kappas.items()
     ]
     measures = [MeasureColumns("pairwise_kappa"), MeasureColumns("pairwise_linear_kappa")]
-    yield from across(report, caption, ["Pair"], groups, measures)
+    yield from tabulate_across(report, caption, ["Pair"], groups, measures)
 
 
 def _find_pairwise_kappas(report: Report, cohort: Cohort) -> Iterator[Estimate]:
@@ -93,13 +99,13 @@ def _select_extremes(rows: list[Estimate]) -> list[Estimate]:
 
 
 def _build_pair_row(report: Report, cohort: Cohort, key: Key) -> RowSource:
-    title = f"{rater_title(key.rater)} and {rater_title(key.versus)}"
+    title = f"{report.title_of_rater(key.rater)} and {report.title_of_rater(key.versus)}"
     return RowSource([title], partial(report.subject(cohort, key.rater).get, versus=key.versus))
 
 
-def _build_classes_table(report: Report) -> Iterator[Table]:
+def _build_classes_table(report: Report) -> Iterator[ReportTable]:
     measures = [
-        MeasureColumns(metric, keys={"group": cohort.group}, spanner=cohort_title(cohort.name))
+        MeasureColumns(metric, keys={"group": cohort.group}, spanner=format_cohort(cohort.name))
         for cohort in report.cohorts
         for metric in report.metrics("class", "agreement")
     ]
@@ -110,12 +116,12 @@ def _build_classes_table(report: Report) -> Iterator[Table]:
         "the class when one has."
     )
     caption = Caption("class-agreement", "Agreement by class", text)
-    return across(report, caption, ["Class"], [("", rows)], measures)
+    return tabulate_across(report, caption, ["Class"], [("", rows)], measures)
 
 
 def describe_agreement(report: Report) -> Iterator[Statement]:
     """Yield the finding on agreement, which leads a study that has no reference standard."""
-    sentences = in_each(report, describe_cohort_agreement)
+    sentences = describe_each_cohort(report, describe_cohort_agreement)
     priority = Priority.AGREEMENT
     if not report.results.has_reference:
         caution = "there is no reference standard, so these results show agreement, not who is right"
@@ -131,7 +137,9 @@ def describe_cohort_agreement(lead: Subject) -> Phrase | None:
         claim = phrase(
             "agreement among the {count} $readers was measured by Fleiss' kappa", count=len(readers)
         )
-        return backed(claim, phrase("{kappa} on {cases}", kappa=kappa, cases=counted(kappa.cases, "$case")))
+        return add_evidence(
+            claim, phrase("{kappa} on {cases}", kappa=kappa, cases=pluralize(kappa.cases, "$case"))
+        )
     raters = [*lead.cohort.models, *readers]
     if lead.results.has_reference or len(raters) < 2:
         return None
@@ -140,7 +148,7 @@ def describe_cohort_agreement(lead: Subject) -> Phrase | None:
     if not kappa:
         return None
     pattern = "Cohen's kappa between {first} and {second} was {kappa}"
-    return phrase(pattern, first=who(first), second=who(second), kappa=kappa)
+    return phrase(pattern, first=name_rater(first), second=name_rater(second), kappa=kappa)
 
 
 def describe_agreement_methods(report: Report, cite: Citations) -> Iterator[str]:
@@ -163,7 +171,7 @@ def describe_agreement_methods(report: Report, cite: Citations) -> Iterator[str]
     if used:
         reference = " and a reference diagnosis" if results.has_reference else ""
         yield report.words(
-            f"Agreement among the $readers was measured by {joined(used)}, on the $cases with two or more "
+            f"Agreement among the $readers was measured by {join_words(used)}, on the $cases with two or more "
             f"diagnoses{reference}."
         )
     if any(row.key.metric == "gwet_ac1" and row.caveat(CaveatKind.REMARK) for row in results.estimates):
@@ -172,6 +180,3 @@ def describe_agreement_methods(report: Report, cite: Citations) -> Iterator[str]
         )
     if results.has_any("fleiss_kappa"):
         yield f"With missing diagnoses, Fleiss' kappa is Gwet's generalisation of it {cite(GWET_2014)}."
-
-
-agreement_sentence = describe_cohort_agreement  # RENAMED

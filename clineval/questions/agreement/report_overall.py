@@ -5,11 +5,11 @@ They are apart from `report`, since that asks the summary what it shows, and the
 
 from collections.abc import Iterator, Sequence
 
-from clineval.report.blocks import Figure, Table
-from clineval.report.figures.charts import draws, figures, rater_maps
-from clineval.report.phrases import cohort_title, rater_title
+from clineval.report.blocks import Figure, ReportTable
+from clineval.report.figures.charts import build_figures, declare_figure, draw_rater_maps
+from clineval.report.phrases import format_cohort
 from clineval.report.report import Report, Subject
-from clineval.report.tables import Caption, MeasureColumns, RowSource, across
+from clineval.report.tables import Caption, MeasureColumns, RowSource, tabulate_across
 from clineval.results.estimates import Estimate
 from clineval.results.finished import Cohort
 from clineval.results.keys import AVERAGE_AIDED, AVERAGE_READER
@@ -17,7 +17,9 @@ from clineval.results.keys import AVERAGE_AIDED, AVERAGE_READER
 _PANEL_TITLES = {AVERAGE_READER: "$Readers", AVERAGE_AIDED: "Aided $readers"}
 
 
-def build_agreement_table(report: Report, cohorts: Sequence[Cohort], caption: Caption) -> Iterator[Table]:
+def build_agreement_table(
+    report: Report, cohorts: Sequence[Cohort], caption: Caption
+) -> Iterator[ReportTable]:
     """Yield the table of overall agreement among the unaided readers, and among the aided ones."""
     groups = []
     for cohort in cohorts:
@@ -25,9 +27,9 @@ def build_agreement_table(report: Report, cohorts: Sequence[Cohort], caption: Ca
             RowSource([report.words(title)], report.subject(cohort, panel).get)
             for panel, title in _PANEL_TITLES.items()
         ]
-        groups.append((cohort_title(cohort.name), rows))
+        groups.append((format_cohort(cohort.name), rows))
     measures = [MeasureColumns(metric) for metric in report.metrics("overall", "agreement")]
-    return across(report, caption, [""], groups, measures)
+    return tabulate_across(report, caption, [""], groups, measures)
 
 
 def list_paired_raters(cohort: Cohort) -> list[str]:
@@ -41,23 +43,19 @@ def describe_pairwise_kappa(report: Report) -> str:
     return report.words(f"Cohen's kappa{weights} on the $cases for which both named a class.")
 
 
-@draws("agreement", "two or more raters who share cases")
+@declare_figure("agreement", "two or more raters who share cases")
 def draw_kappa_maps(report: Report) -> Iterator[Figure]:
     """Yield the heat map of kappa for every pair of raters."""
     raters_by_row: dict[str, str] = {}
     columns = {}
     for cohort in report.cohorts:
         raters = list_paired_raters(cohort)
-        raters_by_row |= {rater_title(rater): rater for rater in raters[1:]}
-        columns[cohort] = {rater: rater_title(rater) for rater in raters[:-1]}
+        raters_by_row |= {report.title_of_rater(rater): rater for rater in raters[1:]}
+        columns[cohort] = {rater: report.title_of_rater(rater) for rater in raters[:-1]}
 
     def get_kappa(column: Subject, row_title: str) -> Estimate | None:
         return column.defined("pairwise_kappa", versus=raters_by_row[row_title])
 
     caption = describe_pairwise_kappa(report) + " The counts and confidence intervals are in results.csv."
-    drawings = rater_maps(report, list(raters_by_row), columns, get_kappa, ("", "Kappa"))
-    return figures("agreement-map", "Map of agreement in pairs", drawings, caption)
-
-
-overall_table = build_agreement_table  # RENAMED
-kappa_maps = draw_kappa_maps  # RENAMED
+    drawings = draw_rater_maps(report, list(raters_by_row), columns, get_kappa, ("", "Kappa"))
+    return build_figures("agreement-map", "Map of agreement in pairs", drawings, caption)

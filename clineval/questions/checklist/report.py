@@ -4,22 +4,22 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
-from clineval.core.errors import InputError, did_you_mean
-from clineval.core.options import Options
-from clineval.core.templates import (
+from clineval.core.data_files import (
     Checklist,
+    ChecklistCondition,
     ChecklistRow,
-    Condition,
     Template,
-    bundled_checklists,
+    list_bundled_checklists,
     load_checklist,
     load_template,
 )
+from clineval.core.errors import InputError, suggest_nearest
+from clineval.core.options import Options
 from clineval.questions import load_sections
 from clineval.questions.checklist.options import ChecklistAnswer
-from clineval.report.blocks import Block, Cell, Column, Document, Layout, PageLink, Table
-from clineval.report.report import Report, headed
-from clineval.report.sections import anchor_of, check_sections, is_printed
+from clineval.report.blocks import Block, Cell, Document, PageLink, PageSetup, ReportColumn, ReportTable
+from clineval.report.report import Report, add_heading
+from clineval.report.sections import check_sections, get_section_anchor, is_printed
 from clineval.results.finished import FinishedResults
 
 _ANSWER_TITLE = "In the manuscript, or the answer"
@@ -51,7 +51,7 @@ def check_checklists(options: Options, template: Template) -> None:
 
     An answer may be to a row of any bundled checklist, so that one study file serves every template.
     """
-    checklists = [load_checklist(name) for name in (*template.checklists, *bundled_checklists())]
+    checklists = [load_checklist(name) for name in (*template.checklists, *list_bundled_checklists())]
     rows = [(checklist, row) for checklist in checklists for row in checklist.rows]
     keys = list(dict.fromkeys(checklist.key(row) for checklist, row in rows))
     # These come from the checklists themselves, so that a user's own is explained too.
@@ -63,7 +63,7 @@ def check_checklists(options: Options, template: Template) -> None:
 
     def describe_unknown(key: str) -> str:
         return (
-            f'there is no row "{key}".{did_you_mean(key, keys)} A row is named by its checklist\'s prefix, '
+            f'there is no row "{key}".{suggest_nearest(key, keys)} A row is named by its checklist\'s prefix, '
             f"if any, and its item, as in {', '.join(examples)}."
         )
 
@@ -78,7 +78,7 @@ def check_checklists(options: Options, template: Template) -> None:
         raise InputError(*problems, option="checklist")
 
 
-def _is_met(report: Report, condition: Condition) -> bool:
+def _is_met(report: Report, condition: ChecklistCondition) -> bool:
     if condition == "all_metrics":
         return not report.results.options.metrics
     if condition == "several_classes":
@@ -159,18 +159,20 @@ def list_missing_rows(report: Report) -> list[tuple[str, str]]:
 
 def _build_table(
     checklist: Checklist, titles: Sequence[str], entries: Sequence[tuple[RowStatus, list[Cell]]]
-) -> Table:
+) -> ReportTable:
     """Return a table of rows, each followed by its cells under `titles`. Empty columns are left out."""
     titles = ["Item", "Applies", "What it asks for", *titles]
     rows = [[status.row.item, status.row.applies, status.question, *cells] for status, cells in entries]
     used = [index for index in range(len(titles)) if any(row[index] for row in rows)]
-    columns = [Column(titles[index], "left", is_to_fill_in=titles[index] == _ANSWER_TITLE) for index in used]
+    columns = [
+        ReportColumn(titles[index], "left", is_to_fill_in=titles[index] == _ANSWER_TITLE) for index in used
+    ]
     rows = [[row[index] for index in used] for row in rows]
-    return Table("checklist", checklist.title, columns, rows, footnote=checklist.source)
+    return ReportTable("checklist", checklist.title, columns, rows, footnote=checklist.source)
 
 
 def _build_location_cell(status: RowStatus) -> Cell:
-    anchors = [anchor_of(section) for section in status.sections]
+    anchors = [get_section_anchor(section) for section in status.sections]
     if status.answer:
         return PageLink(anchors, status.answer + "\nSee also") if anchors else status.answer
     return PageLink(anchors, "" if status.in_full else "In part:")
@@ -188,7 +190,7 @@ def build_checklist_section(report: Report) -> Iterator[Block]:
             tables.append(
                 replace(_build_table(checklist, ["Where it is reported"], entries), caption=caption)
             )
-    yield from headed("Reporting checklist", tables)
+    yield from add_heading("Reporting checklist", tables)
 
 
 def build_checklist_form(report: Report, locations: Mapping[str, str]) -> Document | None:
@@ -198,7 +200,7 @@ def build_checklist_form(report: Report, locations: Mapping[str, str]) -> Docume
     """
 
     def build_cells(status: RowStatus) -> list[Cell]:
-        location = "; ".join(locations[anchor_of(section)] for section in status.sections)
+        location = "; ".join(locations[get_section_anchor(section)] for section in status.sections)
         if location and not status.in_full:
             location = f"In part: {location}"
         return [location, "[To complete]" if status.is_missing else status.answer]
@@ -208,10 +210,5 @@ def build_checklist_form(report: Report, locations: Mapping[str, str]) -> Docume
         entries = [(status, build_cells(status)) for status in statuses]
         table = _build_table(checklist, ["In the supplementary appendix", _ANSWER_TITLE], entries)
         tables.append(replace(table, anchor=f"checklist-{index}", numbered=False))
-    layout = Layout(report.results.options.paper)
+    layout = PageSetup(report.results.options.paper)
     return Document(report.title, "Reporting checklist", tables, layout) if tables else None
-
-
-missing_rows = list_missing_rows  # RENAMED
-printed_answers = select_printed_answers  # RENAMED
-whole_form = build_checklist_form  # RENAMED

@@ -19,28 +19,31 @@ from clineval.core.cases import NO_CALL, Rater
 from clineval.core.labels import find_label
 from clineval.engine.case_set import CaseSet, Request
 from clineval.engine.context import Context, Output
-from clineval.engine.judged_rows import AT_A_THRESHOLD
-from clineval.engine.raters import changed, each_run, only_on, probabilities_of
-from clineval.engine.requests import at_each_cut_off, differences, matrix_of, on_shared_cases
-from clineval.engine.targets import Target, to_be_judged
+from clineval.engine.raters import get_probabilities, get_runs, restrict_rater, transform_rater
+from clineval.engine.requests import (
+    build_confusion_matrix,
+    build_paired_term,
+    request_confidence_curve,
+    request_differences,
+)
+from clineval.engine.targets import THRESHOLD_METRICS, Target, list_targets
 from clineval.intervals.contrast import Contrast
 from clineval.measures.catalogue import find_measure, list_measures, list_performance_measures
 from clineval.measures.measure import Measure
 from clineval.questions.choices import analysis_applying as applying
 from clineval.questions.choices.results import DifferentialPair
-from clineval.questions.readers.analysis import mean_difference
-from clineval.results.caveats import Caveat, CaveatKind, caveat
-from clineval.results.counts import Share
-from clineval.results.estimates import Estimate, Key
-from clineval.results.keys import AVERAGE_READER, View, family_view
+from clineval.questions.readers.analysis import request_panel_differences
+from clineval.results.estimates import Caveat, CaveatKind, Estimate, Key, make_caveat
+from clineval.results.keys import AVERAGE_READER, View, name_family_view
 from clineval.results.lock import Lock, ModelChoices, Threshold
-from clineval.results.methods import Method
+from clineval.results.metrics import Method
+from clineval.results.summaries import Share
 
 _MOST_PAIRS = 8
-_AMONG_THE_ANSWERED = caveat(CaveatKind.AMONG_THE_ANSWERED)
-_NONE_ANSWERED = caveat(CaveatKind.UNDEFINED, "no $case was answered")
+_AMONG_THE_ANSWERED = make_caveat(CaveatKind.AMONG_THE_ANSWERED)
+_NONE_ANSWERED = make_caveat(CaveatKind.UNDEFINED, "no $case was answered")
 # A verdict is made of these, so they are computed whatever the option `metrics` says.
-_VERDICT_METRICS = ("accuracy", "answer_rate", "set_coverage", "set_size", *AT_A_THRESHOLD)
+_VERDICT_METRICS = ("accuracy", "answer_rate", "set_coverage", "set_size", *THRESHOLD_METRICS)
 # What an internal review prints of the leading model. Any other measure is given if it is to be judged.
 _REVIEW_METRICS = ("accuracy", "balanced_accuracy", "macro_auroc", "sensitivity", "ppv", "auroc", "oe_ratio")
 # A case with no differential counts in these, as not covered. It has no length, so it leaves the others.
@@ -49,20 +52,20 @@ _LIST_METRICS_OF_ALL_CASES = ("set_coverage", "rare_set_coverage", "single_set_r
 
 def _keep_listed(model: Rater) -> Rater:
     """Return the model on the cases for which it gave a differential."""
-    return only_on(model, lambda run: probabilities_of(run).present)
+    return restrict_rater(model, lambda run: get_probabilities(run).present)
 
 
 def _keep_always_answered(model: Rater) -> Rater:
     """Return the model on the cases that every run answered, so that a difference is of the same cases."""
-    is_answered = np.all([run.calls >= 0 for run in each_run(model)], axis=0)
-    return only_on(model, lambda run: is_answered)
+    is_answered = np.all([run.calls >= 0 for run in get_runs(model)], axis=0)
+    return restrict_rater(model, lambda run: is_answered)
 
 
 def _explain_aim_not_shown(threshold: Threshold) -> Caveat:
     details = (threshold.metric.replace("_", " "), threshold.aim, threshold.patients)
     if threshold.patients_needed is None:
-        return caveat(CaveatKind.AIM_OUT_OF_REACH, *details)
-    return caveat(CaveatKind.AIM_NOT_SHOWN, *details, threshold.patients_needed)
+        return make_caveat(CaveatKind.AIM_OUT_OF_REACH, *details)
+    return make_caveat(CaveatKind.AIM_NOT_SHOWN, *details, threshold.patients_needed)
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,7 +97,9 @@ class LockedModel:
     @cached_property
     def after_cut_off(self) -> Rater:
         """The model with no call where it is under its cut-off."""
-        return changed(self.before_cut_off, lambda run: applying.apply_cut_off(run, self.choices.cut_off))
+        return transform_rater(
+            self.before_cut_off, lambda run: applying.apply_cut_off(run, self.choices.cut_off)
+        )
 
     @cached_property
     def with_differentials(self) -> Rater | None:
@@ -102,7 +107,7 @@ class LockedModel:
         if not self.choices.differential or self.choices.differential.value is None:
             return None
         flag = partial(applying.flag_differentials, choices=self.choices, classes=self._classes)
-        return changed(self.before_cut_off, flag)
+        return transform_rater(self.before_cut_off, flag)
 
     def request_results(self) -> Iterator[Output]:
         """Yield the requests and results of every choice that the model has."""
@@ -116,7 +121,7 @@ class LockedModel:
             measures = list_measures("scores", "probabilities", "top call")
             overall = [measure for measure in measures if not measure.per_class and measure.fit is None]
             yield from self._request(overall, self.before_cut_off)
-            yield from at_each_cut_off(self.case_set, self.before_cut_off)
+            yield from request_confidence_curve(self.case_set, self.before_cut_off)
 
     def _build_row(self, metric: str, note: Caveat, label: str = "", view: View = "locked") -> Estimate:
         """Return a row with a note and no value."""
@@ -139,7 +144,7 @@ class LockedModel:
         if threshold.value is None:
             yield self._build_row("cut_off", _explain_aim_not_shown(threshold), label, view)
         else:
-            note = caveat(CaveatKind.AIM, threshold.metric, threshold.aim)
+            note = make_caveat(CaveatKind.AIM, threshold.metric, threshold.aim)
             row = self._build_row("cut_off", note, label, view)
             yield row._replace(estimate=threshold.value, methods=(Method.CHOSEN,))
 
@@ -149,7 +154,7 @@ class LockedModel:
         """Request the answer rate on all cases, and the other measures on the cases that were answered."""
         rates = [measure for measure in measures if measure.name == "answer_rate"]
         yield from self._request(rates, rater, view=view)
-        answered = only_on(rater, lambda run: run.calls >= 0)
+        answered = restrict_rater(rater, lambda run: run.calls >= 0)
         if not answered.given.any():
             yield self._build_row("accuracy", _NONE_ANSWERED, view=view)
         others = [measure for measure in measures if measure not in rates]
@@ -167,7 +172,7 @@ class LockedModel:
         else:
             yield from self._request_among_answered(list_measures("calls"), rater, "locked", labels=labels)
         if not self._is_subgroup and (sample := self.case_set.sample(rater)):
-            yield matrix_of(sample, self.case_set.place(rater))
+            yield build_confusion_matrix(sample, self.case_set.place(rater))
 
     def _convert_answers_to_calls(self, levels: Sequence[int], run: Rater) -> Rater:
         """Return the run with a call for each answer at these levels: right if it allows the true class."""
@@ -179,14 +184,14 @@ class LockedModel:
         return Rater(run.name, run.role, calls)
 
     def _request_answers_at(self, levels: Sequence[int], view: View) -> Iterator[Output]:
-        rater = changed(self.before_cut_off, partial(self._convert_answers_to_calls, levels))
+        rater = transform_rater(self.before_cut_off, partial(self._convert_answers_to_calls, levels))
         measures = [find_measure("answer_rate", "overall"), find_measure("accuracy")]
         return self._request_among_answered(measures, rater, view)
 
     def _request_family_answers(self) -> Iterator[Output]:
         cut_offs = self.choices.family_cut_offs
         for index, cut_off in enumerate(cut_offs):
-            view = family_view(index, locked=True)
+            view = name_family_view(index, locked=True)
             yield from self._record_threshold(cut_off, view=view)
             if cut_off.value is not None:
                 yield from self._request_answers_at([index + 1], view)
@@ -201,19 +206,19 @@ class LockedModel:
             if threshold := thresholds.get(label):
                 yield from self._record_threshold(threshold, label)
                 if threshold.value is None:
-                    for metric in AT_A_THRESHOLD:
+                    for metric in THRESHOLD_METRICS:
                         yield self._build_row(metric, _explain_aim_not_shown(threshold), label)
         flag = partial(applying.apply_class_thresholds, choices=self.choices, classes=self._classes)
         yield from self._request(
-            [find_measure(metric, "class") for metric in AT_A_THRESHOLD],
-            changed(self.before_cut_off, flag),
+            [find_measure(metric, "class") for metric in THRESHOLD_METRICS],
+            transform_rater(self.before_cut_off, flag),
             labels=[label for label, threshold in thresholds.items() if threshold.value is not None],
-            caveat=caveat(CaveatKind.AT_CLASS_THRESHOLD),
+            caveat=make_caveat(CaveatKind.AT_CLASS_THRESHOLD),
         )
 
     def _count_pairs(self, model: Rater) -> list[DifferentialPair]:
         """Return the pairs of classes that are most often listed together. Counts are means over runs."""
-        runs = each_run(model)
+        runs = get_runs(model)
         listed = np.vstack([run.flagged[run.given] for run in runs if run.flagged is not None]).astype(float)
         truth = np.concatenate([self.case_set.cases.truth[run.given] for run in runs])
         is_true = truth[:, None] == np.arange(listed.shape[1])
@@ -272,16 +277,16 @@ class LockedModel:
         index = find_label(rival, [*(rater.name for rater in cases.raters), AVERAGE_READER])
         if index == len(cases.raters):
             pairs = [(model, reader) for reader in cases.select_raters("reader")]
-            yield from mean_difference(self.case_set, pairs, model.name)
+            yield from request_panel_differences(self.case_set, pairs, model.name)
         elif index is not None:
-            yield from differences(self.case_set, [(model, cases.raters[index])])
+            yield from request_differences(self.case_set, [(model, cases.raters[index])])
 
 
 def _request_difference(
     case_set: CaseSet, metric: str, first: Rater, second: Rater, note: Caveat | None = None
 ) -> Iterator[Request]:
     measure = find_measure(metric, "overall")
-    if term := on_shared_cases(case_set, measure, first, second):
+    if term := build_paired_term(case_set, measure, first, second):
         contrast = Contrast(measure, (term,), paired=True)
         yield case_set.request(contrast, first.name, versus=second.name, caveat=note)
 
@@ -302,7 +307,7 @@ def _compare_locked_models(
         if cut_off is None or cut_off.value is not None:
             models[name] = locked[name].after_cut_off
     answered = {name: _keep_always_answered(model) for name, model in models.items()}
-    note = caveat(CaveatKind.BOTH_ANSWERED)
+    note = make_caveat(CaveatKind.BOTH_ANSWERED)
     for first, second in combinations(models, 2):
         yield from _request_difference(case_set, "answer_rate", models[first], models[second])
         yield from _request_difference(case_set, "accuracy", answered[first], answered[second], note)
@@ -315,7 +320,7 @@ def _compare_locked_models(
     for name in locked:
         if name in answered:
             pairs = [(answered[name], reader) for reader in case_set.cases.select_raters("reader")]
-            for request in mean_difference(case_set, pairs, name):
+            for request in request_panel_differences(case_set, pairs, name):
                 if request.key.metric in ("accuracy", "balanced_accuracy"):
                     yield replace(request, caveat=_AMONG_THE_ANSWERED)
 
@@ -325,11 +330,11 @@ def request_locked_results(context: Context) -> Iterator[Output]:
     lock = context.choices.lock
     if not lock:
         return
-    targets = to_be_judged(context.study, context.options)
+    targets = list_targets(context.study, context.options)
     for cohort in context.scored:
         if not cohort.is_locked:
             continue
-        note = caveat(CaveatKind.NOT_A_TEST) if cohort.is_tuning else None
+        note = make_caveat(CaveatKind.NOT_A_TEST) if cohort.is_tuning else None
         for original in cohort.case_sets:
             if original.view:
                 continue

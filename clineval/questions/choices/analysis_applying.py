@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from clineval.core.cases import NO_CALL, Flags, Floats, Ints, Rater, find_most_probable
-from clineval.engine.raters import changed, probabilities_of
+from clineval.engine.raters import get_probabilities, transform_rater
 from clineval.questions.recalibration.analysis import apply_recalibration
 from clineval.results.lock import Lock, ModelChoices, Threshold
 
@@ -43,7 +43,7 @@ def _withdraw_calls(run: Rater, is_unsure: Flags) -> Rater:
 
 def _call_by_threshold(run: Rater, label: str, choices: ModelChoices, classes: tuple[str, ...]) -> Rater:
     """Return a two-class run that calls `label` where its threshold is reached, and else the other class."""
-    probabilities = probabilities_of(run)
+    probabilities = get_probabilities(run)
     positive = classes.index(label)
     (negative,) = (classes.index(other) for other in choices.classes if other != label)
     is_positive = _mark_reached(probabilities.values[:, positive], choices.class_thresholds[label])
@@ -58,14 +58,18 @@ def prepare_model(model: Rater, lock: Lock, classes: tuple[str, ...]) -> Rater:
     if choices.recalibration:
         model = apply_recalibration(model, choices.recalibration, classes, minimum)
     elif minimum is not None:
-        model = changed(model, lambda run: _withdraw_calls(run, run.top_scores < minimum - _TOLERANCE))
+        model = transform_rater(
+            model, lambda run: _withdraw_calls(run, run.top_scores < minimum - _TOLERANCE)
+        )
     label = choices.deciding_class
     if label and choices.class_thresholds[label].value is not None:
-        model = changed(model, lambda run: _call_by_threshold(run, label, choices, classes))
+        model = transform_rater(model, lambda run: _call_by_threshold(run, label, choices, classes))
     if choices.cut_off:
         # A case of the cohort for which the model gave nothing is one that it did not answer.
         not_given = ~model.given
-        model = changed(model, lambda run: replace(run, calls=np.where(not_given, NO_CALL, run.calls)))
+        model = transform_rater(
+            model, lambda run: replace(run, calls=np.where(not_given, NO_CALL, run.calls))
+        )
     return model
 
 
@@ -84,7 +88,7 @@ def find_likeliest_family(
     names = sorted(families)
     members = np.array([[label in families[name] for label in classes] for name in names])
     # Rounded, so that the order in which the classes are added cannot move a case across a cut-off.
-    sums = np.round(probabilities_of(run).values @ members.T, 12)
+    sums = np.round(get_probabilities(run).values @ members.T, 12)
     likeliest = np.nan_to_num(sums).argmax(axis=1)
     probability = np.where(sums.max(axis=1) > 0.5, sums.max(axis=1), np.nan)
     return np.array(names, dtype=object)[likeliest], probability, members[likeliest]
@@ -113,21 +117,21 @@ def compute_answers(
 
 def _flag_classes(run: Rater, flagged: Flags) -> Rater:
     """Return the run with these classes flagged. A case with no probabilities has none, and still counts."""
-    probabilities = probabilities_of(run)
+    probabilities = get_probabilities(run)
     flagged = flagged & probabilities.outputs & probabilities.present[:, None]
     return replace(run, makes_calls=True, ranked=None, flagged=flagged)
 
 
 def apply_class_thresholds(run: Rater, choices: ModelChoices, classes: tuple[str, ...]) -> Rater:
     """Return the run with each class flagged wherever its probability reaches its own threshold."""
-    columns = zip(probabilities_of(run).values.T, classes, strict=True)
+    columns = zip(get_probabilities(run).values.T, classes, strict=True)
     reached = [_mark_reached(values, choices.class_thresholds.get(label)) for values, label in columns]
     return _flag_classes(run, np.column_stack(reached))
 
 
 def divide_by_expected_shares(run: Rater, shares: Mapping[str, float], classes: tuple[str, ...]) -> Floats:
     """Return each probability over its class's expected share, cases by classes; -inf without a share."""
-    probabilities = probabilities_of(run)
+    probabilities = get_probabilities(run)
     expected = np.array([shares.get(label, np.nan) for label in classes])
     return np.where(np.isnan(expected) | ~probabilities.outputs, -np.inf, probabilities.values / expected)
 
@@ -137,15 +141,8 @@ def flag_differentials(run: Rater, choices: ModelChoices, classes: tuple[str, ..
 
     A differential always holds the most probable class, so it is never empty.
     """
-    probabilities = probabilities_of(run)
+    probabilities = get_probabilities(run)
     most_probable = find_most_probable(probabilities.ranking_scores, probabilities.column_order)
     is_most_probable = most_probable[:, None] == np.arange(len(classes))
     ratios = divide_by_expected_shares(run, choices.expected_shares, classes)
     return _flag_classes(run, is_most_probable | _mark_reached(ratios, choices.differential))
-
-
-prepared = prepare_model  # RENAMED
-answering = apply_cut_off  # RENAMED
-answers = compute_answers  # RENAMED
-at_class_thresholds = apply_class_thresholds  # RENAMED
-listing = flag_differentials  # RENAMED

@@ -18,7 +18,7 @@ import numpy as np
 from scipy.special import betainc
 
 from clineval.core.cases import Cases, Flags, Floats, Ints, Rater
-from clineval.engine.raters import probabilities_of
+from clineval.engine.raters import get_probabilities
 from clineval.questions.choices import analysis_applying as applying
 from clineval.results.lock import ClassMetric, ModelChoices, Threshold
 
@@ -308,7 +308,7 @@ class Tuner:
         is_class = self.cases.truth == column
         counted = {"sensitivity": is_class, "specificity": ~is_class, "ppv": np.ones_like(is_class)}
         return self._find_threshold(
-            metric, aim, lambda run: (counted[metric], probabilities_of(run).values[:, column], is_class)
+            metric, aim, lambda run: (counted[metric], get_probabilities(run).values[:, column], is_class)
         )
 
     def _add_differential(self, choices: ModelChoices, aim: float) -> ModelChoices:
@@ -317,7 +317,7 @@ class Tuner:
         Those are the model's own mean probabilities, so the diagnoses serve the threshold alone.
         """
         classes, truth = self.cases.classes, self.cases.truth
-        values = np.vstack([probabilities_of(run).values for run in self.runs])
+        values = np.vstack([get_probabilities(run).values for run in self.runs])
         n_scored = max((~np.isnan(values[:, 0])).sum(), 1)
         # One case more, so that a class which the model all but never names is not listed for everybody.
         expected = np.nansum(values, axis=0) / n_scored + 1 / len(truth)

@@ -8,14 +8,14 @@ from typing import cast, get_args
 import numpy as np
 
 from clineval.core.cases import Cases, Floats, Rater
-from clineval.core.errors import InputError, about
+from clineval.core.errors import InputError, blame_option
 from clineval.core.labels import format_list, resolve_label
 from clineval.core.options import Options
 from clineval.engine.case_set import CaseSet
-from clineval.engine.cohorts import ByModel, Choices, featured
-from clineval.engine.estimates import answer
-from clineval.engine.raters import each_run, probabilities_of, usable
-from clineval.engine.targets import EACH, Target, parse_key
+from clineval.engine.cohorts import Choices, RecalibrationByModel, select_featured_models
+from clineval.engine.estimates import answer_requests
+from clineval.engine.raters import flag_usable, get_probabilities, get_runs
+from clineval.engine.targets import WILDCARD, Target, parse_key
 from clineval.inputs.lock import compute_fingerprint, get_lock_unit
 from clineval.inputs.study import Study
 from clineval.intervals.contrast import Contrast
@@ -31,12 +31,11 @@ from clineval.questions.recalibration.analysis import (
     list_recalibratable_models,
     name_fitted_view,
 )
-from clineval.questions.target_mix.analysis import under_target_mix
-from clineval.results.caveats import CaveatKind, caveat
-from clineval.results.estimates import Estimate
+from clineval.questions.target_mix.analysis import reweight_to_mix
+from clineval.results.estimates import CaveatKind, Estimate, make_caveat
 from clineval.results.keys import Group, Level, View
 from clineval.results.lock import (
-    PROBABILITIES,
+    PROBABILITY_OUTPUTS,
     ClassMetric,
     Lock,
     MadeOn,
@@ -44,16 +43,15 @@ from clineval.results.lock import (
     Recalibration,
     Selection,
 )
-from clineval.results.methods import Method
-from clineval.results.metrics import check_can_lead
-from clineval.results.quotes import quote
+from clineval.results.metrics import Method, check_can_lead
+from clineval.results.wording import quote
 
 _TIE_TOLERANCE = 1e-12
 # For each metric that can be an aim, the kinds of output of which a model must give one.
 _OUTPUTS_FOR_AIM = {
-    "accuracy": (*PROBABILITIES, "confidence"),
-    "set_coverage": PROBABILITIES,
-    **dict.fromkeys(get_args(ClassMetric), (*PROBABILITIES, "scores")),
+    "accuracy": (*PROBABILITY_OUTPUTS, "confidence"),
+    "set_coverage": PROBABILITY_OUTPUTS,
+    **dict.fromkeys(get_args(ClassMetric), (*PROBABILITY_OUTPUTS, "scores")),
 }
 
 
@@ -73,8 +71,8 @@ def _parse_aim(key: str, study: Study) -> Target:
 
 def _resolve_aim_classes(target: Target, model: Rater, study: Study, is_required: bool) -> list[str]:
     """Return the classes that an aim names and that the model scores."""
-    scored = study.cases.select_classes(probabilities_of(model).outputs)
-    if target.label == EACH:
+    scored = study.cases.select_classes(get_probabilities(model).outputs)
+    if target.label == WILDCARD:
         return scored
     label = resolve_label("class", target.label, study.cases.classes)
     if label not in scored and is_required:
@@ -82,7 +80,7 @@ def _resolve_aim_classes(target: Target, model: Rater, study: Study, is_required
     return [label] if label in scored else []
 
 
-@about("aim")
+@blame_option("aim")
 def _resolve_aims(model: Rater, is_lead: bool, aims: Mapping[str, float], study: Study) -> Aims:
     """Return what the option `aim` asks of one model.
 
@@ -91,7 +89,9 @@ def _resolve_aims(model: Rater, is_lead: bool, aims: Mapping[str, float], study:
     """
     model_names = [rater.name for rater in study.cases.select_raters("model")]
     targets = {key: _parse_aim(key, study) for key in aims}
-    general_first = sorted(targets, key=lambda key: (targets[key].label != EACH, bool(targets[key].rater)))
+    general_first = sorted(
+        targets, key=lambda key: (targets[key].label != WILDCARD, bool(targets[key].rater))
+    )
     overall: dict[str, float] = {}
     by_class: dict[str, tuple[ClassMetric, float]] = {}
     key_by_scope: dict[tuple[str, str], str] = {}
@@ -107,7 +107,7 @@ def _resolve_aims(model: Rater, is_lead: bool, aims: Mapping[str, float], study:
         elif not target.label:
             overall[target.metric] = aims[key]
         elif labels := _resolve_aim_classes(target, model, study, is_required):
-            scope = (target.rater, EACH if target.label == EACH else labels[0])
+            scope = (target.rater, WILDCARD if target.label == WILDCARD else labels[0])
             first_key = key_by_scope.setdefault(scope, key)
             if first_key != key:
                 raise InputError(
@@ -142,8 +142,10 @@ def _list_candidates(case_set: CaseSet, metric: str) -> tuple[Measure, list[Samp
     """Return the measure, and a sample of each model that has it, on the cases that they all share."""
     check_can_lead("select_by", metric, list_measures())
     measure = find_measure(metric, "overall")
-    models = [model for model in case_set.cases.select_raters("model") if usable(model, measure.needs).any()]
-    shared = np.all([usable(model, measure.needs) for model in models], axis=0)
+    models = [
+        model for model in case_set.cases.select_raters("model") if flag_usable(model, measure.needs).any()
+    ]
+    shared = np.all([flag_usable(model, measure.needs) for model in models], axis=0)
     samples = [sample for model in models for _, sample in case_set.samples_for([measure], model, shared)]
     samples = [sample for sample in samples if np.isfinite(_compute_merits(measure, [sample])).all()]
     if len(samples) < 2:
@@ -218,15 +220,17 @@ def _select_model(case_set: CaseSet, metric: str, progress: Callable[[float], No
     measure, samples = _list_candidates(case_set, metric)
     sign = 1 if measure.better == "higher" else -1
     requests = (case_set.request_one(measure, sample, view="candidates", always=True) for sample in samples)
-    ranking = sorted(answer(requests, progress), key=lambda row: (-sign * row.estimate, row.key.rater))
+    ranking = sorted(
+        answer_requests(requests, progress), key=lambda row: (-sign * row.estimate, row.key.rater)
+    )
     wins, merit = _resample_selection(case_set, measure, samples, progress)
     share_won = {sample.rater.name: float(share) for sample, share in zip(samples, wins, strict=True)}
 
     corrected = _correct_estimate(ranking[0], sign * merit, measure.get_bounds(samples[0]))
-    corrected = corrected.with_caveat(caveat(CaveatKind.BEST_OF, len(samples)))
+    corrected = corrected.with_caveat(make_caveat(CaveatKind.BEST_OF, len(samples)))
     models = case_set.cases.select_raters("model")
     if unranked := [quote("rater", model.name) for model in models if model.name not in share_won]:
-        corrected = corrected.with_caveat(caveat(CaveatKind.UNRANKED, metric, format_list(unranked)))
+        corrected = corrected.with_caveat(make_caveat(CaveatKind.UNRANKED, metric, format_list(unranked)))
     return Selection(tuple(ranking), corrected, share_won)
 
 
@@ -237,7 +241,7 @@ def _weight_to_target_mix(tuning: CaseSet, study: Study) -> CaseSet:
     """
     if study.target_mix is None or isinstance(study.target_mix, str):
         return tuning
-    weighted = replace(under_target_mix(tuning, study.target_mix), cases=tuning.cases)
+    weighted = replace(reweight_to_mix(tuning, study.target_mix), cases=tuning.cases)
     return tuning if weighted.lacking(weighted.cases.truth >= 0) else weighted
 
 
@@ -247,15 +251,15 @@ def _round_recalibration(recalibration: Recalibration) -> Recalibration:
     return Recalibration(factors, power)
 
 
-def _fit_recalibrations(tuning: CaseSet, study: Study, options: Options) -> dict[View, ByModel]:
+def _fit_recalibrations(tuning: CaseSet, study: Study, options: Options) -> dict[View, RecalibrationByModel]:
     """Return the prior corrections and then the fits, as far as they were asked for, by their views."""
-    by_view: dict[View, ByModel] = {}
+    by_view: dict[View, RecalibrationByModel] = {}
     if study.training_mix is not None:
         corrections = compute_prior_corrections(tuning, study, options)
         by_view["recalibrated"] = {name: _round_recalibration(corrections[name]) for name in corrections}
     if options.recalibrate:
         by_view[name_fitted_view(study)] = {
-            model.name: _round_recalibration(fit_recalibration(tuning, each_run(model)))
+            model.name: _round_recalibration(fit_recalibration(tuning, get_runs(model)))
             for model in list_recalibratable_models(tuning)
             if model.given.any()
         }
@@ -288,7 +292,7 @@ def _list_model_classes(model: Rater, tuning: Cases, study: Study, options: Opti
         is_known = model.probabilities.outputs
     else:
         # Its calls in the other cohorts tell of the model, and not of their diagnoses.
-        all_calls = [run.calls for run in each_run(study.cases.get_rater(model.name))]
+        all_calls = [run.calls for run in get_runs(study.cases.get_rater(model.name))]
         used = np.concatenate([tuning.truth, *all_calls])
         is_known = np.isin(np.arange(len(tuning.classes)), used) | bool(options.classes)
     return tuple(sorted(tuning.select_classes(is_known)))
@@ -304,7 +308,7 @@ def _tune_model(
 ) -> ModelChoices:
     """Return one model's choices, with thresholds that are set on its recalibrated probabilities."""
     cases = tuning.cases
-    runs: Sequence[Rater] = each_run(model)
+    runs: Sequence[Rater] = get_runs(model)
     classes = _list_model_classes(model, cases, study, options)
     choices = ModelChoices(model.output, classes, len(runs), recalibration)
     if not aims.overall and not aims.by_class:
@@ -313,7 +317,7 @@ def _tune_model(
         # A fit flatters the patients who made it, so the thresholds are set on fits to other patients.
         runs = cross_fit(tuning, runs, options.min_confidence)
     elif recalibration:
-        runs = each_run(apply_recalibration(model, recalibration, cases.classes, options.min_confidence))
+        runs = get_runs(apply_recalibration(model, recalibration, cases.classes, options.min_confidence))
     return Tuner(cases, runs, options.level).add_thresholds(choices, aims, _list_family_levels(study, cases))
 
 
@@ -377,7 +381,7 @@ def choose(
     # Where there is both a prior correction and a fit, the fit is locked.
     to_lock = recalibrations.get("refitted", recalibrations.get("recalibrated", {}))
     models = {}
-    for name in featured(names, lead, study, options):
+    for name in select_featured_models(names, lead, study, options):
         progress(1)  # a chance to cancel
         model = tuning.rater(name)
         aims = _resolve_aims(model, name == lead, options.aim, study)

@@ -6,35 +6,33 @@ from functools import partial
 
 from clineval.questions.choices.results import DifferentialPair
 from clineval.questions.verdict.results import Decision
-from clineval.report.blocks import Block, Column, Paragraph, Subhead, Table
+from clineval.report.blocks import Block, Paragraph, ReportColumn, ReportTable, Subhead
+from clineval.report.cells import COUNTED, build_share_cell
+from clineval.report.findings import Priority, Statement, describe_each_cohort
 from clineval.report.phrases import (
     Phrase,
-    clauses,
-    counted,
-    in_sentence,
-    marked_title,
+    abridge,
+    format_marked_cohort,
+    join_clauses,
+    name_cohort,
+    name_metric,
+    name_rater,
     phrase,
-    rater_title,
-    some,
-    which_cohort,
-    who,
+    pluralize,
 )
 from clineval.report.references import Citations
-from clineval.report.report import Report, Subject, headed, sentences
-from clineval.report.statement import Priority, Statement, in_each
+from clineval.report.report import Report, Subject, add_heading, join_sentences
 from clineval.report.tables import (
-    COUNTED,
     Caption,
     MeasureColumns,
     Row,
     RowSource,
-    across,
-    down,
-    share_cell,
-    table,
+    tabulate_across,
+    tabulate_down,
+    tabulate_rows,
 )
 from clineval.results.finished import Cohort
-from clineval.results.keys import View, family_view
+from clineval.results.keys import View, name_family_view
 from clineval.results.lock import Lock, ModelChoices, Threshold
 
 OPERATING_POINT_TOPIC = "Operating point"
@@ -94,13 +92,13 @@ def describe_answered_count(report: Report) -> str:
 def _build_model_rows(report: Report, cohort: Cohort, models: Sequence[str]) -> tuple[str, list[RowSource]]:
     """Return a cohort's subhead, and a row for each model under its choices."""
     rows = [
-        RowSource([rater_title(model)], partial(report.subject(cohort, model).get, view="locked"))
+        RowSource([report.title_of_rater(model)], partial(report.subject(cohort, model).get, view="locked"))
         for model in models
     ]
-    return marked_title(cohort), rows
+    return format_marked_cohort(cohort), rows
 
 
-def _build_cut_off_table(report: Report, lock: Lock) -> Iterator[Table]:
+def _build_cut_off_table(report: Report, lock: Lock) -> Iterator[ReportTable]:
     cut_offs = {model: choices.cut_off for model, choices in lock.models.items() if choices.cut_off}
     groups = [_build_model_rows(report, cohort, list(cut_offs)) for cohort in report.cohorts]
     measures = [
@@ -115,35 +113,35 @@ def _build_cut_off_table(report: Report, lock: Lock) -> Iterator[Table]:
         aims=list(distinct_aims.values()),
     )
     caption = Caption("cut-offs", "Results at the cut-off", text, describe_answered_count(report))
-    return across(report, caption, ["Model"], groups, measures)
+    return tabulate_across(report, caption, ["Model"], groups, measures)
 
 
-def _build_family_table(report: Report, lock: Lock) -> Iterator[Table]:
+def _build_family_table(report: Report, lock: Lock) -> Iterator[ReportTable]:
     n_levels = len(lock.of_lead.family_cut_offs)
     if not n_levels:
         return
     titles: dict[View, str] = {"locked": "The class"}
     for index in range(n_levels):
         title = f"A family of level {index + 1}" if n_levels > 1 else "A family"
-        titles[family_view(index, locked=True)] = title
+        titles[name_family_view(index, locked=True)] = title
     titles["locked_any"] = "Any of these"
     groups = []
     for cohort in report.cohorts:
         lead = report.subject(cohort, lock.model)
         rows = [RowSource([title], partial(lead.get, view=view)) for view, title in titles.items()]
-        groups.append((marked_title(cohort), rows))
+        groups.append((format_marked_cohort(cohort), rows))
     measures = [*_CUT_OFF_COLUMNS, MeasureColumns("accuracy", COUNTED, "Right")]
     text = report.say(
         "where {who} is unsure of the class, it answers with the smallest family whose probability reaches "
         "that level's cut-off. Such an answer is right if the family holds the true class.",
-        who=who(lock.model),
+        who=name_rater(lock.model),
     )
     footnote = describe_answered_count(report)
     caption = Caption("family-answers", "Answers with a family", text, footnote, expects=("cohorts",))
-    yield from across(report, caption, ["Answered with"], groups, measures)
+    yield from tabulate_across(report, caption, ["Answered with"], groups, measures)
 
 
-def _build_differential_tables(report: Report, lock: Lock, threshold: Threshold) -> Iterator[Table]:
+def _build_differential_tables(report: Report, lock: Lock, threshold: Threshold) -> Iterator[ReportTable]:
     """Yield the leading model's differentials in every cohort, beside top-k lists of the same mean length."""
     leads = report.named((cohort, lock.model) for cohort in report.cohorts)
     text = report.say(
@@ -155,32 +153,36 @@ def _build_differential_tables(report: Report, lock: Lock, threshold: Threshold)
     caption = Caption("differentials", "Differential diagnoses", text, expects=())
     sources = [(lead.name, partial(lead.get, view="locked")) for lead in leads]
     for start in range(0, len(sources), _COHORTS_PER_TABLE):
-        yield from down(report, caption, _DIFFERENTIAL_METRICS, sources[start : start + _COHORTS_PER_TABLE])
+        yield from tabulate_down(
+            report, caption, _DIFFERENTIAL_METRICS, sources[start : start + _COHORTS_PER_TABLE]
+        )
 
 
-def _build_pair_table(report: Report, leads: Sequence[Subject]) -> Iterator[Table]:
+def _build_pair_table(report: Report, leads: Sequence[Subject]) -> Iterator[ReportTable]:
     rows: list[Row] = []
     for lead in leads:
         place = lead.place("locked")
         pairs = [pair for pair in report.results.all_of(DifferentialPair) if pair.place == place]
         rows.append(Subhead(lead.name))
         for pair in pairs[: max(_FEWEST_PAIRS_PER_COHORT, _MOST_PAIRS // len(leads))]:
-            shares = share_cell(report, pair.of_lists), share_cell(report, pair.holds_truth)
+            shares = build_share_cell(report, pair.of_lists), build_share_cell(report, pair.holds_truth)
             rows.append([pair.first, pair.second, *shares])
     columns = [
-        Column("Class", "left"),
-        Column("With", "left"),
-        Column("Differentials that hold both"),
-        Column("Of those, one is the true class"),
+        ReportColumn("Class", "left"),
+        ReportColumn("With", "left"),
+        ReportColumn("Differentials that hold both"),
+        ReportColumn("Of those, one is the true class"),
     ]
-    text = sentences(
+    text = join_sentences(
         report.say("the pairs that {whose} most often lists together.", whose=report.whose(leads)),
         report.of_runs("{its} counts are means over runs."),
     )
-    return table(report, Caption("pairs", "Classes that travel together", text, expects=()), columns, rows)
+    return tabulate_rows(
+        report, Caption("pairs", "Classes that travel together", text, expects=()), columns, rows
+    )
 
 
-def _build_class_coverage_table(report: Report, leads: Sequence[Subject]) -> Iterator[Table]:
+def _build_class_coverage_table(report: Report, leads: Sequence[Subject]) -> Iterator[ReportTable]:
     measures = [
         replace(column, keys=lead.keys | {"view": "locked"}, spanner=lead.name)
         for lead in leads
@@ -195,10 +197,10 @@ def _build_class_coverage_table(report: Report, leads: Sequence[Subject]) -> Ite
         whose=report.whose(leads),
     )
     caption = Caption("class-differentials", "Coverage by class", text, expects=("classes",))
-    return across(report, caption, ["Class"], [("", rows)], measures)
+    return tabulate_across(report, caption, ["Class"], [("", rows)], measures)
 
 
-def _build_model_differentials_table(report: Report, lock: Lock) -> Iterator[Table]:
+def _build_model_differentials_table(report: Report, lock: Lock) -> Iterator[ReportTable]:
     models = [model for model, choices in lock.models.items() if choices.differential]
     if len(models) < 2:
         return
@@ -209,7 +211,7 @@ def _build_model_differentials_table(report: Report, lock: Lock) -> Iterator[Tab
     ]
     title = "Differential diagnoses of each model"
     caption = Caption("model-differentials", title, "Each under its own threshold.")
-    yield from across(report, caption, ["Model"], groups, measures)
+    yield from tabulate_across(report, caption, ["Model"], groups, measures)
 
 
 def _format_aim(report: Report, threshold: Threshold) -> str:
@@ -218,7 +220,7 @@ def _format_aim(report: Report, threshold: Threshold) -> str:
 
 def _build_class_threshold_table(
     report: Report, thresholds: Mapping[str, Threshold], leads: Sequence[Subject]
-) -> Iterator[Table]:
+) -> Iterator[ReportTable]:
     """Yield the results of each class that has a threshold. An aim that all share goes into the caption."""
     aims = {label: _format_aim(report, threshold) for label, threshold in thresholds.items()}
     has_one_aim = len(set(aims.values())) == 1
@@ -242,25 +244,25 @@ def _build_class_threshold_table(
     )
     if has_one_aim:
         aim = _describe_aim(next(iter(thresholds.values())))
-        text = sentences(text, report.say("each was set for {aim}.", aim=aim))
+        text = join_sentences(text, report.say("each was set for {aim}.", aim=aim))
     caption = Caption("class-thresholds", "Each class at its own threshold", text, expects=("cohorts",))
-    return across(report, caption, ["Class"] if has_one_aim else ["Class", "Aim"], groups, measures)
+    return tabulate_across(report, caption, ["Class"] if has_one_aim else ["Class", "Aim"], groups, measures)
 
 
-def _build_aims_not_shown_table(report: Report, thresholds: Mapping[str, Threshold]) -> Iterator[Table]:
+def _build_aims_not_shown_table(report: Report, thresholds: Mapping[str, Threshold]) -> Iterator[ReportTable]:
     rows: list[Row] = []
     for label, threshold in thresholds.items():
         if threshold.value is None:
             needed = threshold.patients_needed or "More are unlikely to help"
             rows.append([label, _format_aim(report, threshold), threshold.patients, needed])
-    columns = [Column("Class", "left"), Column("Aim", "left")]
-    columns += [Column("Patients in tuning"), Column("Needed, about")]
+    columns = [ReportColumn("Class", "left"), ReportColumn("Aim", "left")]
+    columns += [ReportColumn("Patients in tuning"), ReportColumn("Needed, about")]
     text = (
         "These classes have no threshold. Patients are those of the class for a sensitivity, those outside "
         "it for a specificity, and all for a PPV."
     )
     caption = Caption("aims-not-shown", "Aims that could not be shown", text, expects=())
-    return table(report, caption, columns, rows)
+    return tabulate_rows(report, caption, columns, rows)
 
 
 def _build_blocks(report: Report) -> Iterator[Block]:
@@ -290,7 +292,7 @@ def _select_thresholds(choices: ModelChoices, classes: Sequence[str]) -> dict[st
 
 def build_choices_section(report: Report) -> Iterator[Block]:
     """Yield the section on the locked choices and their results, if there are any."""
-    return headed("Locked choices", _build_blocks(report))
+    return add_heading("Locked choices", _build_blocks(report))
 
 
 def _describe_tuning_patients(report: Report, lock: Lock) -> Phrase:
@@ -303,7 +305,9 @@ def _describe_tuning_patients(report: Report, lock: Lock) -> Phrase:
         pattern = "the choices were made on {patients}"
         if made_on.cohort:
             pattern += " of {cohort}, which is not a test"
-    return phrase(pattern, patients=counted(made_on.patients, "patient"), cohort=which_cohort(made_on.cohort))
+    return phrase(
+        pattern, patients=pluralize(made_on.patients, "patient"), cohort=name_cohort(made_on.cohort)
+    )
 
 
 def _describe_class_thresholds(choices: ModelChoices, model: Phrase) -> Iterator[Phrase]:
@@ -324,7 +328,7 @@ def _describe_class_thresholds(choices: ModelChoices, model: Phrase) -> Iterator
         )
     elif shown:
         classes = "{classes}" if len(shown) == 1 else "each of {classes}"
-        yield phrase("there is a threshold for " + classes, classes=counted(len(shown), "class", "classes"))
+        yield phrase("there is a threshold for " + classes, classes=pluralize(len(shown), "class", "classes"))
 
 
 def describe_lock(report: Report) -> Iterator[Phrase]:
@@ -334,13 +338,13 @@ def describe_lock(report: Report) -> Iterator[Phrase]:
         return
     yield _describe_tuning_patients(report, lock)
     choices, made_on = lock.of_lead, lock.made_on
-    model = who(lock.model)
+    model = name_rater(lock.model)
     if made_on.selected_by and any(metric.name == made_on.selected_by for metric in report.results.metrics):
         yield phrase(
             "{model} was the best of {count} by {metric}",
             model=model,
             count=made_on.candidates or 0,
-            metric=Phrase(in_sentence(report.results.metric(made_on.selected_by))),
+            metric=name_metric(report.results.metric(made_on.selected_by)),
         )
         model = Phrase("it")
     if choices.cut_off and choices.cut_off.value is not None:
@@ -353,7 +357,7 @@ def describe_lock(report: Report) -> Iterator[Phrase]:
             aim=_describe_aim(choices.cut_off),
         )
     elif choices.recalibration:
-        yield phrase("the probabilities of {model} are recalibrated", model=who(lock.model))
+        yield phrase("the probabilities of {model} are recalibrated", model=name_rater(lock.model))
     if any(cut_off.value is not None for cut_off in choices.family_cut_offs):
         yield Phrase("when unsure of the class, it may answer with a family, under the same aim")
     if choices.differential and choices.differential.value is not None:
@@ -367,7 +371,7 @@ def _describe_shortfall(threshold: Threshold) -> Phrase:
     return phrase(
         "{aim} could not be shown on {patients}" + ending,
         aim=_describe_aim(threshold),
-        patients=counted(threshold.patients, "patient"),
+        patients=pluralize(threshold.patients, "patient"),
         needed=needed,
     )
 
@@ -392,7 +396,7 @@ def describe_aims_not_shown(report: Report) -> Iterator[Phrase]:
         if all(needed):
             pattern += "; each would take {needed} patients or more"
         total = len(choices.class_thresholds)
-        yield phrase(pattern, count=len(labels), total=total, names=some(labels, 3), needed=min(needed))
+        yield phrase(pattern, count=len(labels), total=total, names=abridge(labels, 3), needed=min(needed))
 
 
 def describe_operating_point(lead: Subject) -> Phrase | None:
@@ -407,18 +411,20 @@ def describe_operating_point(lead: Subject) -> Phrase | None:
         pattern = "at the cut-off it answered a share of {rate} of {cases}"
         if accuracy:
             pattern += ", with an accuracy of {accuracy}"
-        parts.append(phrase(pattern, rate=rate, cases=counted(rate.cases, "$case"), accuracy=accuracy or ""))
+        parts.append(
+            phrase(pattern, rate=rate, cases=pluralize(rate.cases, "$case"), accuracy=accuracy or "")
+        )
     coverage, size = get("set_coverage"), get("set_size")
     if coverage and size:
         pattern = "its differential, of mean length {size:value}, had a coverage of {coverage}"
         parts.append(phrase(pattern, size=size, coverage=coverage))
-    return clauses(parts)
+    return join_clauses(parts)
 
 
 def describe_choices(report: Report) -> Iterator[Statement]:
     """Yield the findings on what was chosen and how it did, and on the aims that could not be shown."""
     choices = list(describe_lock(report))
-    outcomes = in_each(replace(report, cohorts=report.tests), describe_operating_point)
+    outcomes = describe_each_cohort(replace(report, cohorts=report.tests), describe_operating_point)
     if choices and not any(cohort.is_test for cohort in report.results.cohorts):
         outcomes.append(Phrase("no cohort here is a test of them on new patients"))
     exhibits = ("cut-offs", "differentials", "class-thresholds")
@@ -436,7 +442,7 @@ def describe_choice_methods(report: Report, cite: Citations) -> Iterator[str]:
         pattern = "every choice was made earlier, on {count} patients, and applied unchanged."
         yield report.say(pattern, count=lock.made_on.patients)
     elif len(report.cohorts) > 1:
-        yield report.say("every choice was made on {cohort} alone.", cohort=which_cohort(lock.made_on.cohort))
+        yield report.say("every choice was made on {cohort} alone.", cohort=name_cohort(lock.made_on.cohort))
     models = lock.models.values()
     metrics: set[str] = set()
     for model in models:
@@ -477,6 +483,3 @@ def describe_choice_methods(report: Report, cite: Citations) -> Iterator[str]:
             "each class."
         )
     yield "The intervals treat the choices as given."
-
-
-answered_in_any_run = describe_answered_count  # RENAMED

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from clineval.report.blocks import Block, Cell, Column, Subhead, Table
-from clineval.report.phrases import Phrase, cohort_title, phrase, what, who
+from clineval.report.blocks import Block, Cell, ReportColumn, ReportTable, Subhead
+from clineval.report.cells import EstimateCell, build_percent_cell
+from clineval.report.findings import Priority, Statement, describe_each_cohort
+from clineval.report.phrases import Phrase, format_cohort, name_estimate, name_rater, phrase
 from clineval.report.references import Citations
-from clineval.report.report import Report, Subject, headed, sentences
-from clineval.report.statement import Priority, Statement, in_each
-from clineval.report.tables import Caption, EstimateCell, Row, table
-from clineval.report.tables.cells import percent_cell
+from clineval.report.report import Report, Subject, add_heading, join_sentences
+from clineval.report.tables import Caption, Row, tabulate_rows
 from clineval.results.estimates import Estimate
 from clineval.results.finished import Cohort
 from clineval.results.lock import Selection
@@ -21,21 +21,21 @@ TSAMARDINOS_2018 = (
 )
 
 
-def _build_winner_table(report: Report, selection: Selection) -> Iterator[Table]:
+def _build_winner_table(report: Report, selection: Selection) -> Iterator[ReportTable]:
     chosen = selection.apparent
     name = f"{report.title_of(chosen.metric)} of {chosen.key.rater}"
     rows: list[Row] = [
-        Subhead(cohort_title(chosen.key.group.name)),
+        Subhead(format_cohort(chosen.key.group.name)),
         [name, EstimateCell(chosen, "cases"), EstimateCell(chosen), EstimateCell(selection.corrected)],
     ]
     titles = (report.words("$Cases"), "Apparent", "Corrected for the choice")
-    columns = [Column("", "left"), *map(Column, titles)]
+    columns = [ReportColumn("", "left"), *map(ReportColumn, titles)]
     text = report.words(
         "The apparent value comes from the $cases on which the model was chosen. The corrected value "
         "repeats the choice on resampled patients and scores the winner on the patients left out. Every "
         "other result of the chosen model in this report is uncorrected."
     )
-    return table(report, Caption("winner", "The chosen model", text, expects=()), columns, rows)
+    return tabulate_rows(report, Caption("winner", "The chosen model", text, expects=()), columns, rows)
 
 
 def _rank_by_headline(report: Report, cohort: Cohort) -> list[Estimate]:
@@ -51,23 +51,23 @@ def _rank_by_headline(report: Report, cohort: Cohort) -> list[Estimate]:
 
 def _build_ranking_table(
     report: Report, cohort: Cohort, ranking: Sequence[Estimate], share_won: Mapping[str, float]
-) -> Iterator[Table]:
+) -> Iterator[ReportTable]:
     """Yield the table of the first models, the last one and the leading one."""
-    rows: list[Row] = [Subhead(cohort_title(cohort.name))]
+    rows: list[Row] = [Subhead(format_cohort(cohort.name))]
     values = [row.estimate for row in ranking]
     for position, row in enumerate(ranking, 1):
         model = row.key.rater
         if position <= _MOST_RANKED or position == len(ranking) or model == cohort.lead:
             rank = 1 + values.index(row.estimate)  # ties share a rank
-            wins: Cell = percent_cell(report, share_won[model]) if share_won else ""
+            wins: Cell = build_percent_cell(report, share_won[model]) if share_won else ""
             rows.append([model, rank, EstimateCell(row, "cases"), EstimateCell(row), wins])
     titles = ("Rank", report.words("$Cases"), report.title_of(ranking[0].metric), "Best in resamples")
-    text = sentences(
-        report.say("the {count} models by {what}.", count=len(ranking), what=what(ranking[0])),
+    text = join_sentences(
+        report.say("the {count} models by {what}.", count=len(ranking), what=name_estimate(ranking[0])),
         f"The first {_MOST_RANKED} and the last are shown." if len(ranking) > _MOST_RANKED + 1 else "",
     )
     caption = Caption("ranking", "Ranking of the models", text, expects=("models",))
-    return table(report, caption, [Column("Model", "left"), *map(Column, titles)], rows)
+    return tabulate_rows(report, caption, [ReportColumn("Model", "left"), *map(ReportColumn, titles)], rows)
 
 
 def _build_blocks(report: Report) -> Iterator[Block]:
@@ -83,7 +83,7 @@ def _build_blocks(report: Report) -> Iterator[Block]:
 
 def build_selection_section(report: Report) -> Iterator[Block]:
     """Yield the section on the choice among models, if one was selected or there are too many to compare."""
-    return headed("Choice of model", _build_blocks(report))
+    return add_heading("Choice of model", _build_blocks(report))
 
 
 def _describe_winner(lead: Subject) -> Phrase | None:
@@ -93,9 +93,9 @@ def _describe_winner(lead: Subject) -> Phrase | None:
     return phrase(
         "{who} was the best of {count} candidates on these same $cases, which flatters it: its "
         "{what} of {apparent:value} is {corrected} after correction for the choice",
-        who=who(selection.apparent.key.rater),
+        who=name_rater(selection.apparent.key.rater),
         count=len(selection.ranking),
-        what=what(selection.apparent),
+        what=name_estimate(selection.apparent),
         apparent=selection.apparent,
         corrected=selection.corrected,
     )
@@ -109,7 +109,7 @@ def _describe_uncorrected_choice(lead: Subject) -> Phrase | None:
         "{count} models were scored and the first, {who}, is shown in detail; if it was chosen on these "
         "$cases, its results are flattered",
         count=count,
-        who=who(lead.rater),
+        who=name_rater(lead.rater),
     )
 
 
@@ -117,11 +117,11 @@ def describe_selection(report: Report) -> Iterator[Statement]:
     """Yield the finding on how far choosing the best of several models flatters it."""
     if not report.results.has_reference:
         return
-    uncorrected = in_each(report, _describe_uncorrected_choice)
+    uncorrected = describe_each_cohort(report, _describe_uncorrected_choice)
     yield Statement(
         "Picking the winner",
         Priority.SELECTED_WINNER,
-        in_each(report, _describe_winner) + uncorrected,
+        describe_each_cohort(report, _describe_winner) + uncorrected,
         advice="The option select_by corrects for that." if uncorrected else "",
         shown_in=("winner", "ranking"),
     )

@@ -2,18 +2,15 @@
 
 from typing import NamedTuple
 
-from clineval.results.counts import Share
-from clineval.results.keys import Place
+from clineval.results.keys import RaterKey
+from clineval.results.summaries import Share
 
 
 class DifferentialPair(NamedTuple):
     """Two classes that stand in the same differential."""
 
-    place: Place
+    place: RaterKey
     first: str
     second: str
     of_lists: Share  # the differentials that hold both
     holds_truth: Share  # of those, the ones whose true class is one of the two
-
-
-Pair = DifferentialPair  # RENAMED

@@ -8,12 +8,12 @@ import numpy as np
 from clineval.core.cases import Floats
 from clineval.core.errors import InputError
 from clineval.engine.context import Context
-from clineval.engine.judged_rows import rows_for
+from clineval.engine.targets import find_target_rows
 from clineval.questions.claims.results import Claim, OtherDefinition
 from clineval.questions.runs.results import FoldSpread
-from clineval.results.counts import Matrix
 from clineval.results.estimates import Estimate
-from clineval.results.keys import Place, family_view
+from clineval.results.keys import RaterKey, name_family_view
+from clineval.results.summaries import Matrix
 
 _MIN_DIGITS, _MAX_DIGITS = 3, 10
 _ROUNDING_ERROR = 1e-12
@@ -31,7 +31,7 @@ _CLASS_METRICS = {
 def check_claims(context: Context) -> Iterator[Claim]:
     """Yield each claim with whether it holds and, if not, the other definitions under which it would."""
     for key, stated in context.options.claims.items():
-        rows = rows_for(context, "claims", key, context.cohorts)
+        rows = find_target_rows(context, "claims", key, context.cohorts)
         if len({row.key.group for row in rows}) > 1:
             raise InputError(
                 f'claims: say which cohort "{key}" is about, as in {key}@{rows[0].key.group.name}.',
@@ -98,7 +98,7 @@ def _compute_other_definitions(context: Context, row: Estimate) -> dict[OtherDef
     related = {
         OtherDefinition.ENSEMBLE: estimates.like(row, view="ensemble"),
         OtherDefinition.ANSWERED: estimates.like(row, view="answered"),
-        OtherDefinition.FAMILIES: estimates.like(row, view=family_view(0)),
+        OtherDefinition.FAMILIES: estimates.like(row, view=name_family_view(0)),
     }
     if row.key.metric == "macro_auroc":
         related[OtherDefinition.HAND_TILL] = estimates.like(row, metric="hand_till_auroc")
@@ -114,7 +114,7 @@ def _find_matrices(context: Context, row: Estimate) -> Sequence[Matrix]:
     cohort = next(cohort.finished for cohort in context.cohorts if cohort.group == row.key.group.whole_cohort)
     facts = cohort.rater(row.key.rater)
     groups = list(facts.runs) if facts and facts.runs else [cohort.group]
-    places = [Place(row.key.rater, group) for group in groups]
+    places = [RaterKey(row.key.rater, group) for group in groups]
     matrices = {matrix.place: matrix for matrix in context.outputs(Matrix)}
     return [matrices[place] for place in places if place in matrices]
 

@@ -4,44 +4,43 @@ import re
 from collections.abc import Iterator
 
 from clineval.questions.claims.results import Claim
-from clineval.report.blocks import AlignedText, Column, Table
-from clineval.report.phrases import Phrase, phrase, some, value_alone
+from clineval.report.blocks import AlignedText, ReportColumn, ReportTable
+from clineval.report.cells import EstimateCell, build_verdict_cell
+from clineval.report.descriptions import describe_withheld_verdicts, name_estimate_in_full
+from clineval.report.findings import Priority, Statement
+from clineval.report.phrases import Phrase, abridge, format_without_limits, phrase
 from clineval.report.report import Report
-from clineval.report.row_names import judged
-from clineval.report.statement import Priority, Statement
-from clineval.report.tables import Caption, EstimateCell, Row, table
-from clineval.report.tables.cells import verdict_cell
-from clineval.report.withheld import withheld_verdicts
+from clineval.report.tables import Caption, Row, tabulate_rows
 
 _MAX_FAILURES_IN_FINDING = 4
 
 
-def build_claims_table(report: Report) -> Iterator[Table]:
+def build_claims_table(report: Report) -> Iterator[ReportTable]:
     """Return the table of each claim beside its result, with any definitions that would give its figure."""
     rows: list[Row] = [
         [
-            report.say("{what}", what=judged(report, claim.actual)),
+            report.say("{what}", what=name_estimate_in_full(report, claim.actual)),
             AlignedText(claim.stated, re.split("[.,%]", claim.stated)[0]),
             EstimateCell(claim.actual, "fraction"),
             EstimateCell(claim.actual, digits=claim.digits),
-            verdict_cell(report, "holds" if claim.holds else "does not hold"),
+            build_verdict_cell(report, "holds" if claim.holds else "does not hold"),
             "; ".join(report.words(definition.value) for definition in claim.explanations),
         ]
         for claim in report.results.all_of(Claim)
     ]
-    columns = [Column("Claim", "left"), Column("Stated"), Column("n/N")]
-    columns += [Column(report.words("From these $cases")), Column("Verdict", "left")]
-    columns.append(Column("The stated figure would fit", "left"))
+    columns = [ReportColumn("Claim", "left"), ReportColumn("Stated"), ReportColumn("n/N")]
+    columns += [ReportColumn(report.words("From these $cases")), ReportColumn("Verdict", "left")]
+    columns.append(ReportColumn("The stated figure would fit", "left"))
     title = report.words("Claims against the $cases")
     text = report.words("A claim holds if the value from these $cases rounds to the stated figure.")
-    return table(report, Caption("claims", title, text, expects=()), columns, rows)
+    return tabulate_rows(report, Caption("claims", title, text, expects=()), columns, rows)
 
 
 def _describe_failure(report: Report, claim: Claim) -> Phrase:
     return phrase(
         "{what} is {actual}, not {stated}" + (" (which {other} would give)" if claim.explanations else ""),
-        what=judged(report, claim.actual),
-        actual=value_alone(claim.actual, report.style, claim.digits),
+        what=name_estimate_in_full(report, claim.actual),
+        actual=format_without_limits(claim.actual, report.style, claim.digits),
         stated=claim.stated,
         other=report.words(claim.explanations[0].value) if claim.explanations else "",
     )
@@ -57,9 +56,11 @@ def describe_claims(report: Report) -> Iterator[Statement]:
         if len(claims) == 1:
             pattern = "the claim does not hold: {failures:clauses}"
         verb = "does" if len(failures) == 1 else "do"
-        shown = some(failures, _MAX_FAILURES_IN_FINDING)
+        shown = abridge(failures, _MAX_FAILURES_IN_FINDING)
         parts.append(phrase(pattern, count=len(failures), total=len(claims), verb=verb, failures=shown))
     elif claims:
         parts.append(Phrase("every claim holds, allowing for its rounding"))
     priority = Priority.FAILED_CLAIMS if failures else Priority.CLAIMS_HOLD
-    yield Statement("Claims", priority, parts + withheld_verdicts(report, "claims"), shown_in=("claims",))
+    yield Statement(
+        "Claims", priority, parts + describe_withheld_verdicts(report, "claims"), shown_in=("claims",)
+    )

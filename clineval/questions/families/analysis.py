@@ -9,10 +9,9 @@ import numpy as np
 from clineval.core.cases import NO_CALL, Flags, Ints, Probabilities, Rater, merge_log_odds
 from clineval.engine.case_set import CaseSet
 from clineval.engine.cohorts import CohortViews
-from clineval.engine.raters import changed
-from clineval.engine.voting import with_majority
+from clineval.engine.raters import add_majority_vote, transform_rater
 from clineval.inputs.study import Families
-from clineval.results.keys import family_view
+from clineval.results.keys import name_family_view
 
 
 def build_family_views(views: CohortViews) -> Iterator[CaseSet]:
@@ -23,13 +22,18 @@ def build_family_views(views: CohortViews) -> Iterator[CaseSet]:
     cases = views.main.cases
     for level, families in enumerate(views.study.hierarchy):
         merge = partial(_merge_rater, families=families)
-        raters = tuple(changed(rater, merge) for rater in cases.raters if rater.role != "vote")
+        raters = tuple(transform_rater(rater, merge) for rater in cases.raters if rater.role != "vote")
         truth = _map_to_families(cases.truth, families)
-        merged = with_majority(
+        merged = add_majority_vote(
             replace(cases, classes=families.names, truth=truth, raters=raters, ordered=False)
         )
         yield replace(
-            views.main, cases=merged, view=family_view(level), costs=None, families=None, is_of_families=True
+            views.main,
+            cases=merged,
+            view=name_family_view(level),
+            costs=None,
+            families=None,
+            is_of_families=True,
         )
 
 

@@ -4,11 +4,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 
 from clineval.questions.performance.report_figures import draw_family_matrices
-from clineval.report.blocks import Block, Paragraph, Table
-from clineval.report.phrases import cohort_title, joined
+from clineval.report.blocks import Block, Paragraph, ReportTable
+from clineval.report.cells import COUNTED
+from clineval.report.phrases import format_cohort, join_words
 from clineval.report.references import Citations
-from clineval.report.report import Report, headed, sentences
-from clineval.report.tables import COUNTED, Caption, MeasureColumns, RowSource, across, rater_rows
+from clineval.report.report import Report, add_heading, join_sentences
+from clineval.report.tables import Caption, MeasureColumns, RowSource, build_rater_rows, tabulate_across
 from clineval.results.keys import AVERAGE_READER, View
 
 _Members = Mapping[str, Sequence[str]]  # by family
@@ -17,7 +18,7 @@ _Members = Mapping[str, Sequence[str]]  # by family
 def build_families_section(report: Report) -> Iterator[Block]:
     """Yield the section's heading and, for each level, its families, tables and confusion matrices."""
     if report.subjects:
-        yield from headed("Families of classes", _build_levels(report))
+        yield from add_heading("Families of classes", _build_levels(report))
 
 
 def _build_levels(report: Report) -> Iterator[Block]:
@@ -32,12 +33,12 @@ def _build_levels(report: Report) -> Iterator[Block]:
         is_finest = level == 1
         suffix = f" (level {level})" if len(hierarchy) > 1 else ""  # of the titles
         merged = _find_new_families(families, level_below)
-        parts = [f"{family}: {joined(members)}." for family, members in merged.items()]
+        parts = [f"{family}: {join_words(members)}." for family, members in merged.items()]
         if len(merged) < len(families):
             parts.append(
                 "Every other class is a family of its own." if is_finest else "The others stay as they were."
             )
-        yield Paragraph(sentences(*parts), lead=f"Level {level}." if suffix else "")
+        yield Paragraph(join_sentences(*parts), lead=f"Level {level}." if suffix else "")
         yield from _build_overall_table(report, view, suffix, is_finest=is_finest)
         yield from _build_family_table(report, view, suffix, merged)
         yield from draw_family_matrices(report, leads, view, f"Confusion matrix of families{suffix}")
@@ -54,9 +55,11 @@ def _find_new_families(families: _Members, level_below: _Members) -> _Members:
     return new_families
 
 
-def _build_overall_table(report: Report, view: View, suffix: str, *, is_finest: bool) -> Iterator[Table]:
+def _build_overall_table(
+    report: Report, view: View, suffix: str, *, is_finest: bool
+) -> Iterator[ReportTable]:
     groups = [
-        (cohort_title(cohort.name), rater_rows(report, cohort, [*cohort.leaders, AVERAGE_READER]))
+        (format_cohort(cohort.name), build_rater_rows(report, cohort, [*cohort.leaders, AVERAGE_READER]))
         for cohort in report.cohorts
     ]
     measures = [
@@ -68,10 +71,10 @@ def _build_overall_table(report: Report, view: View, suffix: str, *, is_finest: 
         measures.append(MeasureColumns("errors_within_family", COUNTED))
         text += " The last columns give the share of errors that stayed within the family."
     caption = Caption("families", f"Results over all families{suffix}", text)
-    yield from across(report, caption, [""], groups, measures)
+    yield from tabulate_across(report, caption, [""], groups, measures)
 
 
-def _build_family_table(report: Report, view: View, suffix: str, families: _Members) -> Iterator[Table]:
+def _build_family_table(report: Report, view: View, suffix: str, families: _Members) -> Iterator[ReportTable]:
     groups = []
     for subject in report.subjects:
         rows = [RowSource([family], partial(subject.get, label=family, view=view)) for family in families]
@@ -81,7 +84,7 @@ def _build_family_table(report: Report, view: View, suffix: str, families: _Memb
     pattern = "each family of several classes against all other $cases, for {whose}."
     text = report.say(pattern, whose=report.whose(report.subjects))
     caption = Caption("each-family", f"Results by family{suffix}", text)
-    yield from across(report, caption, ["Family"], groups, measures)
+    yield from tabulate_across(report, caption, ["Family"], groups, measures)
 
 
 def describe_family_methods(report: Report, cite: Citations) -> Iterator[str]:

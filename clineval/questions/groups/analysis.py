@@ -14,21 +14,19 @@ from clineval.core.cases import Flags, Floats, Ints, Rater
 from clineval.core.labels import format_count
 from clineval.core.options import Options
 from clineval.engine.case_set import CaseSet, Request
-from clineval.engine.cohorts import levels_of, scored_cases, with_sampled_mix
+from clineval.engine.cohorts import drop_unscored, split_by_level, unfix_class_mix
 from clineval.engine.context import Context, Output
-from clineval.engine.requests import comparable
+from clineval.engine.requests import list_comparable_measures
 from clineval.inputs.coding.grouping import MISSING_LEVEL
 from clineval.intervals.contrast import Contrast
 from clineval.measures.catalogue import find_measure, list_measures
 from clineval.measures.runs import average_runs_by_case
 from clineval.measures.sample import Sample
 from clineval.questions.groups.results import GroupFinding
-from clineval.results.caveats import CaveatKind, caveat
-from clineval.results.estimates import Estimate, Key
-from clineval.results.findings import Finding
-from clineval.results.keys import ALL_CASES, Group, Level, across_levels
-from clineval.results.methods import Method
-from clineval.results.metrics import GROUP_TEST
+from clineval.results.doubts import Finding
+from clineval.results.estimates import CaveatKind, Estimate, Key, make_caveat
+from clineval.results.keys import ALL_CASES, Group, Level, make_test_group
+from clineval.results.metrics import GROUP_TEST, Method
 
 _MAX_LEVELS_IN_PAIRS = 6
 _MIN_PATIENTS_IN_SUBGROUP = 30  # a smaller one is reported as too small to tell
@@ -58,7 +56,7 @@ def compare_cohorts(context: Context) -> Iterator[Output]:
     if column is None:
         return
     if models := dict.fromkeys(name for cohort in context.scored for name in cohort.featured):
-        yield from _compare_levels(scored_cases(context.whole), column, models, Group, context.options)
+        yield from _compare_levels(drop_unscored(context.whole), column, models, Group, context.options)
     patient_and_cohort = np.unique(np.column_stack([cases.patient, cases.factors[column].codes]), axis=0)
     if n_shared := int((np.bincount(patient_and_cohort[:, 0]) > 1).sum()):
         yield Finding(GroupFinding.SHARED_PATIENTS, ALL_CASES, numbers={"patients": n_shared})
@@ -83,15 +81,15 @@ def _compare_levels(
 
     One case set serves all levels, so a patient with cases in two of them stays one unit.
     """
-    joint = replace(with_sampled_mix(case_set), strata=case_set.cases.factors[column].codes)
-    levels = levels_of(joint.cases, column)
+    joint = replace(unfix_class_mix(case_set), strata=case_set.cases.factors[column].codes)
+    levels = split_by_level(joint.cases, column)
     masks = {make_group(level): mask for level, mask in levels.items() if level.value != MISSING_LEVEL}
     pairs = choose_pairs({group: int(mask.sum()) for group, mask in masks.items()})
     # The test goes with any measure of calls, so that `metrics` does not change the finding.
     wants_calls = any(joint.wants(measure.name) for measure in list_measures("calls"))
     for model in map(joint.rater, models):
         if pairs and (wants_calls or joint.wants(GROUP_TEST)) and (sample := joint.sample(model)):
-            key = Key(GROUP_TEST, model.name, group=across_levels(column, joint.group.cohort))
+            key = Key(GROUP_TEST, model.name, group=make_test_group(column, joint.group.cohort))
             yield _run_stratified_test(sample, masks, key, options)
         for pair in pairs:
             differences = _compare_pair(joint, model, [masks[group] for group in pair], pair)
@@ -107,7 +105,7 @@ def _compare_pair(
     """
     measures = [
         measure
-        for measure in comparable(joint)
+        for measure in list_comparable_measures(joint)
         if measure.scope == "overall" or measure.name in _COMPARED_CLASS_METRICS
     ]
     first_samples, second_samples = (dict(joint.samples_for(measures, model, mask)) for mask in masks)
@@ -118,12 +116,12 @@ def _compare_pair(
         in_both, in_either = first.present & second.present, first.present | second.present
         if measure.is_macro and not in_both.any():
             key = Key(measure.name, model.name, group=groups[0], minus_group=groups[1])
-            caveats = (caveat(CaveatKind.NO_SHARED_CLASS),)
+            caveats = (make_caveat(CaveatKind.NO_SHARED_CLASS),)
             yield Estimate(key, measure.metric, caveats=caveats, is_difference=True)
             continue
         note = None
         if measure.is_macro and (in_both != in_either).any():
-            note = caveat(CaveatKind.SHARED_CLASSES, int(in_both.sum()), int(in_either.sum()))
+            note = make_caveat(CaveatKind.SHARED_CLASSES, int(in_both.sum()), int(in_either.sum()))
             shared_masks = [mask & in_both[joint.cases.truth] for mask in masks]
             first, second = (
                 dict(joint.samples_for([measure], model, mask))[measure] for mask in shared_masks
@@ -148,14 +146,14 @@ def _run_stratified_test(
             groups.append(group)
     if len(groups) < 2:
         reason = f"fewer than two groups had {format_count(options.min_patients, 'patient')} or more"
-        return Estimate(key, metric, caveats=(caveat(CaveatKind.UNDEFINED, reason),))
+        return Estimate(key, metric, caveats=(make_caveat(CaveatKind.UNDEFINED, reason),))
 
     correct = average_runs_by_case(sample, lambda run: (run.calls == run.truth)[:, None])[:, 0].astype(float)
     used = codes >= 0
     test = cochran_mantel_haenszel(correct[used], sample.truth[used], codes[used], sample.patient[used])
     if not test.degrees_of_freedom:
         reason = "no class that the groups share had both correct and wrong predictions"
-        return Estimate(key, metric, caveats=(caveat(CaveatKind.UNDEFINED, reason),))
+        return Estimate(key, metric, caveats=(make_caveat(CaveatKind.UNDEFINED, reason),))
 
     # A group with no z score shares no such class, but its cases are still among those counted.
     best_first = np.argsort(-np.nan_to_num(test.z_scores), kind="stable")
@@ -169,7 +167,7 @@ def _run_stratified_test(
         denominator=float(used.sum()),
         cases=int(used.sum()),
         methods=(Method.STRATIFIED_TEST, *([Method.CONTINUITY] if test.is_corrected else [])),
-        caveats=(caveat(CaveatKind.GROUPS_TESTED, len(groups), n_patients, test.degrees_of_freedom),),
+        caveats=(make_caveat(CaveatKind.GROUPS_TESTED, len(groups), n_patients, test.degrees_of_freedom),),
         direction="higher" if test.p_value < 1 - options.level else "",
         groups=tuple(groups[index] for index in best_first),
     )
@@ -279,7 +277,3 @@ def _run_chi_square_test(deviations: Floats, covariance: Floats, error_size: flo
     inverse, rank = pinvh(correlation, atol=_NEGLIGIBLE, rtol=0, return_rank=True)
     statistic = max(0.0, float(corrected @ inverse @ corrected))  # rounding can take a zero below 0
     return StratifiedTest(statistic, rank, float(chdtrc(rank, statistic)), z_scores, bool(is_small.any()))
-
-
-between_cohorts = compare_cohorts  # RENAMED
-pairs_to_compare = choose_pairs  # RENAMED

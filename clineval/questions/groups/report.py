@@ -6,21 +6,26 @@ from functools import partial
 from typing import Any, Literal
 
 from clineval.questions.groups.results import GroupFinding
-from clineval.report.blocks import AlignedText, Block, Cell, Figure, Paragraph, Table
-from clineval.report.figures.charts import draws, figures, frame, legend_of, overlays
+from clineval.report.blocks import AlignedText, Block, Cell, Figure, Paragraph, ReportTable
+from clineval.report.cells import COUNTED, TESTED
+from clineval.report.descriptions import describe_withheld_subgroups
+from clineval.report.figures.charts import (
+    build_figures,
+    build_frame,
+    build_legend,
+    declare_figure,
+    split_series,
+)
 from clineval.report.figures.forest import ForestColumn, ForestRow, draw_forest
-from clineval.report.phrases import cohort_title, counted, joined, rater_title
+from clineval.report.phrases import format_cohort, join_words, pluralize
 from clineval.report.references import HOLM_1979, Citations
-from clineval.report.report import Report, Subject, headed, sentences
-from clineval.report.tables import COUNTED, TESTED, Caption, MeasureColumns, RowSource, across
-from clineval.report.withheld import withheld_subgroups
-from clineval.results.caveats import Caveat, CaveatKind
-from clineval.results.estimates import Estimate
-from clineval.results.findings import WithheldFinding
+from clineval.report.report import Report, Subject, add_heading, join_sentences
+from clineval.report.tables import Caption, MeasureColumns, RowSource, tabulate_across
+from clineval.results.doubts import WithheldFinding
+from clineval.results.estimates import Caveat, CaveatKind, Estimate
 from clineval.results.finished import Cohort
-from clineval.results.keys import AVERAGE_READER, across_levels
-from clineval.results.methods import Method
-from clineval.results.metrics import GROUP_TEST
+from clineval.results.keys import AVERAGE_READER, make_test_group
+from clineval.results.metrics import GROUP_TEST, Method
 
 LANDIS_1978 = (
     "Landis JR, Heyman ER, Koch GG. Average partial association in three-way contingency tables: a review"
@@ -94,7 +99,7 @@ def _list_difference_rows(report: Report, subject: Subject, column: str | None =
 
 def _build_difference_table(
     report: Report, caption: Caption, between: Between, groups: RowGroups
-) -> Iterator[Table]:
+) -> Iterator[ReportTable]:
     p_symbol = report.style.p_symbol
     notes = [f"$Cases are those of both {between}."]
     if any(model.group_tests(of_subgroups=between == "subgroups") for model in report.every_model):
@@ -113,13 +118,13 @@ def _build_difference_table(
             f"The adjusted {p_symbol} value allows for the number of each model's comparisons between "
             f"{between} (Holm). Where it is given, the findings rest on it; no interval is adjusted."
         )
-    caption = replace(caption, text=sentences(caption.text, *map(report.words, notes)))
+    caption = replace(caption, text=join_sentences(caption.text, *map(report.words, notes)))
     adjusted = {report.subject(cohort).metric_between_groups for cohort in report.cohorts}
     measures = [
         MeasureColumns(name, [*TESTED, "adjusted p"] if name in adjusted else TESTED)
         for name in report.headlines(_N_METRICS)
     ]
-    return across(report, caption, [between.capitalize(), "Shared classes"], groups, measures)
+    return tabulate_across(report, caption, [between.capitalize(), "Shared classes"], groups, measures)
 
 
 # Cohorts.
@@ -128,29 +133,29 @@ def _build_difference_table(
 def build_cohorts_section(report: Report) -> Iterator[Block]:
     """Yield the cohorts side by side, and the differences between them."""
     if report.results.has_reference and len(report.cohorts) > 1:
-        yield from headed("Cohorts", _build_cohort_blocks(report))
+        yield from add_heading("Cohorts", _build_cohort_blocks(report))
 
 
 def _build_cohort_blocks(report: Report) -> Iterator[Block]:
     results = report.results
     if results.size.patients < results.size.cases:
         shared = results.found(GroupFinding.SHARED_PATIENTS)
-        patients = counted(shared[0].numbers["patients"], "patient") if shared else "no patient"
+        patients = pluralize(shared[0].numbers["patients"], "patient") if shared else "no patient"
         pattern = "the cohorts were not pooled, and {patients} had $cases in more than one."
         yield Paragraph(report.say(pattern, patients=patients))
 
     result_groups, difference_groups, all_tests = [], [], []
     for rater in dict.fromkeys([*(model.rater for model in report.every_model), AVERAGE_READER]):
-        title, subject = rater_title(rater), report.subject(report.cohorts[0], rater)
+        title, subject = report.title_of_rater(rater), report.subject(report.cohorts[0], rater)
         rows = [RowSource([cohort.name], report.subject(cohort, rater).get) for cohort in report.cohorts]
         tests = subject.group_tests(of_subgroups=False)
         result_groups.append((title, _attach_test(rows, tests[0] if tests else None)))
         difference_groups.append((title, _list_difference_rows(report, subject)))
         all_tests += tests
     text = report.words("Each on their own $cases in the cohort.")
-    text = sentences(text, _describe_p_column(report, all_tests, "cohorts"))
+    text = join_sentences(text, _describe_p_column(report, all_tests, "cohorts"))
     caption = Caption("cohorts", "Results by cohort", text)
-    yield from across(report, caption, ["Cohort"], result_groups, _list_tested_columns(report))
+    yield from tabulate_across(report, caption, ["Cohort"], result_groups, _list_tested_columns(report))
 
     text = "Averages over classes weigh each class equally."
     if results.found(WithheldFinding.WITHHELD_COHORTS) and not all_tests:
@@ -165,11 +170,11 @@ def _build_cohort_blocks(report: Report) -> Iterator[Block]:
 def build_subgroups_section(report: Report) -> Iterator[Block]:
     """Yield the results within subgroups and the differences between them; or the agreement within each."""
     if report.cohorts[0].subgroups:
-        yield from headed("Subgroups", _build_subgroup_blocks(report))
+        yield from add_heading("Subgroups", _build_subgroup_blocks(report))
 
 
 def _build_subgroup_blocks(report: Report) -> Iterator[Block]:
-    if text := withheld_subgroups(report):
+    if text := describe_withheld_subgroups(report):
         if report.results.compared_groups and not report.results.group_tests:
             text += " Adjusted p values allow for the withheld comparisons too."
         yield Paragraph(text)
@@ -201,20 +206,22 @@ def _list_subgroup_rows(subject: Subject, column: str) -> list[RowSource]:
         for group in subject.cohort.subgroups[column]
         if (size := subject.facts.subgroups.get(group))
     ]
-    return _attach_test(rows, subject.get(GROUP_TEST, group=across_levels(column, subject.group.cohort)))
+    return _attach_test(rows, subject.get(GROUP_TEST, group=make_test_group(column, subject.group.cohort)))
 
 
-def _build_subgroup_table(report: Report) -> Iterator[Table]:
+def _build_subgroup_table(report: Report) -> Iterator[ReportTable]:
     text = report.say(
         "results of {whose}. An average covers the classes that the subgroup holds; results.csv has every "
         "model, $reader and class.",
         whose=report.whose(report.subjects),
     )
     tests = [test for subject in report.subjects for test in subject.group_tests(of_subgroups=True)]
-    text = sentences(text, _describe_p_column(report, tests, "subgroups"))
+    text = join_sentences(text, _describe_p_column(report, tests, "subgroups"))
     caption = Caption("subgroups", "Results by subgroup", text)
     groups = _group_by_column(report.subjects, _list_subgroup_rows)
-    return across(report, caption, ["Subgroup", "Patients", "Classes"], groups, _list_tested_columns(report))
+    return tabulate_across(
+        report, caption, ["Subgroup", "Patients", "Classes"], groups, _list_tested_columns(report)
+    )
 
 
 def _list_agreement_rows(panel: Subject, column: str) -> list[RowSource]:
@@ -224,20 +231,20 @@ def _list_agreement_rows(panel: Subject, column: str) -> list[RowSource]:
     ]
 
 
-def _build_agreement_table(report: Report) -> Iterator[Table]:
+def _build_agreement_table(report: Report) -> Iterator[ReportTable]:
     panels = report.named((cohort, AVERAGE_READER) for cohort in report.cohorts)
     groups = _group_by_column(panels, _list_agreement_rows)
     measures = [MeasureColumns(name) for name in ("percent_agreement", "fleiss_kappa", "gwet_ac1")]
     text = report.words("On the $cases for which two or more $readers named a class.")
     caption = Caption("subgroups", "Agreement by subgroup", text)
-    return across(report, caption, ["Subgroup", "Patients"], groups, measures)
+    return tabulate_across(report, caption, ["Subgroup", "Patients"], groups, measures)
 
 
 def _list_forest_rows(report: Report, cohort: Cohort, raters: Sequence[str]) -> Iterator[ForestRow]:
     """Yield a row for the whole cohort, and one for each of its subgroups that has results."""
     subjects = [report.subject(cohort, rater) for rater in raters]
     metrics = report.headlines(_N_METRICS)
-    titles = {cohort.group: cohort_title(cohort.name) or report.words("All $cases")}
+    titles = {cohort.group: format_cohort(cohort.name) or report.words("All $cases")}
     for column, groups in cohort.subgroups.items():
         titles |= {group: f"{column}: {group.name}" for group in groups}
     for group, title in titles.items():
@@ -246,24 +253,29 @@ def _list_forest_rows(report: Report, cohort: Cohort, raters: Sequence[str]) -> 
             yield ForestRow(title, estimates, bold=group == cohort.group)
 
 
-@draws("subgroups", "a reference standard and the option by or cohort")
+@declare_figure("subgroups", "a reference standard and the option by or cohort")
 def _draw_forest_plots(report: Report) -> Iterator[Figure]:
     if not (report.cohorts[0].subgroups or report.cohorts[0].name):
         return
     all_raters = list(dict.fromkeys(subject.rater for subject in report.subjects))
     columns = [ForestColumn(report.title_of(name)) for name in report.headlines(_N_METRICS)]
-    for raters in overlays(all_raters):
+    for raters in split_series(all_raters):
         rows = [row for cohort in report.cohorts for row in _list_forest_rows(report, cohort, raters)]
         caption = report.say(
             "results of {whose}, with {level} confidence intervals and the number of $cases.",
             whose=report.whose(report.subjects),
             level=report.level,
         )
-        legend = legend_of([rater_title(rater) for rater in raters]) if len(all_raters) > 1 else ()
-        drawings = draw_forest(
-            frame(report, legend=legend), rows, columns, lambda row: f"n = {report.style.count(row.cases)}"
+        legend = (
+            build_legend([report.title_of_rater(rater) for rater in raters]) if len(all_raters) > 1 else ()
         )
-        yield from figures("subgroup-forest", "Subgroups side by side", drawings, caption)
+        drawings = draw_forest(
+            build_frame(report, legend=legend),
+            rows,
+            columns,
+            lambda row: f"n = {report.style.count(row.cases)}",
+        )
+        yield from build_figures("subgroup-forest", "Subgroups side by side", drawings, caption)
 
 
 # Methods.
@@ -281,7 +293,7 @@ def describe_stratified_test(report: Report, cite: Citations) -> Iterator[str]:
     if Method.HOLM_OVER_TESTS in report.results.methods:
         adjustment = f", and Holm's adjustment over each model's tests between subgroups {cite(HOLM_1979)}"
     yield (
-        f"Accuracy was compared {joined(between)} by the generalised Cochran–Mantel–Haenszel test "
+        f"Accuracy was compared {join_words(between)} by the generalised Cochran–Mantel–Haenszel test "
         f"{cite(LANDIS_1978)}, stratified by true class, with patients as the unit{adjustment}."
     )
 
@@ -293,7 +305,7 @@ def describe_group_methods(report: Report, cite: Citations) -> Iterator[str]:
         yield "Cohorts were analysed apart and never pooled."
     if first.subgroups:
         within = ", within each cohort" if first.name else ""
-        yield f"Subgroups were formed by {joined(list(first.subgroups))}{within}."
+        yield f"Subgroups were formed by {join_words(list(first.subgroups))}{within}."
     if Method.STRATIFIED_TEST not in results.methods:
         return
     yield from describe_stratified_test(report, cite)
@@ -308,8 +320,5 @@ def describe_group_methods(report: Report, cite: Citations) -> Iterator[str]:
     if Method.CONTINUITY in results.methods:
         yield "Groups in which few errors were expected had a continuity correction."
     if results.options.min_patients > 1:
-        minimum = counted(results.options.min_patients, "patient")
+        minimum = pluralize(results.options.min_patients, "patient")
         yield report.say("any group of under {minimum} was left out of the test.", minimum=minimum)
-
-
-level_measures = list_headline_columns  # RENAMED

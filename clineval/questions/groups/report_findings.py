@@ -7,11 +7,19 @@ in pairs.
 from collections.abc import Iterable, Iterator, Sequence
 
 from clineval.questions.groups.results import GroupFinding
-from clineval.report.phrases import Phrase, clauses, counted, phrase, some, what, which_cohort, who
+from clineval.report.findings import Priority, Statement, add_evidence, describe_each_cohort, get_findings
+from clineval.report.phrases import (
+    Phrase,
+    abridge,
+    join_clauses,
+    name_cohort,
+    name_estimate,
+    name_rater,
+    phrase,
+    pluralize,
+)
 from clineval.report.report import Report, Subject
-from clineval.report.statement import Priority, Statement, backed, found, in_each
-from clineval.results.caveats import CaveatKind
-from clineval.results.estimates import Estimate
+from clineval.results.estimates import CaveatKind, Estimate
 
 _MAX_GAPS = 3  # that are described in full
 _MAX_SMALL_SUBGROUPS = 4
@@ -21,7 +29,7 @@ def describe_groups(report: Report) -> Iterator[Statement]:
     """Yield the findings on patients in several cohorts, and on gaps between cohorts or subgroups."""
     pattern = "{patients} had $cases in more than one cohort, so the cohorts are not independent tests"
     overlap = [
-        phrase(pattern, patients=counted(finding.numbers["patients"], "patient"))
+        phrase(pattern, patients=pluralize(finding.numbers["patients"], "patient"))
         for finding in report.results.found(GroupFinding.SHARED_PATIENTS)
     ]
     yield Statement("Patients in several cohorts", Priority.PATIENTS_ACROSS_COHORTS, overlap)
@@ -39,13 +47,17 @@ def describe_groups(report: Report) -> Iterator[Statement]:
         "Cohorts", Priority.COHORTS, parts, shown_in=("cohorts" if tests else "cohort-differences",)
     )
 
-    gaps = in_each(report, _describe_subgroup_gaps) + in_each(report, _describe_subgroup_differences)
+    gaps = describe_each_cohort(report, _describe_subgroup_gaps) + describe_each_cohort(
+        report, _describe_subgroup_differences
+    )
     parts = (
-        gaps + in_each(report, _describe_columns_without_gap) + in_each(report, _describe_untested_columns)
+        gaps
+        + describe_each_cohort(report, _describe_columns_without_gap)
+        + describe_each_cohort(report, _describe_untested_columns)
     )
     if differences := _list_differences(leads, of_subgroups=True):
         parts.append(_describe_comparison_count(differences, "subgroups"))
-    parts += in_each(report, _describe_small_subgroups)
+    parts += describe_each_cohort(report, _describe_small_subgroups)
     priority = Priority.SUBGROUP_GAPS if gaps else Priority.NO_SUBGROUP_GAPS
     is_tested = any(lead.group_tests(of_subgroups=True) for lead in leads)
     yield Statement(
@@ -64,7 +76,7 @@ def describe_clearest_gaps(report: Report) -> list[Phrase]:
     between = [
         _describe_test(first, test) for test in first.group_tests(of_subgroups=False) if test.direction
     ]
-    return between + in_each(report, describe_clearest, len(report.cohorts))
+    return between + describe_each_cohort(report, describe_clearest, len(report.cohorts))
 
 
 def _describe_small_subgroups(lead: Subject) -> Phrase | None:
@@ -74,14 +86,14 @@ def _describe_small_subgroups(lead: Subject) -> Phrase | None:
     for test in _list_significant_tests(lead):
         with_gap |= {test.groups[0], test.groups[-1]}
     small = []
-    for finding in found(lead, GroupFinding.SMALL_SUBGROUP):
+    for finding in get_findings(lead, GroupFinding.SMALL_SUBGROUP):
         if finding.group.subgroup and finding.group not in with_gap:
-            size = counted(finding.numbers["patients"], "patient")
+            size = pluralize(finding.numbers["patients"], "patient")
             small.append(phrase("{column} = {value} ({size})", size=size, **finding.group.subgroup._asdict()))
     if not small:
         return None
     verb = "is" if len(small) == 1 else "are"
-    return phrase("{small} {verb} too small to tell", small=some(small, _MAX_SMALL_SUBGROUPS), verb=verb)
+    return phrase("{small} {verb} too small to tell", small=abridge(small, _MAX_SMALL_SUBGROUPS), verb=verb)
 
 
 # The stratified tests.
@@ -93,7 +105,7 @@ def _get_column(test: Estimate) -> str:
 
 
 def _name_columns(tests: Sequence[Estimate]) -> Phrase:
-    return phrase("by {columns}", columns=some([_get_column(test) for test in tests]))
+    return phrase("by {columns}", columns=abridge([_get_column(test) for test in tests]))
 
 
 def _describe_p_value(test: Estimate) -> Phrase:
@@ -102,7 +114,7 @@ def _describe_p_value(test: Estimate) -> Phrase:
 
 def _describe_accuracy(lead: Subject, predicate: Phrase, evidence: Phrase) -> Phrase:
     pattern = "the accuracy of {who} {predicate}, allowing for class mix"
-    return backed(phrase(pattern, who=who(lead.rater), predicate=predicate), evidence)
+    return add_evidence(phrase(pattern, who=name_rater(lead.rater), predicate=predicate), evidence)
 
 
 def _describe_test(lead: Subject, test: Estimate) -> Phrase:
@@ -113,7 +125,7 @@ def _describe_test(lead: Subject, test: Estimate) -> Phrase:
         second = phrase("{level}", level=worst.name)
         groups = phrase("{count} subgroups by {column}", count=len(test.groups), column=_get_column(test))
     else:
-        first, second = which_cohort(best.name), which_cohort(worst.name)
+        first, second = name_cohort(best.name), name_cohort(worst.name)
         groups = phrase("{count} cohorts", count=len(test.groups))
 
     is_pair = len(test.groups) == 2
@@ -140,7 +152,7 @@ def _describe_test(lead: Subject, test: Estimate) -> Phrase:
 
 def _describe_undefined_test(lead: Subject, test: Estimate, between: Phrase) -> Phrase:
     pattern = "there is no test of the accuracy of {who} {between}, as {reason}"
-    return phrase(pattern, who=who(lead.rater), between=between, reason=test.note)
+    return phrase(pattern, who=name_rater(lead.rater), between=between, reason=test.note)
 
 
 def _list_significant_tests(lead: Subject) -> list[Estimate]:
@@ -154,7 +166,7 @@ def _describe_subgroup_gaps(lead: Subject) -> Phrase | None:
     parts = [_describe_test(lead, test) for test in tests[:_MAX_GAPS]]
     if len(tests) > _MAX_GAPS:
         parts.append(phrase("it also differed {columns}", columns=_name_columns(tests[_MAX_GAPS:])))
-    return clauses(parts)
+    return join_clauses(parts)
 
 
 def _describe_columns_without_gap(lead: Subject) -> Phrase | None:
@@ -174,7 +186,7 @@ def _describe_untested_columns(lead: Subject) -> Phrase | None:
         if not test.defined:
             by_reason.setdefault(test.note, []).append(test)
     parts = [_describe_undefined_test(lead, tests[0], _name_columns(tests)) for tests in by_reason.values()]
-    return clauses(parts)
+    return join_clauses(parts)
 
 
 # Differences between pairs of groups, for a model with no stratified test.
@@ -203,14 +215,14 @@ def _describe_comparison_count(rows: Sequence[Estimate], groups: str) -> Phrase:
     else:
         pattern = "of {total} comparisons of {what} between {groups}, {clear} showed a clear difference"
         pattern += " after allowing for their number"
-    measure = phrase("the {what} of {who}", what=what(rows[0]), who=who(rows[0].key.rater))
+    measure = phrase("the {what} of {who}", what=name_estimate(rows[0]), who=name_rater(rows[0].key.rater))
     return phrase(pattern, total=len(rows), what=measure, groups=groups, clear=n_clear or "none")
 
 
 def _describe_difference(row: Estimate) -> Phrase:
     if not (shared := row.caveat(CaveatKind.SHARED_CLASSES)):
         return phrase("difference {row}", row=row)
-    classes = counted(float(shared.details[0]), "class", "classes")
+    classes = pluralize(float(shared.details[0]), "class", "classes")
     return phrase("difference {row}, over the {classes} that both hold", row=row, classes=classes)
 
 
@@ -227,11 +239,11 @@ def _describe_cohort_differences(lead: Subject) -> Iterator[Phrase]:
             pattern = "the {what} of {who} was {direction} in {first} than in {second}: {difference}"
         yield phrase(
             pattern,
-            what=what(row),
-            who=who(lead.rater),
+            what=name_estimate(row),
+            who=name_rater(lead.rater),
             direction=row.direction,
-            first=which_cohort(row.key.group.name),
-            second=which_cohort(row.key.minus_group.name),
+            first=name_cohort(row.key.group.name),
+            second=name_cohort(row.key.minus_group.name),
             difference=_describe_difference(row),
         )
 
@@ -240,7 +252,7 @@ def _describe_subgroup_differences(lead: Subject) -> Phrase | None:
     parts = [
         phrase(
             "{what} was {direction} for {column} = {value} than for {other}: {difference}",
-            what=what(row),
+            what=name_estimate(row),
             direction=row.direction,
             other=row.key.minus_group.name,
             difference=_describe_difference(row),
@@ -251,4 +263,4 @@ def _describe_subgroup_differences(lead: Subject) -> Phrase | None:
     ]
     if len(parts) > _MAX_GAPS:
         parts[_MAX_GAPS:] = [phrase("{count} more", count=len(parts) - _MAX_GAPS)]
-    return clauses(parts)
+    return join_clauses(parts)

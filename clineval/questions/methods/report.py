@@ -5,15 +5,23 @@ from itertools import chain
 from typing import Any
 
 from clineval.questions import load_questions
-from clineval.questions.probabilities.report_scores import scores_or_probabilities, what_is_not_given
-from clineval.report.blocks import Block, Cell, Column, Heading, Paragraph, References, Subhead, Table
+from clineval.questions.probabilities.report import describe_missing_measures, name_model_outputs
+from clineval.report.blocks import (
+    Block,
+    Cell,
+    Heading,
+    Paragraph,
+    References,
+    ReportColumn,
+    ReportTable,
+    Subhead,
+)
 from clineval.report.references import CLOPPER_1934, DELONG_1988, HOLM_1979, RUBIN_1981, Citations
-from clineval.report.report import Report, headed
-from clineval.report.tables import abbreviations
-from clineval.results.caveats import CaveatKind
-from clineval.results.finished import RaterFacts
-from clineval.results.methods import FEW_WITH_ERRORS, Method
-from clineval.results.published import PRIVATE_OPTION
+from clineval.report.report import Report, add_heading
+from clineval.report.tables import explain_abbreviations
+from clineval.results.estimates import CaveatKind
+from clineval.results.finished import PRIVATE_OPTION, RaterFacts
+from clineval.results.metrics import FEW_WITH_ERRORS, Method
 from clineval.version import __version__, software_versions
 
 OBUCHOWSKI_1997 = (
@@ -86,7 +94,7 @@ def describe_case_methods(report: Report, cite: Citations) -> Iterator[str]:
         )
     if any(rater.has_probabilities for rater in _list_raters(report)):
         yield "A model's prediction is the class that it reported or, if it reported none, the most probable."
-    for sentence in what_is_not_given(report.every_model):
+    for sentence in describe_missing_measures(report.every_model):
         yield report.say("{sentence}.", sentence=sentence)
     if report.notice:
         yield report.notice
@@ -221,7 +229,7 @@ def build_methods_section(report: Report) -> Iterator[Block]:
         "Cases.": "$Cases.",
         "Readers.": "$Readers.",
         "Further questions about readers.": "Further questions about $readers.",
-        "Probabilities.": f"{scores_or_probabilities(report.with_scores)}.",
+        "Probabilities.": f"{name_model_outputs(report.with_scores)}.",
     }
     if not any(rater.makes_calls for rater in _list_raters(report)):
         printed_leads["Accuracy."] = "Classes."
@@ -247,13 +255,13 @@ def build_definitions_section(report: Report) -> Iterator[Block]:
         for metric in in_scope:
             definition = report.words(metric.definition)
             rows.append([report.words(metric.title), definition[0].upper() + definition[1:]])
-    columns = [Column("Measure", "left"), Column("Definition", "left")]
+    columns = [ReportColumn("Measure", "left"), ReportColumn("Definition", "left")]
     caption = "The measures of this appendix and of results.csv."
     if any(model.facts.has_raw_scores for model in report.every_model):
         caption += " Where a model gives scores, read its score for a probability."
-    footnote = abbreviations(str(rows))
-    table = Table("definitions", "Definitions of the measures", columns, rows, caption, footnote)
-    return headed("Definitions", [table] if rows else [])
+    footnote = explain_abbreviations(str(rows))
+    table = ReportTable("definitions", "Definitions of the measures", columns, rows, caption, footnote)
+    return add_heading("Definitions", [table] if rows else [])
 
 
 def _format_option(value: Any) -> str:
@@ -296,9 +304,9 @@ def build_reproducibility_section(report: Report) -> Iterator[Block]:
         f"Made with {versions}. The same data, settings and versions give the same numbers. Every result, "
         "with the method of its interval, is in results.csv at full precision."
     )
-    columns = [Column("Name", "left"), Column("Value", "left")]
+    columns = [ReportColumn("Name", "left"), ReportColumn("Value", "left")]
     caption = (
         "Settings that name files, columns or their values are kept by the authors. Any other that is not "
         "listed has its default."
     )
-    yield Table("options", "Data and settings of the software", columns, rows, caption)
+    yield ReportTable("options", "Data and settings of the software", columns, rows, caption)

@@ -5,14 +5,14 @@ from dataclasses import replace
 
 from clineval.core.cases import Rater
 from clineval.engine.case_set import CaseSet, Request
-from clineval.engine.cohorts import UNSCORED, with_sampled_mix
+from clineval.engine.cohorts import UNSCORED_CODES, unfix_class_mix
 from clineval.engine.context import Context, Output
 from clineval.intervals.contrast import Contrast
 from clineval.measures.catalogue import find_measure, list_measures
 from clineval.measures.cohorts import best_case_accuracy
 from clineval.measures.measure import make_proportion_traits
 from clineval.questions.missing_reference.results import ReferenceFinding
-from clineval.results.findings import Finding
+from clineval.results.doubts import Finding
 
 
 def assess_unscored_cases(context: Context) -> Iterator[Output]:
@@ -22,7 +22,7 @@ def assess_unscored_cases(context: Context) -> Iterator[Output]:
         if not is_unscored.any():
             continue
         # Some of these cases have no true class, so the resampling cannot be stratified by it.
-        entered = replace(with_sampled_mix(cohort.main), cases=cohort.entered, by_class=False)
+        entered = replace(unfix_class_mix(cohort.main), cases=cohort.entered, by_class=False)
         lead = cohort.finished.lead
         mask = is_unscored
         for model in cohort.models_in(entered):
@@ -43,7 +43,7 @@ def _compare_with_scored_cases(entered: CaseSet, model: Rater) -> Iterator[Reque
         find_measure("alert_rate", "class"),
     ]
     scored_samples = dict(entered.samples_for(measures, model, entered.cases.truth >= 0))
-    for view, code in UNSCORED.items():
+    for view, code in UNSCORED_CODES.items():
         for measure, sample in entered.samples_for(measures, model, entered.cases.truth == code):
             yield entered.request_one(measure, sample, view=view)
             if measure in scored_samples:

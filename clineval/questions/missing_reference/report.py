@@ -5,11 +5,12 @@ from functools import partial
 from itertools import chain
 
 from clineval.questions.missing_reference.results import ReferenceFinding
-from clineval.report.blocks import Block, Table
-from clineval.report.phrases import Phrase, phrase, who
-from clineval.report.report import Report, Subject, headed
-from clineval.report.statement import Priority, Statement, backed, found, in_each
-from clineval.report.tables import COUNTED, TESTED, Caption, MeasureColumns, RowSource, across
+from clineval.report.blocks import Block, ReportTable
+from clineval.report.cells import COUNTED, TESTED
+from clineval.report.findings import Priority, Statement, add_evidence, describe_each_cohort, get_findings
+from clineval.report.phrases import Phrase, name_rater, phrase
+from clineval.report.report import Report, Subject, add_heading
+from clineval.report.tables import Caption, MeasureColumns, RowSource, tabulate_across
 
 _VIEW_TITLES = {"no_reference": "No reference diagnosis", "unknown": "Diagnosis not reached"}
 
@@ -27,13 +28,13 @@ def build_missing_reference_section(report: Report) -> Iterator[Block]:
             _build_comparison_table(report, models),
             _build_predictions_table(report, models),
         )
-        yield from headed(report.words("$Cases with no reference diagnosis"), tables)
+        yield from add_heading(report.words("$Cases with no reference diagnosis"), tables)
 
 
 # Tables
 
 
-def _build_bounds_table(report: Report, models: Sequence[Subject]) -> Iterator[Table]:
+def _build_bounds_table(report: Report, models: Sequence[Subject]) -> Iterator[ReportTable]:
     rows = [RowSource([model.name], model.get) for model in models]
     measures = [
         MeasureColumns("no_reference_rate", COUNTED, report.words("$Cases not scored")),
@@ -46,10 +47,10 @@ def _build_bounds_table(report: Report, models: Sequence[Subject]) -> Iterator[T
         whose=report.whose(models),
     )
     caption = Caption("accuracy-bounds", "Bounds on accuracy", text)
-    yield from across(report, caption, [""], [("", rows)], measures)
+    yield from tabulate_across(report, caption, [""], [("", rows)], measures)
 
 
-def _build_comparison_table(report: Report, models: Sequence[Subject]) -> Iterator[Table]:
+def _build_comparison_table(report: Report, models: Sequence[Subject]) -> Iterator[ReportTable]:
     groups = []
     for model in models:
         rows = [RowSource([title], partial(model.get, view=view)) for view, title in _VIEW_TITLES.items()]
@@ -64,10 +65,10 @@ def _build_comparison_table(report: Report, models: Sequence[Subject]) -> Iterat
         "results of {whose}. Confidence is the probability of the top prediction.", whose=report.whose(models)
     )
     caption = Caption("unscored", report.words("The $cases that were not scored"), text)
-    yield from across(report, caption, ["Kind"], groups, measures)
+    yield from tabulate_across(report, caption, ["Kind"], groups, measures)
 
 
-def _build_predictions_table(report: Report, models: Sequence[Subject]) -> Iterator[Table]:
+def _build_predictions_table(report: Report, models: Sequence[Subject]) -> Iterator[ReportTable]:
     forms = COUNTED if len(models) == 1 else ("fraction",)
     # Each column's keys name its own rater and cohort, in place of the first model's.
     measures = [
@@ -86,7 +87,7 @@ def _build_predictions_table(report: Report, models: Sequence[Subject]) -> Itera
         whose=report.whose(models),
     )
     caption = Caption("unscored-calls", title, text, expects=("models", "cohorts"))
-    yield from across(report, caption, ["Prediction"], [("", rows)], measures)
+    yield from tabulate_across(report, caption, ["Prediction"], [("", rows)], measures)
 
 
 # The finding
@@ -94,14 +95,14 @@ def _build_predictions_table(report: Report, models: Sequence[Subject]) -> Itera
 
 def describe_missing_reference(report: Report) -> Iterator[Statement]:
     """Yield the finding on the cases with no reference diagnosis, and the accuracy that they allow."""
-    phrases = in_each(report, _describe_unscored_cases)
+    phrases = describe_each_cohort(report, _describe_unscored_cases)
     yield Statement(
         "No reference diagnosis", Priority.MISSING_REFERENCE, phrases, shown_in=("accuracy-bounds",)
     )
 
 
 def _describe_unscored_cases(lead: Subject) -> Phrase | None:
-    findings = found(lead, ReferenceFinding.NO_REFERENCE)
+    findings = get_findings(lead, ReferenceFinding.NO_REFERENCE)
     if not findings:
         return None
     numbers = findings[0].numbers  # a cohort has one such finding at most
@@ -115,5 +116,5 @@ def _describe_unscored_cases(lead: Subject) -> Phrase | None:
             ", and with them the accuracy of {who} could be anything from {worst:value} to {best:value}"
         )
     claim = phrase("some $cases had no reference diagnosis and were left out")
-    evidence = phrase(pattern, who=who(lead.rater), worst=worst or "", best=best or "", **numbers)
-    return backed(claim, evidence)
+    evidence = phrase(pattern, who=name_rater(lead.rater), worst=worst or "", best=best or "", **numbers)
+    return add_evidence(claim, evidence)

@@ -5,7 +5,7 @@ from itertools import combinations, product
 
 from clineval.engine.case_set import Request
 from clineval.engine.context import Context
-from clineval.engine.requests import differences, who_was_right
+from clineval.engine.requests import request_differences, request_discordance
 
 
 def compare_models(context: Context) -> Iterator[Request]:
@@ -24,8 +24,5 @@ def compare_models(context: Context) -> Iterator[Request]:
                 pairs = list(combinations(models, 2))
             cases = case_set.cases
             pairs += product(models, [*cases.select_raters("reader"), *cases.select_raters("vote")])
-            yield from differences(case_set, pairs)
-            yield from who_was_right(case_set, pairs, ("only_rater_right", "only_versus_right"))
-
-
-rater_against_rater = compare_models  # RENAMED
+            yield from request_differences(case_set, pairs)
+            yield from request_discordance(case_set, pairs, ("only_rater_right", "only_versus_right"))

@@ -4,25 +4,32 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import permutations
 
-from clineval.questions.runs.report_findings import within_the_spread
-from clineval.report.blocks import Block, Figure, Table
-from clineval.report.comparisons import describe_difference, describe_shared_cases, is_on_fewer_cases
-from clineval.report.figures.charts import draws, figures, frame, legend_of
+from clineval.questions.runs.report import describe_differences_within_run_spread
+from clineval.report.blocks import Block, Figure, ReportTable
+from clineval.report.cells import COUNTED, TESTED
+from clineval.report.descriptions import describe_difference, describe_shared_cases, is_on_fewer_cases
+from clineval.report.figures.charts import build_figures, build_frame, build_legend, declare_figure
+from clineval.report.figures.drawing import LOOKS
 from clineval.report.figures.forest import ForestColumn, ForestRow, draw_forest
-from clineval.report.figures.looks import LOOKS
-from clineval.report.phrases import Phrase, clauses, cohort_title, in_sentence, phrase, what, who
-from clineval.report.report import MOST_SUBJECTS, Report, Subject, headed
-from clineval.report.statement import Priority, Statement, in_each
+from clineval.report.findings import Priority, Statement, describe_each_cohort
+from clineval.report.phrases import (
+    Phrase,
+    format_cohort,
+    join_clauses,
+    lower_metric_title,
+    name_estimate,
+    name_rater,
+    phrase,
+)
+from clineval.report.report import MAX_SUBJECTS, Report, Subject, add_heading
 from clineval.report.tables import (
-    COUNTED,
-    TESTED,
     Caption,
-    Getter,
+    EstimateGetter,
     MeasureColumns,
     RowSource,
-    across,
-    down,
-    rater_rows,
+    build_rater_rows,
+    tabulate_across,
+    tabulate_down,
 )
 from clineval.results.finished import Cohort
 
@@ -30,7 +37,7 @@ _MOST_RIVALS_IN_DETAIL = 2
 _OPPOSITE_DIRECTION = {"higher": "lower", "lower": "higher", "": ""}
 
 
-def _list_differences(report: Report, cohort: Cohort) -> list[tuple[str, Getter]]:
+def _list_differences(report: Report, cohort: Cohort) -> list[tuple[str, EstimateGetter]]:
     """Return a title and a getter of estimates for each pair of models that was compared."""
     return [
         (f"{first} minus {second}", partial(report.subject(cohort, first).get, versus=second))
@@ -39,45 +46,54 @@ def _list_differences(report: Report, cohort: Cohort) -> list[tuple[str, Getter]
     ]
 
 
-def _build_models_table(report: Report) -> Iterator[Table]:
+def _build_models_table(report: Report) -> Iterator[ReportTable]:
     groups = [
-        (cohort_title(cohort.name), rater_rows(report, cohort, cohort.models)) for cohort in report.cohorts
+        (format_cohort(cohort.name), build_rater_rows(report, cohort, cohort.models))
+        for cohort in report.cohorts
     ]
     text = (
         "Each model on all of its own $cases. Every measure of every model, by class too, is in results.csv."
     )
     caption = Caption("models", "The models side by side", report.words(text))
     measures = [MeasureColumns(name, COUNTED) for name in [*report.headlines(4), "top_call_oe_ratio"]]
-    return across(report, caption, ["Model"], groups, measures)
+    return tabulate_across(report, caption, ["Model"], groups, measures)
 
 
-def _build_difference_tables(report: Report, differences: Sequence[tuple[str, Getter]]) -> Iterator[Table]:
+def _build_difference_tables(
+    report: Report, differences: Sequence[tuple[str, EstimateGetter]]
+) -> Iterator[ReportTable]:
     """Yield the table of the differences, and that of the cases which only one model of a pair got right."""
     groups = [
         (
-            cohort_title(cohort.name),
+            format_cohort(cohort.name),
             [RowSource([title], get) for title, get in _list_differences(report, cohort)],
         )
         for cohort in report.cohorts
     ]
     text = "On the $cases that both models had. For the Brier score, log loss and cost, lower is better."
     caption = Caption("model-differences", "Differences between models", report.words(text))
-    if len(differences) <= MOST_SUBJECTS:
+    if len(differences) <= MAX_SUBJECTS:
         metrics = [metric.name for metric in report.results.metrics if metric.can_lead]
-        yield from down(report, caption, metrics, differences, TESTED)
+        yield from tabulate_down(report, caption, metrics, differences, TESTED)
     else:
         measures = [MeasureColumns(name, TESTED) for name in report.headlines(3)]
-        yield from across(report, caption, ["Models"], groups, measures)
+        yield from tabulate_across(report, caption, ["Models"], groups, measures)
 
     text = report.words("The shared $cases that one model of a pair got right and the other did not.")
     caption = Caption("model-discordance", report.words("$Cases on which the models differed"), text)
     measures = [MeasureColumns(name, COUNTED) for name in ("only_rater_right", "only_versus_right")]
-    yield from across(report, caption, ["Models"], groups, [*measures, MeasureColumns("accuracy", TESTED)])
+    yield from tabulate_across(
+        report, caption, ["Models"], groups, [*measures, MeasureColumns("accuracy", TESTED)]
+    )
 
 
-@draws()
+@declare_figure()
 def draw_class_differences(
-    report: Report, differences: Sequence[tuple[str, Getter]], metrics: Sequence[str], anchor: str, title: str
+    report: Report,
+    differences: Sequence[tuple[str, EstimateGetter]],
+    metrics: Sequence[str],
+    anchor: str,
+    title: str,
 ) -> Iterator[Figure]:
     """Draw a forest plot of differences class by class, if they are few enough to share a figure.
 
@@ -91,7 +107,9 @@ def draw_class_differences(
         if label in report.results.size.classes
     ]
     columns = [
-        ForestColumn(report.words(f"Difference in {in_sentence(report.results.metric(metric))}"), guide=0)
+        ForestColumn(
+            report.words(f"Difference in {lower_metric_title(report.results.metric(metric))}"), guide=0
+        )
         for metric in metrics
     ]
     caption = report.words(
@@ -99,8 +117,10 @@ def draw_class_differences(
         "classes; results.csv has the adjusted p values. Points to the right of the dashed line favour the "
         "first named."
     )
-    legend = legend_of([name for name, _ in differences])
-    return figures(anchor, title, draw_forest(frame(report, legend=legend), rows, columns), caption)
+    legend = build_legend([name for name, _ in differences])
+    return build_figures(
+        anchor, title, draw_forest(build_frame(report, legend=legend), rows, columns), caption
+    )
 
 
 def _build_blocks(report: Report) -> Iterator[Block]:
@@ -120,7 +140,7 @@ def _build_blocks(report: Report) -> Iterator[Block]:
 
 def build_models_section(report: Report) -> Iterator[Block]:
     """Yield the section that compares the models, if any cohort has several."""
-    return headed("Model against model", _build_blocks(report))
+    return add_heading("Model against model", _build_blocks(report))
 
 
 def _describe_rivals(lead: Subject) -> Phrase | None:
@@ -130,20 +150,22 @@ def _describe_rivals(lead: Subject) -> Phrase | None:
         if row := lead.headline(versus=rival) or lead.headline(rater=rival, versus=lead.rater):
             rows[rival] = row
     if len(rows) <= _MOST_RIVALS_IN_DETAIL:
-        return clauses([describe_difference(row, describe_shared_cases(lead, row)) for row in rows.values()])
+        return join_clauses(
+            [describe_difference(row, describe_shared_cases(lead, row)) for row in rows.values()]
+        )
 
     first_row = next(iter(rows.values()))
     rivals_by_side: dict[str, list[Phrase]] = {"higher": [], "lower": [], "not clearly different": []}
     for rival, row in rows.items():
         if row.metric is first_row.metric:
             direction = row.direction if row.key.rater == rival else _OPPOSITE_DIRECTION[row.direction]
-            rivals_by_side[direction or "not clearly different"].append(who(rival))
+            rivals_by_side[direction or "not clearly different"].append(name_rater(rival))
     is_on_subset = any(is_on_fewer_cases(lead, row) for row in rows.values())
     return phrase(
         "against {lead}{subset}, {what} was {sides:clauses}",
-        lead=who(lead.rater),
+        lead=name_rater(lead.rater),
         subset=Phrase(" on the $cases that both had") if is_on_subset else "",
-        what=what(first_row),
+        what=name_estimate(first_row),
         sides=[phrase(side + " for {names}", names=names) for side, names in rivals_by_side.items() if names],
     )
 
@@ -152,13 +174,10 @@ def describe_models(report: Report) -> Iterator[Statement]:
     """Yield the finding on the leading model against the others."""
     if not report.results.has_reference:
         return
-    cautions = in_each(report, within_the_spread)
+    cautions = describe_each_cohort(report, describe_differences_within_run_spread)
     yield Statement(
         "Model against model",
         Priority.MODELS_WITHIN_RUN_SPREAD if cautions else Priority.MODEL_AGAINST_MODEL,
-        in_each(report, _describe_rivals) + cautions,
+        describe_each_cohort(report, _describe_rivals) + cautions,
         shown_in=("model-differences",),
     )
-
-
-difference_forest = draw_class_differences  # RENAMED

@@ -7,7 +7,7 @@ import numpy as np
 from clineval.engine.context import Context
 from clineval.inputs.coding.grouping import RECORDED
 from clineval.questions.participants.results import Characteristic, Quartiles
-from clineval.results.counts import Share
+from clineval.results.summaries import Share
 
 
 def count_characteristics(context: Context) -> Iterator[Characteristic]:

@@ -8,26 +8,32 @@ from clineval.questions.participants.results import Characteristic
 from clineval.report.blocks import (
     Block,
     Cell,
-    Column,
     Figure,
     Heading,
     Listing,
     Paragraph,
     Quantity,
+    ReportColumn,
+    ReportTable,
     Subhead,
-    Table,
 )
-from clineval.report.figures.charts import draws, frame
+from clineval.report.cells import build_count_cell, build_share_cell
+from clineval.report.figures.charts import build_frame, declare_figure
 from clineval.report.figures.flow import Stage, draw_flow
+from clineval.report.findings import Priority, Statement
 from clineval.report.numbers import NA
-from clineval.report.phrases import cohort_title, counted, phrase, ranging, rater_title, size_in_words
-from clineval.report.report import MOST_SUBJECTS, Report
-from clineval.report.statement import Priority, Statement
-from clineval.report.tables import count_cell, share_cell
-from clineval.results.counts import Share, Size
+from clineval.report.phrases import (
+    describe_range,
+    describe_size,
+    format_cohort,
+    phrase,
+    pluralize,
+)
+from clineval.report.report import MAX_SUBJECTS, Report
 from clineval.results.finished import Cohort
 from clineval.results.keys import View
 from clineval.results.reading import FlowStep
+from clineval.results.summaries import Share, Size
 
 INPUT_TOPIC = "Caution about the data"
 
@@ -40,11 +46,11 @@ _UNSCORED: dict[View, str] = {"no_reference": "No reference diagnosis", "unknown
 
 
 def _format_count(report: Report, count: int, noun: str = "$case") -> str:
-    return report.say("{count}", count=counted(count, noun, "entries" if noun == _ENTRY else ""))
+    return report.say("{count}", count=pluralize(count, noun, "entries" if noun == _ENTRY else ""))
 
 
 def _format_size(report: Report, size: Size) -> str:
-    return report.say("{size}", size=size_in_words(size))
+    return report.say("{size}", size=describe_size(size))
 
 
 def _list_exclusions(report: Report, counts: Mapping[str, int]) -> list[str]:
@@ -62,12 +68,12 @@ def _list_unscored(report: Report, cohorts: Sequence[Cohort]) -> list[str]:
 
 def _describe_outcomes(report: Report, cohort: Cohort) -> Iterator[str]:
     """Yield a line for each leading rater, with the counts of their right and wrong calls."""
-    names = cohort.leaders if len(cohort.leaders) <= MOST_SUBJECTS else [cohort.lead]
+    names = cohort.leaders if len(cohort.leaders) <= MAX_SUBJECTS else [cohort.lead]
     for name in names:
         subject = report.subject(cohort, name)
         if not subject.facts.makes_calls:
             continue
-        title = rater_title(name)
+        title = report.title_of_rater(name)
         if subject.facts.runs:
             title += f", mean of {len(subject.facts.runs)} runs"
         counts = {
@@ -95,7 +101,7 @@ def _build_reader_stages(report: Report, cohorts: Sequence[Cohort]) -> list[Stag
     for name in readers:
         case_counts.append(sum(rater.size.cases for cohort in cohorts if (rater := cohort.rater(name))))
     if min(case_counts) < read:
-        lines.append(report.say("{counts} $cases each", counts=ranging(case_counts)))
+        lines.append(report.say("{counts} $cases each", counts=describe_range(case_counts)))
     return [Stage(lines, [f"{report.style.count(unread)} not read"] if unread else [])]
 
 
@@ -109,7 +115,7 @@ def _build_analysis_stages(report: Report, cohort: Cohort) -> list[Stage]:
 
 
 def _build_branch(report: Report, cohort: Cohort) -> list[Stage]:
-    first = Stage([cohort_title(cohort.name), _format_size(report, cohort.entered)])
+    first = Stage([format_cohort(cohort.name), _format_size(report, cohort.entered)])
     return [first, *_build_analysis_stages(report, cohort)]
 
 
@@ -192,13 +198,13 @@ def _build_selection_stages(report: Report) -> tuple[list[Stage], str]:
 def _build_cohort_list_stage(report: Report) -> Stage:
     lines = ["Analysed"]
     for cohort in report.cohorts[:_MAX_COHORTS_LISTED]:
-        lines.append(f"{cohort_title(cohort.name)}: {_format_size(report, cohort.size)}")
+        lines.append(f"{format_cohort(cohort.name)}: {_format_size(report, cohort.size)}")
     if rest := report.cohorts[_MAX_COHORTS_LISTED:]:
         lines.append(f"{len(rest)} more, {_format_count(report, sum(cohort.size.cases for cohort in rest))}")
     return Stage(lines, _list_unscored(report, report.cohorts))
 
 
-@draws("flow", "cases", of_runs="")
+@declare_figure("flow", "cases", of_runs="")
 def draw_flow_diagram(report: Report) -> Iterator[Figure]:
     """Yield the diagram from the cases that were considered to those that were analysed and read."""
     cohorts = report.cohorts
@@ -226,7 +232,7 @@ def draw_flow_diagram(report: Report) -> Iterator[Figure]:
         caption = "From the $cases considered to those analysed."
     if first_noun == _ENTRY:
         caption += " An entry is a line of the data set, such as one model's result for one $case."
-    drawing = draw_flow(frame(report), trunk, branches)
+    drawing = draw_flow(build_frame(report), trunk, branches)
     yield Figure("flow", report.words("Flow of $cases"), drawing, report.words(caption))
 
 
@@ -244,7 +250,10 @@ def _build_quartiles_cell(report: Report, characteristic: Characteristic) -> Cel
 
 
 def _build_share_row(report: Report, title: str, shares: Sequence[Share | None]) -> list[Cell]:
-    return [title, *(share_cell(report, share, percent=True) if share else _WITHHELD for share in shares)]
+    return [
+        title,
+        *(build_share_cell(report, share, percent=True) if share else _WITHHELD for share in shares),
+    ]
 
 
 def _build_characteristic_rows(report: Report, name: str) -> Iterator[list[Cell] | Subhead]:
@@ -262,15 +271,15 @@ def _build_characteristic_rows(report: Report, name: str) -> Iterator[list[Cell]
         yield _build_share_row(report, "Withheld levels together", shares)
 
 
-def build_characteristics_table(report: Report) -> Table:
+def build_characteristics_table(report: Report) -> ReportTable:
     """Return each cohort's counts of patients and cases, of each characteristic, and of each class."""
     results = report.results
     characteristics = results.all_of(Characteristic)
     sizes = [cohort.size for cohort in report.cohorts]
     rows: list[list[Cell] | Subhead] = []
     if results.has_patients and report.words("$Cases") != "Patients":
-        rows.append(["Patients", *(count_cell(report, size.patients) for size in sizes)])
-    rows.append([report.words("$Cases"), *(count_cell(report, size.cases) for size in sizes)])
+        rows.append(["Patients", *(build_count_cell(report, size.patients) for size in sizes)])
+    rows.append([report.words("$Cases"), *(build_count_cell(report, size.cases) for size in sizes)])
     for name in dict.fromkeys(characteristic.name for characteristic in characteristics):
         rows += _build_characteristic_rows(report, name)
     if results.has_reference:
@@ -278,8 +287,10 @@ def build_characteristics_table(report: Report) -> Table:
         for name in results.size.classes:
             shares = [Share(size.classes.get(name, 0), size.cases) for size in sizes]
             rows.append(_build_share_row(report, name, shares))
-    columns = [Column("", "left")]
-    columns += [Column(cohort_title(cohort.name) or report.words("All $cases")) for cohort in report.cohorts]
+    columns = [ReportColumn("", "left")]
+    columns += [
+        ReportColumn(format_cohort(cohort.name) or report.words("All $cases")) for cohort in report.cohorts
+    ]
     scored = " with a reference diagnosis" if results.has_reference else ""
     caption = report.words(f"Counts and any percentages are of the $cases{scored}.")
     if any(item.pooled or item.has_withheld_quartiles for item in characteristics):
@@ -288,7 +299,9 @@ def build_characteristics_table(report: Report) -> Table:
             f"{results.options.min_patients} patients are counted together, and with the next smallest if "
             "they are still too few."
         )
-    return Table("characteristics", report.words("Characteristics of the $cases"), columns, rows, caption)
+    return ReportTable(
+        "characteristics", report.words("Characteristics of the $cases"), columns, rows, caption
+    )
 
 
 def build_participants_section(report: Report) -> Iterator[Block]:
@@ -315,6 +328,3 @@ def describe_input_problems(report: Report) -> Iterator[Statement]:
     priority = Priority.GRAVE_INPUT_PROBLEM if is_grave else Priority.INPUT_WARNING
     texts = [report.render(note.in_print).removesuffix(".") for note in notes]
     yield Statement(INPUT_TOPIC, priority, [phrase("{text}", text=text) for text in texts])
-
-
-INPUT = INPUT_TOPIC  # RENAMED

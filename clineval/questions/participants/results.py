@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from clineval.results.counts import Share
 from clineval.results.keys import Group
+from clineval.results.summaries import Share
 
 
 class Quartiles(NamedTuple):

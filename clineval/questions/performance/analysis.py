@@ -7,16 +7,16 @@ import numpy as np
 from clineval.core.cases import Flags
 from clineval.engine.case_set import Request
 from clineval.engine.context import Context
-from clineval.engine.requests import every_measure, matrix_of
+from clineval.engine.requests import build_confusion_matrix, request_every_measure
 from clineval.measures.catalogue import find_measure
 from clineval.measures.counts import mean_confusion_counts
 from clineval.measures.runs import has_same_cases_in_all_runs
 from clineval.measures.sample import Sample
 from clineval.questions.performance.results import PerformanceFinding
-from clineval.results.counts import Matrix
-from clineval.results.findings import Finding
+from clineval.results.doubts import Finding
 from clineval.results.keys import Group
-from clineval.results.methods import FEW_CASES
+from clineval.results.metrics import FEW_CASES
+from clineval.results.summaries import Matrix
 
 
 def score_each_rater(context: Context) -> Iterator[Request]:
@@ -26,7 +26,7 @@ def score_each_rater(context: Context) -> Iterator[Request]:
             is_drawn = case_set.group == cohort.group and case_set.view != "ensemble"
             for rater in case_set.cases.raters:
                 needs_decision_curve = is_drawn and rater.name in cohort.featured
-                yield from every_measure(case_set, rater, needs_decision_curve)
+                yield from request_every_measure(case_set, rater, needs_decision_curve)
                 # Prevalence is counted with the calls, but an average precision cannot be read without it.
                 if not rater.makes_calls and (sample := case_set.sample(rater, "scores")):
                     yield case_set.request_one(find_measure("prevalence"), sample)
@@ -41,7 +41,7 @@ def count_confusions(context: Context) -> Iterator[Matrix]:
             everyone = [rater.name for rater in case_set.cases.raters]
             names = cohort.finished.leaders if case_set.group.subgroup else everyone
             for sample in case_set.samples_of(names):
-                yield matrix_of(sample, case_set.place(sample.rater))
+                yield build_confusion_matrix(sample, case_set.place(sample.rater))
 
 
 def compare_with_guessing(context: Context) -> Iterator[Finding]:
@@ -107,6 +107,3 @@ def _find_small_classes(sample: Sample, group: Group) -> Iterator[Finding]:
             numbers["step"] = 1 / (len(sizes) * min_size)
         smallest = tuple(sample.cases.select_classes(sample.class_sizes == min_size))
         yield Finding(PerformanceFinding.SMALL_CLASSES, group, sample.rater.name, smallest, numbers)
-
-
-each_rater = score_each_rater  # RENAMED

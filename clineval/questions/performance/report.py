@@ -9,26 +9,32 @@ from clineval.questions.performance.report_figures import (
     draw_class_forests,
 )
 from clineval.questions.performance.results import PerformanceFinding
-from clineval.questions.summary.report import has_figure
-from clineval.report.blocks import Block, Column, Subhead, Table
-from clineval.report.phrases import Phrase, clauses, counted, phrase, some, who
+from clineval.questions.summary.report import is_on_first_page
+from clineval.report.blocks import Block, ReportColumn, ReportTable, Subhead
+from clineval.report.cells import COUNTED, EstimateCell, build_count_cell
+from clineval.report.findings import (
+    Priority,
+    Statement,
+    add_consequences,
+    add_evidence,
+    describe_each_cohort,
+    get_findings,
+    mention_average_run,
+)
+from clineval.report.phrases import Phrase, abridge, join_clauses, name_rater, phrase, pluralize
 from clineval.report.references import Citations
-from clineval.report.report import Report, Subject, headed, sentences
-from clineval.report.statement import Priority, Statement, backed, followed_by, found, in_a_mean_run, in_each
+from clineval.report.report import Report, Subject, add_heading, join_sentences
 from clineval.report.tables import (
-    COUNTED,
     Caption,
-    EstimateCell,
     MeasureColumns,
     Row,
-    across,
-    class_rows,
-    count_cell,
-    down,
-    table,
+    build_class_rows,
+    tabulate_across,
+    tabulate_down,
+    tabulate_rows,
 )
 from clineval.results.estimates import Key
-from clineval.results.methods import FEW_CASES
+from clineval.results.metrics import FEW_CASES
 
 OPITZ_2019 = "Opitz J, Burst S. Macro F1 and Macro F1. arXiv:1911.03347; 2019."
 
@@ -45,7 +51,7 @@ def build_calls_section(report: Report) -> Iterator[Block]:
     """Yield the section's heading, the overall table, the confusion matrices and the results by class."""
     if report.with_calls:
         title = "Statistics by Class" if report.on_console else _name_calls(report)
-        yield from headed(title, _build_exhibits(report))
+        yield from add_heading(title, _build_exhibits(report))
 
 
 def _build_exhibits(report: Report) -> Iterator[Block]:
@@ -54,7 +60,7 @@ def _build_exhibits(report: Report) -> Iterator[Block]:
     yield from build_confusion_matrices(report, report.with_calls)
     title = "Sensitivity, specificity and predictive values"
     yield from _build_class_table(report, "class-calls", title, _RATE_METRICS)
-    if not report.on_console and not has_figure(report, "class-forest"):
+    if not report.on_console and not is_on_first_page(report, "class-forest"):
         yield from draw_class_forests(report)
     yield from _build_two_by_two_table(report)
 
@@ -80,7 +86,7 @@ def _has_abstentions(report: Report) -> bool:
 # Tables
 
 
-def _build_overall_table(report: Report) -> Iterator[Table]:
+def _build_overall_table(report: Report) -> Iterator[ReportTable]:
     subjects = report.with_calls
     tests = []
     for subject in subjects:
@@ -95,7 +101,7 @@ def _build_overall_table(report: Report) -> Iterator[Table]:
     if not _has_abstentions(report):
         left_out.append("answer_rate")
     metrics = report.metrics("overall", "calls", but=left_out)
-    return down(report, caption, metrics, [(subject.name, subject.get) for subject in subjects])
+    return tabulate_down(report, caption, metrics, [(subject.name, subject.get) for subject in subjects])
 
 
 def _describe_one_vs_rest(report: Report) -> str:
@@ -103,13 +109,15 @@ def _describe_one_vs_rest(report: Report) -> str:
     return report.say(pattern, whose=report.whose(report.with_calls))
 
 
-def _build_class_table(report: Report, anchor: str, title: str, metrics: Sequence[str]) -> Iterator[Table]:
+def _build_class_table(
+    report: Report, anchor: str, title: str, metrics: Sequence[str]
+) -> Iterator[ReportTable]:
     measures = [MeasureColumns(metric, COUNTED) for metric in metrics]
     caption = Caption(anchor, title, _describe_one_vs_rest(report))
-    return across(report, caption, ["Class"], class_rows(report.with_calls), measures)
+    return tabulate_across(report, caption, ["Class"], build_class_rows(report.with_calls), measures)
 
 
-def _build_two_by_two_table(report: Report) -> Iterator[Table]:
+def _build_two_by_two_table(report: Report) -> Iterator[ReportTable]:
     metrics = [metric for metric in _TWO_BY_TWO_METRICS if metric in report.results.computed]
     rows: list[Row] = []
     keys = []
@@ -120,15 +128,17 @@ def _build_two_by_two_table(report: Report) -> Iterator[Table]:
             index = matrix.classes.index(label)
             counts = [size, *(matrix.two_by_two[cell][index] for cell in _TWO_BY_TWO_CELLS)]
             estimates = [EstimateCell(subject.get(metric, label=label)) for metric in metrics]
-            rows.append([label, *(count_cell(report, count) for count in counts), *estimates])
+            rows.append([label, *(build_count_cell(report, count) for count in counts), *estimates])
             keys.append(Key("sensitivity", label=label, **subject.keys))
     titles = [report.words("$Cases"), *_TWO_BY_TWO_CELLS, *map(report.title_of, metrics)]
     no_answer = report.words("$A_case with no answer is a false negative of its own class.")
-    footnote = sentences(
+    footnote = join_sentences(
         no_answer if _has_abstentions(report) else "", describe_mean_counts(report, report.with_calls)
     )
     caption = Caption("class-counts", "Two-by-two counts by class", _describe_one_vs_rest(report), footnote)
-    return table(report, caption, [Column("Class", "left"), *map(Column, titles)], rows, about=keys)
+    return tabulate_rows(
+        report, caption, [ReportColumn("Class", "left"), *map(ReportColumn, titles)], rows, about=keys
+    )
 
 
 # Findings
@@ -136,25 +146,25 @@ def _build_two_by_two_table(report: Report) -> Iterator[Table]:
 
 def describe_performance(report: Report) -> Iterator[Statement]:
     """Yield the findings on guessing, and on classes that are small, missed or only predicted."""
-    phrases = in_each(report, _describe_guessing)
+    phrases = describe_each_cohort(report, _describe_guessing)
     yield Statement(
         "Accuracy not above the baseline", Priority.NOT_ABOVE_BASELINE, phrases, shown_in=("overall-calls",)
     )
 
     consequence = "such $cases count as errors, and their classes have no AUROC or calibration"
-    phrases = followed_by(in_each(report, _describe_classes_not_output), consequence)
+    phrases = add_consequences(describe_each_cohort(report, _describe_classes_not_output), consequence)
     yield Statement(
         "Classes that cannot be predicted", Priority.UNPREDICTABLE_CLASSES, phrases, shown_in=("confusion",)
     )
 
-    phrases = in_each(report, _describe_classes_never_found)
+    phrases = describe_each_cohort(report, _describe_classes_never_found)
     yield Statement("Never found", Priority.CLASSES_NEVER_FOUND, phrases, shown_in=("class-calls",))
 
-    phrases = in_each(report, _describe_small_classes)
+    phrases = describe_each_cohort(report, _describe_small_classes)
     yield Statement("Small classes", Priority.SMALL_CLASSES, phrases, shown_in=("class-calls",))
 
     consequence = "such predictions are errors, and their classes are left out of the macro averages"
-    phrases = followed_by(in_each(report, _describe_classes_only_predicted), consequence)
+    phrases = add_consequences(describe_each_cohort(report, _describe_classes_only_predicted), consequence)
     yield Statement(
         "Classes only predicted", Priority.CLASSES_ONLY_PREDICTED, phrases, shown_in=("confusion",)
     )
@@ -162,21 +172,21 @@ def describe_performance(report: Report) -> Iterator[Statement]:
 
 def _describe_guessing(lead: Subject) -> Phrase | None:
     """Describe one rater who is not clearly above guessing with the numbers, or several without."""
-    not_above = {finding.rater for finding in found(lead, PerformanceFinding.NOT_ABOVE_GUESSING)}
-    unclear = {finding.rater for finding in found(lead, PerformanceFinding.NOT_CLEARLY_ABOVE_GUESSING)}
+    not_above = {finding.rater for finding in get_findings(lead, PerformanceFinding.NOT_ABOVE_GUESSING)}
+    unclear = {finding.rater for finding in get_findings(lead, PerformanceFinding.NOT_CLEARLY_ABOVE_GUESSING)}
     raters = [name for name in lead.cohort.leaders if name in not_above | unclear]
     if not raters:
         return None
     if len(raters) > 1:
         pattern = "the accuracy of {who} is not clearly above the no-information rate"
-        return phrase(pattern, who=[who(rater) for rater in raters])
+        return phrase(pattern, who=[name_rater(rater) for rater in raters])
     accuracy = lead.get("accuracy", rater=raters[0])
     rate = lead.get("no_information_rate", rater=raters[0])
     assert accuracy and rate
     return phrase(
         "the accuracy of {who}, {accuracy}, is {verdict} above the no-information rate of {rate:value}, "
         "which always predicting the commonest class would give",
-        who=who(raters[0]),
+        who=name_rater(raters[0]),
         accuracy=accuracy,
         verdict="not clearly" if raters[0] in unclear else "not",
         rate=rate,
@@ -186,36 +196,40 @@ def _describe_guessing(lead: Subject) -> Phrase | None:
 def _describe_classes_not_output(lead: Subject) -> Phrase | None:
     """Describe the classes that models cannot output. Models that lack the same ones share a clause."""
     models: dict[tuple[tuple[str, ...], float], list[Phrase]] = {}
-    for finding in found(lead, PerformanceFinding.CANNOT_OUTPUT):
-        models.setdefault((finding.names, finding.numbers["cases"]), []).append(who(finding.rater))
+    for finding in get_findings(lead, PerformanceFinding.CANNOT_OUTPUT):
+        models.setdefault((finding.names, finding.numbers["cases"]), []).append(name_rater(finding.rater))
     pattern = "{who} cannot output {names} ({cases})"
     parts = [
-        phrase(pattern, who=raters, names=some(names, _MAX_CLASSES_NAMED), cases=counted(n_cases, "$case"))
+        phrase(
+            pattern, who=raters, names=abridge(names, _MAX_CLASSES_NAMED), cases=pluralize(n_cases, "$case")
+        )
         for (names, n_cases), raters in models.items()
     ]
-    return clauses(parts)
+    return join_clauses(parts)
 
 
 def _describe_classes_never_found(lead: Subject) -> Phrase | None:
-    findings = found(lead, PerformanceFinding.NEVER_FOUND)
+    findings = get_findings(lead, PerformanceFinding.NEVER_FOUND)
     parts = []
     for finding in findings[:_MAX_MODELS_NAMED]:
-        rater, names, n_cases = who(finding.rater), some(finding.names), finding.numbers["cases"]
+        rater, names, n_cases = name_rater(finding.rater), abridge(finding.names), finding.numbers["cases"]
         if len(finding.names) == 1:
             part = phrase("{who} found no $case of {names} (0 of {n})", who=rater, names=names, n=n_cases)
         else:
             pattern = "{who} missed every $case of {n} classes ({cases} in all): {names}"
             part = phrase(
-                pattern, who=rater, n=len(finding.names), cases=counted(n_cases, "$case"), names=names
+                pattern, who=rater, n=len(finding.names), cases=pluralize(n_cases, "$case"), names=names
             )
         parts.append(part)
     if others := findings[_MAX_MODELS_NAMED:]:
-        parts.append(phrase("{models} missed whole classes too", models=counted(len(others), "other model")))
-    return clauses(parts)
+        parts.append(
+            phrase("{models} missed whole classes too", models=pluralize(len(others), "other model"))
+        )
+    return join_clauses(parts)
 
 
 def _describe_small_classes(lead: Subject) -> Phrase | None:
-    findings = found(lead, PerformanceFinding.SMALL_CLASSES)
+    findings = get_findings(lead, PerformanceFinding.SMALL_CLASSES)
     if not findings:
         return None
     smallest, numbers = findings[0].names, findings[0].numbers
@@ -226,31 +240,33 @@ def _describe_small_classes(lead: Subject) -> Phrase | None:
         pattern = "among the {total} $cases that {who} had, " + pattern
     if "step" in numbers:
         pattern += ", so one $case moves balanced accuracy by {step:points}"
-    names = some(smallest)
+    names = abridge(smallest)
     if len(smallest) > _MAX_SMALL_CLASSES_NAMED:
         are_all = len(smallest) == numbers["classes"]
         names = [phrase("all {count}" if are_all else "the smallest {count}", count=len(smallest))]
-    cases = counted(numbers["size"], "$case")
+    cases = pluralize(numbers["size"], "$case")
     evidence = phrase(
         pattern,
         names=names,
         cases=cases,
         limit=FEW_CASES,
         total=lead.size.cases,
-        who=who(lead.rater),
+        who=name_rater(lead.rater),
         **numbers,
     )
-    return backed(phrase("some classes rest on few $cases"), evidence)
+    return add_evidence(phrase("some classes rest on few $cases"), evidence)
 
 
 def _describe_classes_only_predicted(lead: Subject) -> Phrase | None:
-    for finding in found(lead, PerformanceFinding.ONLY_PREDICTED):
+    for finding in get_findings(lead, PerformanceFinding.ONLY_PREDICTED):
         if finding.rater == lead.rater:
             return phrase(
-                "{who} made {calls} of {names}" + in_a_mean_run(lead) + ", of which there is no true case",
-                who=who(finding.rater),
-                calls=counted(finding.numbers["calls"], "prediction"),
-                names=some(finding.names, _MAX_CLASSES_NAMED),
+                "{who} made {calls} of {names}"
+                + mention_average_run(lead)
+                + ", of which there is no true case",
+                who=name_rater(finding.rater),
+                calls=pluralize(finding.numbers["calls"], "prediction"),
+                names=abridge(finding.names, _MAX_CLASSES_NAMED),
             )
     return None
 

@@ -9,23 +9,24 @@ from itertools import groupby
 
 import numpy as np
 
-from clineval.report.blocks import Block, Cell, Column, Figure, Subhead, Table
+from clineval.report.blocks import AlignedText, Block, Cell, Figure, ReportColumn, ReportTable, Subhead
+from clineval.report.cells import build_share_cell
 from clineval.report.figures.charts import (
-    drawn_classes,
-    draws,
-    figures,
-    frame,
-    largest_first,
-    overlays,
-    titled,
-    whose_frame,
-    with_cases,
+    add_counts,
+    build_figures,
+    build_frame,
+    build_subject_frame,
+    declare_figure,
+    list_drawn_classes,
+    qualify_title,
+    sort_by_size,
+    split_series,
 )
 from clineval.report.figures.forest import ForestColumn, ForestRow, draw_forest
-from clineval.report.figures.heat_map import Grid, draw_heat_map, plan_of
-from clineval.report.phrases import marked_title, ranging
-from clineval.report.report import MEANS_OVER_RUNS, Report, Subject, sentences
-from clineval.report.tables import Caption, Row, share_cell, table
+from clineval.report.figures.heat_map import HeatMap, draw_heat_map, plan_heat_map
+from clineval.report.phrases import describe_range, format_marked_cohort
+from clineval.report.report import MEANS_OVER_RUNS, Report, Subject, join_sentences
+from clineval.report.tables import Caption, Row, tabulate_rows
 from clineval.results.estimates import Key
 from clineval.results.keys import View
 
@@ -44,7 +45,7 @@ def describe_mean_counts(report: Report, subjects: Sequence[Subject]) -> str:
     pattern = "the counts of {whose} are means over {runs} runs"
     if any(model.matrix.total < model.size.cases - _ROUNDING_ERROR for model in models):
         pattern += ", each on its own $cases"
-    runs = ranging([len(model.facts.runs) for model in models])
+    runs = describe_range([len(model.facts.runs) for model in models])
     return report.say(pattern + ".", whose=report.whose(models), runs=runs)
 
 
@@ -57,20 +58,20 @@ def build_confusion_matrices(report: Report, subjects: Sequence[Subject]) -> Ite
         return
     for subject in subjects:
         if grid := build_confusion_grid(report, subject):
-            title = titled("Confusion matrix", subject.name)
+            title = qualify_title("Confusion matrix", subject.name)
             yield from _draw_matrix(report, [subject], grid, "confusion", title)
-            if not plan_of(frame(report), grid).has_texts:
+            if not plan_heat_map(build_frame(report), grid).has_texts:
                 yield _build_counts_table(report, subject, grid)
 
 
-@draws("confusion", _NEEDS_CALLS, of_runs="")
+@declare_figure("confusion", _NEEDS_CALLS, of_runs="")
 def draw_confusion_matrices(report: Report) -> Iterator[Figure]:
     """Draw the matrix of each subject who makes calls, without any table of counts."""
     blocks = build_confusion_matrices(report, report.with_calls)
     return (block for block in blocks if isinstance(block, Figure))
 
 
-@draws(of_runs="")
+@declare_figure(of_runs="")
 def draw_unlabelled_matrices(report: Report) -> Iterator[Figure]:
     """Draw the matrices without the names of the classes, for a panel that has no room for them."""
     for subject in report.with_calls:
@@ -82,7 +83,9 @@ def draw_unlabelled_matrices(report: Report) -> Iterator[Figure]:
                 "they stand in the order of Table 1.",
                 whose=subject.described,
             )
-            yield from figures("confusion", "Confusion matrix", draw_heat_map(frame(report), grid), caption)
+            yield from build_figures(
+                "confusion", "Confusion matrix", draw_heat_map(build_frame(report), grid), caption
+            )
 
 
 def draw_family_matrices(
@@ -99,21 +102,23 @@ def draw_family_matrices(
     n_columns = sum(len(grid.columns) for grid in grids.values())
     if len(grids) > 1 and have_same_rows and n_columns <= _MAX_COLUMNS_SIDE_BY_SIDE:
         joint_grid = _join_grids(report, grids, view)
-        plan = plan_of(frame(report), joint_grid)
+        plan = plan_heat_map(build_frame(report), joint_grid)
         if plan.has_texts and not plan.numbered:
             yield from _draw_matrix(report, list(grids), joint_grid, "family-confusion", title)
             return
     for subject, grid in grids.items():
-        yield from _draw_matrix(report, [subject], grid, "family-confusion", titled(title, subject.name))
+        yield from _draw_matrix(
+            report, [subject], grid, "family-confusion", qualify_title(title, subject.name)
+        )
 
 
-def build_confusion_grid(report: Report, subject: Subject, view: View = "") -> Grid | None:
+def build_confusion_grid(report: Report, subject: Subject, view: View = "") -> HeatMap | None:
     """Return a subject's confusion matrix laid out for a heat map, or None if it would have no row.
 
     It has a row for each class that has a case, and a column for each of those and for any other answer.
     """
     matrix = report.results.matrices[subject.place(view)]
-    labels = list(matrix.size.classes) if view else drawn_classes(report, [subject])
+    labels = list(matrix.size.classes) if view else list_drawn_classes(report, [subject])
     if not labels:
         return None
     rows = [matrix.classes.index(label) for label in labels]
@@ -122,7 +127,7 @@ def build_confusion_grid(report: Report, subject: Subject, view: View = "") -> G
     names = [*matrix.classes, "No answer"]
     counts = matrix.counts[np.ix_(rows, columns)]
     format_count = report.style.mean_count
-    return Grid(
+    return HeatMap(
         rows=labels,
         columns=[names[index] for index in columns],
         shades=np.where(counts > 0, matrix.row_shares[np.ix_(rows, columns)], np.nan),
@@ -152,32 +157,34 @@ def _find_family_blocks(report: Report, labels: Sequence[str], view: View) -> li
     return [range(rows[0], rows[-1] + 1) for rows in blocks if len(rows) > 1]
 
 
-def _join_grids(report: Report, grids: Mapping[Subject, Grid], view: View) -> Grid:
+def _join_grids(report: Report, grids: Mapping[Subject, HeatMap], view: View) -> HeatMap:
     """Return grids that have the same rows side by side, with their totals moved into the rows' names."""
     subjects, parts = list(grids), list(grids.values())
     first = parts[0]
     rows = range(len(first.rows))
     sizes = [report.results.matrices[subject.place(view)].size.classes for subject in subjects]
     starts = np.cumsum([0, *(len(part.columns) for part in parts[:-1])]).tolist()
-    return Grid(
-        rows=[with_cases(report, label, *(size[label] for size in sizes)) for label in first.rows],
+    return HeatMap(
+        rows=[add_counts(report, label, *(size[label] for size in sizes)) for label in first.rows],
         columns=[name for part in parts for name in part.columns],
         shades=np.hstack([part.shades for part in parts]),
         texts=[[text for part in parts for text in part.texts[row]] for row in rows],
         row_title=first.row_title,
         column_title=subjects[0].answers.capitalize(),
         shade_title=first.shade_title,
-        column_groups=[marked_title(subject.cohort) for subject in subjects for _ in grids[subject].columns],
+        column_groups=[
+            format_marked_cohort(subject.cohort) for subject in subjects for _ in grids[subject].columns
+        ],
         diagonal=[(row, start + row) for start in starts for row in rows],
         has_long_texts=any(part.has_long_texts for part in parts),
     )
 
 
 def _draw_matrix(
-    report: Report, subjects: Sequence[Subject], grid: Grid, anchor: str, title: str
+    report: Report, subjects: Sequence[Subject], grid: HeatMap, anchor: str, title: str
 ) -> Iterator[Figure]:
-    plan = plan_of(frame(report), grid)
-    caption = sentences(
+    plan = plan_heat_map(build_frame(report), grid)
+    caption = join_sentences(
         report.say(
             subjects[0].answers + " of {whose} (columns) against the reference diagnosis (rows). {cells} "
             "shaded by their share of the row; outlined cells are correct, and empty cells have no $case.",
@@ -190,15 +197,15 @@ def _draw_matrix(
         "A numbered column is the class of the row with that number." if plan.numbered else "",
         _describe_extra_columns(grid) if plan.numbered else "",
     )
-    return figures(anchor, title, draw_heat_map(frame(report), grid), caption)
+    return build_figures(anchor, title, draw_heat_map(build_frame(report), grid), caption)
 
 
-def _describe_extra_columns(grid: Grid) -> str:
+def _describe_extra_columns(grid: HeatMap) -> str:
     extra = [f"{name} [{number}]" for number, name in enumerate(grid.columns, 1) if number > len(grid.rows)]
     return f"Columns with no row of their own: {'; '.join(extra)}." if extra else ""
 
 
-def _build_counts_table(report: Report, subject: Subject, grid: Grid) -> Table:
+def _build_counts_table(report: Report, subject: Subject, grid: HeatMap) -> ReportTable:
     """Return the counts of a matrix whose cells are too small to print them."""
     rows: list[list[Cell]] = []
     for row, (label, counts) in enumerate(zip(grid.rows, grid.texts, strict=True)):
@@ -207,16 +214,29 @@ def _build_counts_table(report: Report, subject: Subject, grid: Grid) -> Table:
             for column, count in enumerate(counts)
             if count and column != row
         ]
-        rows.append([f"{label} [{row + 1}]", counts[row] or "0", ", ".join(errors)])
-    columns = [Column("Reference diagnosis", "left"), Column("Correct"), Column("Errors", "left")]
+        correct = counts[row] or "0"
+        rows.append(
+            [
+                f"{label} [{row + 1}]",
+                AlignedText(correct, report.style.whole_part(correct)),
+                ", ".join(errors),
+            ]
+        )
+    columns = [
+        ReportColumn("Reference diagnosis", "left"),
+        ReportColumn("Correct"),
+        ReportColumn("Errors", "left"),
+    ]
     pattern = "every answer of {whose}. Numbers in brackets stand for the classes."
     text = report.say(pattern, whose=subject.described)
-    text = sentences(text, describe_mean_counts(report, [subject]), _describe_extra_columns(grid))
-    title = titled("Counts of the confusion matrix", subject.name)
-    return Table("confusion-counts", title, columns, rows, text)
+    text = join_sentences(text, describe_mean_counts(report, [subject]), _describe_extra_columns(grid))
+    title = qualify_title("Counts of the confusion matrix", subject.name)
+    return ReportTable("confusion-counts", title, columns, rows, text)
 
 
-def build_confusions_table(report: Report, subjects: Sequence[Subject], fewest: int = 2) -> Iterator[Table]:
+def build_confusions_table(
+    report: Report, subjects: Sequence[Subject], fewest: int = 2
+) -> Iterator[ReportTable]:
     """Yield the table of the commonest wrong calls, of those that were made at least `fewest` times."""
     max_rows = max(_MIN_CONFUSIONS_PER_SUBJECT, _CONFUSIONS_IN_TABLE // len(subjects))
     rows: list[Row] = []
@@ -224,37 +244,39 @@ def build_confusions_table(report: Report, subjects: Sequence[Subject], fewest: 
         rows.append(Subhead(subject.name))
         for truth, call, of_class, of_errors in subject.matrix.confusions[:max_rows]:
             if of_class.part > fewest - 1:  # a mean over runs need not be whole
-                rows.append([truth, call, share_cell(report, of_class), share_cell(report, of_errors)])
+                rows.append(
+                    [truth, call, build_share_cell(report, of_class), build_share_cell(report, of_errors)]
+                )
     columns = [
-        Column("Reference diagnosis", "left"),
-        Column("Taken for", "left"),
-        Column(report.words("Of the class's $cases")),
-        Column("Of all errors"),
+        ReportColumn("Reference diagnosis", "left"),
+        ReportColumn("Taken for", "left"),
+        ReportColumn(report.words("Of the class's $cases")),
+        ReportColumn("Of all errors"),
     ]
     once = "once or less" if any(subject.facts.runs for subject in subjects) else "only once"
     pattern = "errors of {whose}, commonest first and at most {count}."
-    text = sentences(
+    text = join_sentences(
         report.say(pattern, whose=report.whose(subjects), count=max_rows),
         f"Those made {once} are left out." if fewest > 1 else "",
         describe_mean_counts(report, subjects),
     )
     caption = Caption("confusions", "Commonest confusions", text, expects=("models",) if fewest > 1 else ())
     keys = [Key("accuracy", **subject.keys) for subject in subjects]
-    return table(report, caption, columns, rows, about=keys)
+    return tabulate_rows(report, caption, columns, rows, about=keys)
 
 
 # The forest plot
 
 
-@draws("forest", _NEEDS_CALLS, _FOREST_OVER_RUNS)
+@declare_figure("forest", _NEEDS_CALLS, _FOREST_OVER_RUNS)
 def draw_class_forests(report: Report) -> Iterator[Figure]:
     """Draw each class's sensitivity and PPV: for the summary page if it has room, else with the calls."""
     metrics = ("sensitivity", "ppv")
     is_graded = report.results.options.ordered
-    for subjects in overlays(report.with_calls):
-        labels = drawn_classes(report, subjects)
+    for subjects in split_series(report.with_calls):
+        labels = list_drawn_classes(report, subjects)
         if not is_graded:
-            labels = largest_first(labels, subjects)
+            labels = sort_by_size(labels, subjects)
         rows = []
         for label in labels:
             estimates = [[subject.get(metric, label=label) for subject in subjects] for metric in metrics]
@@ -268,6 +290,6 @@ def draw_class_forests(report: Report) -> Iterator[Figure]:
             order="" if is_graded else "largest class first, ",
             counts="" if report.as_panel else " and the counts behind them",
         )
-        drawings = draw_forest(whose_frame(report, subjects), rows, columns, report.style.fraction)
+        drawings = draw_forest(build_subject_frame(report, subjects), rows, columns, report.style.fraction)
         title = "Sensitivity and PPV by " + ("grade" if is_graded else "size of class")
-        yield from figures("class-forest", title, drawings, caption)
+        yield from build_figures("class-forest", title, drawings, caption)

@@ -1,7 +1,6 @@
 """The kinds of finding about guessing, and about classes that are small or missed."""
 
-from clineval.results.doubts import Informs
-from clineval.results.findings import FindingKind
+from clineval.results.doubts import FindingKind, Informs
 
 
 class PerformanceFinding(FindingKind):

@@ -13,10 +13,10 @@ from scipy.special import ndtr
 
 from clineval.core.cases import Flags, Floats, Rater
 from clineval.engine.case_set import CaseSet
-from clineval.engine.cohorts import size_of
+from clineval.engine.cohorts import count_cases
 from clineval.engine.context import Context
-from clineval.engine.raters import in_any_run, usable
-from clineval.engine.run import context_after
+from clineval.engine.raters import flag_in_any_run, flag_usable
+from clineval.engine.run import run_analyses
 from clineval.inputs.study import Study
 from clineval.intervals.analytic import clopper_pearson_limits
 from clineval.measures.calibration import Calibration, get_class_calibrations, get_top_call_calibration
@@ -25,12 +25,12 @@ from clineval.measures.discrimination import compute_rankings
 from clineval.measures.runs import get_distinct_runs
 from clineval.measures.sample import Sample, get_observed_tally
 from clineval.questions.probabilities.results import ProbabilityFinding
-from clineval.questions.readers.analysis_terms import panels
-from clineval.results.curves import Band, CalibrationCurve, Curve, Curves, Histograms
-from clineval.results.findings import Finding
+from clineval.questions.readers.analysis import get_panels
+from clineval.results.doubts import Finding
 from clineval.results.finished import FinishedResults
-from clineval.results.keys import Place, View
-from clineval.results.methods import CLIP, FEW_CASES
+from clineval.results.keys import RaterKey, View
+from clineval.results.metrics import CLIP, FEW_CASES
+from clineval.results.summaries import Band, CalibrationCurve, Curve, Curves, Histograms
 
 _REBALANCING_SIGNIFICANCE = 0.01
 # In a very large study any trifle is beyond chance, so the rare classes must also be this far over-predicted.
@@ -62,7 +62,7 @@ def find_probability_faults(context: Context) -> Iterator[Finding]:
                 yield make_finding(ProbabilityFinding.UNDER_CONFIDENT)
             if sample and (n_clipped := _count_clipped_cases(sample)):
                 yield make_finding(ProbabilityFinding.CLIPPED, numbers={"cases": n_clipped})
-            if n_missing := int(in_any_run(model, _mask_missing_scores).sum()):
+            if n_missing := int(flag_in_any_run(model, _mask_missing_scores).sum()):
                 numbers = {"count": n_missing, "total": int(model.given.sum())}
                 yield make_finding(ProbabilityFinding.NO_PROBABILITIES, numbers=numbers)
 
@@ -138,8 +138,8 @@ def _count_clipped_cases(sample: Sample) -> int:
 def _mask_missing_scores(run: Rater) -> Flags:
     """Return a mask of the cases that lack the scores, or the confidence, that this run otherwise gives."""
     if run.confidence is not None:
-        return (run.calls >= 0) & ~usable(run, "top call")
-    return run.given & ~usable(run, "scores") & (run.probabilities is not None)
+        return (run.calls >= 0) & ~flag_usable(run, "top call")
+    return run.given & ~flag_usable(run, "scores") & (run.probabilities is not None)
 
 
 def find_class_to_watch(context: Context) -> Iterator[Finding]:
@@ -171,7 +171,7 @@ def compute_curves(context: Context) -> Iterator[Curves]:
             if case_set.view != "ensemble":
                 context.progress(1)  # a chance to cancel
                 yield from _compute_model_curves(case_set, context.options.level)
-        for average_name, readers in panels(cohort.main).items():
+        for average_name, readers in get_panels(cohort.main).items():
             yield from _compute_reader_curves(cohort.main, readers, average_name)
 
 
@@ -195,7 +195,7 @@ def add_deferred_curves(results: FinishedResults, study: Study, view: View = "")
     study = replace(study, cases=replace(study.cases, raters=tuple(raters)))
     options = results.options.model_copy(update={"metrics": (), "select_by": None, "aim": {}})
     analysis = _compute_ensemble_curves if view == "ensemble" else compute_curves
-    context = context_after([analysis], study, options, lambda step, share: None)
+    context = run_analyses([analysis], study, options, lambda step, share: None)
     added = {curves.place: curves for curves in context.outputs(Curves)}
     return replace(results, curves={**results.curves, **added})
 
@@ -215,7 +215,7 @@ def _compute_model_curves(case_set: CaseSet, level: float) -> Iterator[Curves]:
             )
         if sample := case_set.sample(model, "top call"):
             by_run = [get_top_call_calibration(run) for run in get_distinct_runs(sample)]
-            curves = curves or Curves(case_set.place(model), size_of(sample.cases, sample.rows), roc={})
+            curves = curves or Curves(case_set.place(model), count_cases(sample.cases, sample.rows), roc={})
             curves = replace(curves, top_call=_compute_calibration_curve(sample, by_run, level))
         if curves:
             yield curves
@@ -229,7 +229,7 @@ def _compute_reader_curves(
     for reader in readers:
         if not reader.given.any():
             continue
-        curves = Curves(case_set.place(reader), size_of(case_set.cases, reader.given), roc={})
+        curves = Curves(case_set.place(reader), count_cases(case_set.cases, reader.given), roc={})
         if sample := case_set.sample(reader, "scores"):
             curves = _compute_score_curves(sample, curves.place)
             rocs.append(curves.roc)
@@ -238,9 +238,9 @@ def _compute_reader_curves(
             curves = _add_curves_of_calls(curves, sample)
         yield curves
     if rocs:
-        size = size_of(case_set.cases, np.unique(np.concatenate(scored_rows)))
+        size = count_cases(case_set.cases, np.unique(np.concatenate(scored_rows)))
         yield Curves(
-            Place(average_name, case_set.group), size, _average_by_class(rocs, case_set.cases.classes)
+            RaterKey(average_name, case_set.group), size, _average_by_class(rocs, case_set.cases.classes)
         )
 
 
@@ -265,7 +265,7 @@ def _compute_net_benefit(true_rate: float, false_rate: float) -> Curve:
 # ROC and precision-recall curves
 
 
-def _compute_score_curves(sample: Sample, place: Place) -> Curves:
+def _compute_score_curves(sample: Sample, place: RaterKey) -> Curves:
     """Return each class's ROC curve, precision-recall curve and prevalence, as means over any runs.
 
     They come from the same rankings as the AUROC and the average precision, so their areas are those numbers.
@@ -277,7 +277,7 @@ def _compute_score_curves(sample: Sample, place: Place) -> Curves:
     shares = np.mean([(counts.true / counts.total)[:, 0] for counts in by_run], axis=0).tolist()
     return Curves(
         place,
-        size_of(sample.cases, sample.rows),
+        count_cases(sample.cases, sample.rows),
         roc=_average_by_class([_compute_roc_curves(run) for run in runs], classes),
         precision_recall=_average_by_class([_compute_precision_recall_curves(run) for run in runs], classes),
         prevalence={label: share for label, share in zip(classes, shares, strict=True) if share},

@@ -16,27 +16,34 @@ from clineval.questions.probabilities.report_calibration import (
     draw_top_call_calibration,
 )
 from clineval.questions.probabilities.results import ProbabilityFinding
-from clineval.report.blocks import Block, Figure, Paragraph, Table
+from clineval.report.blocks import Block, Figure, Paragraph, ReportTable
+from clineval.report.cells import COUNTED
 from clineval.report.figures.charts import (
-    curved_classes,
-    draws,
-    figures,
+    add_class_sizes,
+    build_figures,
+    build_subject_frame,
+    declare_figure,
+    describe_missing_curves,
     has_curve,
-    overlays,
-    whose_frame,
-    with_sizes,
-    without_curves,
+    select_panel_classes,
+    split_series,
 )
-from clineval.report.figures.looks import GLYPHS, GUIDE, LOOKS, MUTED, Look
-from clineval.report.figures.panels import Panel, Trace, draw_panels
-from clineval.report.figures.roc_axis import opened
-from clineval.report.phrases import Phrase, clauses, counted, phrase, ranging, who
+from clineval.report.figures.drawing import GLYPHS, GUIDE, LOOKS, MUTED, Look
+from clineval.report.figures.panels import Panel, Trace, draw_panels, open_roc_axis
+from clineval.report.findings import (
+    Priority,
+    Statement,
+    add_consequences,
+    add_evidence,
+    describe_each_cohort,
+    get_findings,
+)
+from clineval.report.phrases import Phrase, describe_range, join_clauses, name_rater, phrase, pluralize
 from clineval.report.references import VAN_CALSTER_2016, Citations
-from clineval.report.report import PATIENTS_NOT_TRAINING, Report, Subject, headed, sentences
-from clineval.report.statement import Priority, Statement, backed, followed_by, found, in_each
-from clineval.report.tables import COUNTED, Caption, MeasureColumns, across, class_rows, down
-from clineval.results.findings import Finding, FindingKind
-from clineval.results.methods import CLIP, FEW_CASES
+from clineval.report.report import PATIENTS_NOT_TRAINING, Report, Subject, add_heading, join_sentences
+from clineval.report.tables import Caption, MeasureColumns, build_class_rows, tabulate_across, tabulate_down
+from clineval.results.doubts import Finding, FindingKind
+from clineval.results.metrics import CLIP, FEW_CASES
 
 AUSTIN_2019 = (
     "Austin PC, Steyerberg EW. The Integrated Calibration Index (ICI) and related metrics for quantifying"
@@ -68,7 +75,7 @@ def build_probabilities_section(report: Report) -> Iterator[Block]:
         if subject in report.with_scores or subject.facts.has_confidence_alone
     ]
     if subjects:
-        yield from headed(name_model_outputs(subjects), _build_exhibits(report, subjects))
+        yield from add_heading(name_model_outputs(subjects), _build_exhibits(report, subjects))
 
 
 def _build_exhibits(report: Report, subjects: Sequence[Subject]) -> Iterator[Block]:
@@ -105,7 +112,7 @@ def describe_missing_measures(models: Sequence[Subject]) -> list[Phrase]:
         "class's calibration or AUROC": [model.rater for model in models if model.facts.has_confidence_alone],
     }
     return [
-        phrase(pattern, who=[who(name) for name in dict.fromkeys(names)])
+        phrase(pattern, who=[name_rater(name) for name in dict.fromkeys(names)])
         for pattern, names in names_by_pattern.items()
         if names
     ]
@@ -114,7 +121,7 @@ def describe_missing_measures(models: Sequence[Subject]) -> list[Phrase]:
 # Tables
 
 
-def _build_overall_table(report: Report, subjects: Sequence[Subject]) -> Iterator[Table]:
+def _build_overall_table(report: Report, subjects: Sequence[Subject]) -> Iterator[ReportTable]:
     footnote = ""
     ratios = (subject.get("top_call_oe_ratio") for subject in subjects)
     if any(ratio and ratio.numerator >= 0 for ratio in ratios):  # it is NaN where there are no counts
@@ -123,10 +130,10 @@ def _build_overall_table(report: Report, subjects: Sequence[Subject]) -> Iterato
     text = report.say("results of {whose}.", whose=report.whose(subjects))
     caption = Caption("overall-probabilities", title, text, footnote)
     metrics = report.metrics("overall", "ranking", "scores", "probabilities", "top call")
-    return down(report, caption, metrics, [(subject.name, subject.get) for subject in subjects])
+    return tabulate_down(report, caption, metrics, [(subject.name, subject.get) for subject in subjects])
 
 
-def _build_discrimination_table(report: Report) -> Iterator[Table]:
+def _build_discrimination_table(report: Report) -> Iterator[ReportTable]:
     subjects = report.with_scores
     left_out = [columns.metric for columns in CALIBRATION_COLUMNS]
     metrics = report.metrics("class", "ranking", "scores", "probabilities", but=left_out)
@@ -139,16 +146,18 @@ def _build_discrimination_table(report: Report) -> Iterator[Table]:
         whose=report.whose(subjects),
     )
     caption = Caption("class-probabilities", "Discrimination by class", text)
-    yield from across(report, caption, ["Class"], class_rows(subjects, with_cases=True), measures)
+    yield from tabulate_across(
+        report, caption, ["Class"], build_class_rows(subjects, with_cases=True), measures
+    )
 
 
 # ROC and precision-recall curves
 
 
-@draws("roc", _NEEDS_SCORES, _CURVES_OVER_RUNS)
+@declare_figure("roc", _NEEDS_SCORES, _CURVES_OVER_RUNS)
 def draw_roc_curves(report: Report) -> Iterator[Figure]:
     """Draw each class's ROC curves, with a point for each reader beside the leading model's curve."""
-    for subjects in overlays(report.with_scores):
+    for subjects in split_series(report.with_scores):
         caption = _describe_panels(report, subjects, "the area under the curve (AUC)")
         sizes = [subject.curves().size.cases for subject in subjects]
         reader_sizes = [
@@ -160,29 +169,29 @@ def draw_roc_curves(report: Report) -> Iterator[Figure]:
             caption += report.say(
                 " Open symbols are the $readers, each on the {read} $cases that they read; "
                 "the model had {total}.",
-                read=ranging(reader_sizes),
-                total=ranging(sizes),
+                read=describe_range(reader_sizes),
+                total=describe_range(sizes),
             )
-        panels, axis_text = opened(_build_panels(report, subjects, "auroc", _trace_roc), max(sizes))
-        caption = sentences(caption, axis_text, without_curves(report, subjects))
-        figure_frame = whose_frame(report, subjects, legend)
+        panels, axis_text = open_roc_axis(_build_panels(report, subjects, "auroc", _trace_roc), max(sizes))
+        caption = join_sentences(caption, axis_text, describe_missing_curves(report, subjects))
+        figure_frame = build_subject_frame(report, subjects, legend)
         drawings = draw_panels(figure_frame, panels, "1 − specificity", "Sensitivity")
-        yield from figures("roc", "Receiver operating characteristic curves", drawings, caption)
+        yield from build_figures("roc", "Receiver operating characteristic curves", drawings, caption)
 
 
-@draws("precision_recall", _NEEDS_SCORES, _CURVES_OVER_RUNS)
+@declare_figure("precision_recall", _NEEDS_SCORES, _CURVES_OVER_RUNS)
 def draw_precision_recall_curves(report: Report) -> Iterator[Figure]:
     """Draw each class's precision-recall curves, each with a line at the prevalence."""
-    for subjects in overlays(report.with_scores):
-        caption = sentences(
+    for subjects in split_series(report.with_scores):
+        caption = join_sentences(
             _describe_panels(report, subjects, "the average precision (AP)"),
             "A thin level line marks the prevalence.",
-            without_curves(report, subjects),
+            describe_missing_curves(report, subjects),
         )
         panels = _build_panels(report, subjects, "average_precision", _trace_precision_recall)
         axis_titles = ("Sensitivity (recall)", "Positive predictive value (precision)")
-        drawings = draw_panels(whose_frame(report, subjects), panels, *axis_titles)
-        yield from figures("precision-recall", "Precision–recall curves", drawings, caption)
+        drawings = draw_panels(build_subject_frame(report, subjects), panels, *axis_titles)
+        yield from build_figures("precision-recall", "Precision–recall curves", drawings, caption)
 
 
 def _describe_panels(report: Report, subjects: Sequence[Subject], area: str) -> str:
@@ -206,7 +215,7 @@ def _build_panels(
 ) -> list[Panel]:
     """Return a panel for each class, with the subjects' curves and, as notes, their values of the metric."""
     panels = []
-    for label in curved_classes(report, subjects):
+    for label in select_panel_classes(report, subjects):
         traces, notes = [], []
         for subject, look, glyph in zip(subjects, LOOKS, GLYPHS, strict=False):
             if label in subject.curves().roc and has_curve(subject, label):
@@ -215,7 +224,7 @@ def _build_panels(
                 prefix = glyph if len(subjects) > 1 else _AREA_ABBREVIATIONS[metric]
                 notes.append((f"{prefix} {report.style.interval(area)}", look.colour))
         if traces:
-            panels.append(Panel(with_sizes(report, label, subjects), traces, notes))
+            panels.append(Panel(add_class_sizes(report, label, subjects), traces, notes))
     return panels
 
 
@@ -259,7 +268,7 @@ def describe_probabilities(report: Report) -> Iterator[Statement]:
     yield Statement(
         "Rare classes over-predicted",
         Priority.RARE_CLASSES_OVER_PREDICTED,
-        followed_by(in_each(report, _describe_rebalancing), *consequences),
+        add_consequences(describe_each_cohort(report, _describe_rebalancing), *consequences),
         advice,
         shown_in=("class-calibration", "calibration"),
     )
@@ -270,25 +279,29 @@ def describe_probabilities(report: Report) -> Iterator[Statement]:
             "What the model gives", Priority.MODEL_OUTPUTS, phrases, shown_in=("overall-probabilities",)
         )
 
-    phrases = in_each(report, partial(_describe_confidence, ProbabilityFinding.OVER_CONFIDENT, "over"))
-    phrases += in_each(report, partial(_describe_confidence, ProbabilityFinding.UNDER_CONFIDENT, "under"))
+    phrases = describe_each_cohort(
+        report, partial(_describe_confidence, ProbabilityFinding.OVER_CONFIDENT, "over")
+    )
+    phrases += describe_each_cohort(
+        report, partial(_describe_confidence, ProbabilityFinding.UNDER_CONFIDENT, "under")
+    )
     yield Statement("Confidence", Priority.CONFIDENCE, phrases, shown_in=("top-call",))
 
     topic = report.words("$Cases without probabilities")
-    phrases = in_each(report, _describe_missing_probabilities)
+    phrases = describe_each_cohort(report, _describe_missing_probabilities)
     yield Statement(topic, Priority.MISSING_PROBABILITIES, phrases, shown_in=("overall-probabilities",))
 
     consequence = (
         f"these are clipped at {report.style.exact(CLIP)} inside logarithms, and log loss and the "
         "calibration fits depend on that choice"
     )
-    phrases = followed_by(in_each(report, _describe_clipping), consequence)
+    phrases = add_consequences(describe_each_cohort(report, _describe_clipping), consequence)
     yield Statement("Clipped probabilities", Priority.CLIPPED_PROBABILITIES, phrases, is_detail=True)
 
 
 def _describe_rebalancing(lead: Subject) -> Phrase | None:
     """Describe the models that over-predict rare classes. Those that had the same cases share a clause."""
-    findings = found(lead, ProbabilityFinding.REBALANCED)
+    findings = get_findings(lead, ProbabilityFinding.REBALANCED)
     if not findings:
         return None
     groups: dict[tuple[float, float], list[Finding]] = {}
@@ -298,25 +311,25 @@ def _describe_rebalancing(lead: Subject) -> Phrase | None:
     counts = [
         phrase(
             "{expected} $cases of the {classes} were expected" + by_whom + " and {observed} occurred",
-            who=[who(finding.rater) for finding in group],
-            expected=ranging([finding.numbers["expected"] for finding in group]),
+            who=[name_rater(finding.rater) for finding in group],
+            expected=describe_range([finding.numbers["expected"] for finding in group]),
             classes=phrase("{count} rarer classes" if n_rare > 1 else "rarer class", count=n_rare),
             observed=observed,
         )
         for (n_rare, observed), group in groups.items()
     ]
-    models = [who(finding.rater) for finding in findings]
+    models = [name_rater(finding.rater) for finding in findings]
     claim = phrase("the probabilities of {who} look rebalanced", who=models)
-    return backed(claim, phrase("{counts}", counts=counts))
+    return add_evidence(claim, phrase("{counts}", counts=counts))
 
 
 def _describe_confidence(kind: FindingKind, side: str, lead: Subject) -> Phrase | None:
     """Describe the models that have this kind of finding. `side` is "over" or "under"."""
-    rows = (lead.get("top_call_oe_ratio", rater=finding.rater) for finding in found(lead, kind))
+    rows = (lead.get("top_call_oe_ratio", rater=finding.rater) for finding in get_findings(lead, kind))
     ratios = [row for row in rows if row]
     if not ratios:
         return None
-    models = [who(ratio.key.rater) for ratio in ratios]
+    models = [name_rater(ratio.key.rater) for ratio in ratios]
     claim = phrase(
         "{who} {verb} {side}-confident", who=models, verb="were" if len(ratios) > 1 else "was", side=side
     )
@@ -324,7 +337,7 @@ def _describe_confidence(kind: FindingKind, side: str, lead: Subject) -> Phrase 
     if len(ratios) > 1 or ratios[0].is_over_runs:  # a mean of ratios has no counts
         pattern = "the ratio of right top predictions to those expected was {ratios}"
     evidence = phrase(pattern, right=ratios[0].numerator, expected=ratios[0].denominator, ratios=ratios)
-    return backed(claim, evidence)
+    return add_evidence(claim, evidence)
 
 
 def _describe_missing_probabilities(lead: Subject) -> Phrase | None:
@@ -332,26 +345,28 @@ def _describe_missing_probabilities(lead: Subject) -> Phrase | None:
         "{who} gave no {noun} for {count} of {total} $cases{runs}, which the measures of {noun} leave out"
     )
     parts = []
-    for finding in found(lead, ProbabilityFinding.NO_PROBABILITIES):
+    for finding in get_findings(lead, ProbabilityFinding.NO_PROBABILITIES):
         model = replace(lead, rater=finding.rater)
         noun = "scores" if model.facts.has_raw_scores else "probabilities"
         parts.append(
-            phrase(pattern, who=who(model.rater), noun=noun, runs=_mention_runs(model), **finding.numbers)
+            phrase(
+                pattern, who=name_rater(model.rater), noun=noun, runs=_mention_runs(model), **finding.numbers
+            )
         )
-    return clauses(parts)
+    return join_clauses(parts)
 
 
 def _describe_clipping(lead: Subject) -> Phrase | None:
     counts = [
         phrase(
             "{cases} for {who}" + _mention_runs(replace(lead, rater=finding.rater)),
-            cases=counted(finding.numbers["cases"], "$case"),
-            who=who(finding.rater),
+            cases=pluralize(finding.numbers["cases"], "$case"),
+            who=name_rater(finding.rater),
         )
-        for finding in found(lead, ProbabilityFinding.CLIPPED)
+        for finding in get_findings(lead, ProbabilityFinding.CLIPPED)
     ]
     claim = phrase("the true class sometimes had a probability of 0, or nearly 0")
-    return backed(claim, phrase("{counts}", counts=counts)) if counts else None
+    return add_evidence(claim, phrase("{counts}", counts=counts)) if counts else None
 
 
 def _mention_runs(model: Subject) -> str:
@@ -403,7 +418,3 @@ def describe_probability_methods(report: Report, cite: Citations) -> Iterator[st
         f"{cite(GOORBERGH_2022)}, was sought by a one-sided score test of residuals against the rarity of "
         "the class."
     )
-
-
-precision_recall_figures = draw_precision_recall_curves  # RENAMED
-roc_figures = draw_roc_curves  # RENAMED

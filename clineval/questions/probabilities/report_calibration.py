@@ -3,28 +3,27 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from clineval.report.blocks import Figure, Table
+from clineval.report.blocks import Figure, ReportTable
+from clineval.report.cells import COUNTED
 from clineval.report.figures.charts import (
-    curved_classes,
-    draws,
-    figures,
-    frame,
-    titled,
-    whose_frame,
-    with_cases,
-    with_sizes,
-    without_curves,
+    add_class_sizes,
+    add_counts,
+    build_figures,
+    build_frame,
+    build_subject_frame,
+    declare_figure,
+    describe_missing_curves,
+    qualify_title,
+    select_panel_classes,
 )
-from clineval.report.figures.looks import GUIDE, INK, LOOKS, MUTED, Legend
+from clineval.report.figures.drawing import GUIDE, INK, LOOKS, MUTED, UNIT, Legend, Scale
 from clineval.report.figures.panels import Panel, Trace, draw_panels
-from clineval.report.figures.scales import UNIT, Scale
-from clineval.report.phrases import rater_title
-from clineval.report.report import PATIENTS_NOT_TRAINING, Report, Subject, sentences
-from clineval.report.tables import COUNTED, Caption, MeasureColumns, across, class_rows
-from clineval.results.curves import CalibrationCurve
+from clineval.report.report import PATIENTS_NOT_TRAINING, Report, Subject, join_sentences
+from clineval.report.tables import Caption, MeasureColumns, build_class_rows, tabulate_across
 from clineval.results.estimates import Estimate
 from clineval.results.keys import View
-from clineval.results.methods import FEW_CASES
+from clineval.results.metrics import FEW_CASES
+from clineval.results.summaries import CalibrationCurve
 
 CALIBRATION_COLUMNS = (
     MeasureColumns("oe_ratio", COUNTED),
@@ -43,7 +42,7 @@ _CURVES_OVER_RUNS = (
 )
 
 
-def build_calibration_table(report: Report) -> Iterator[Table]:
+def build_calibration_table(report: Report) -> Iterator[ReportTable]:
     """Yield the table of each class's O:E, calibration intercept, slope and ICI."""
     subjects = report.with_probabilities
     text = report.say(
@@ -53,17 +52,19 @@ def build_calibration_table(report: Report) -> Iterator[Table]:
         whose=report.whose(subjects),
     )
     caption = Caption("class-calibration", "Calibration by class", text)
-    return across(report, caption, ["Class"], class_rows(subjects, with_cases=True), CALIBRATION_COLUMNS)
+    return tabulate_across(
+        report, caption, ["Class"], build_class_rows(subjects, with_cases=True), CALIBRATION_COLUMNS
+    )
 
 
-@draws("calibration", "a reference standard and a rater with probabilities", of_runs="")
+@declare_figure("calibration", "a reference standard and a rater with probabilities", of_runs="")
 def draw_class_calibration(report: Report) -> Iterator[Figure]:
     """Draw the calibration curves of every subject that has probabilities."""
     for subject in report.with_probabilities:
         yield from draw_calibration_curves(report, subject)
 
 
-@draws(of_runs=_CURVES_OVER_RUNS)
+@declare_figure(of_runs=_CURVES_OVER_RUNS)
 def draw_calibration_curves(
     report: Report, subject: Subject, view: View = "", view_name: str = ""
 ) -> Iterator[Figure]:
@@ -72,25 +73,29 @@ def draw_calibration_curves(
     `view_name` describes any other view than the main one, in words that can end the title.
     """
     curves = subject.curves(view).calibration
-    labels = [label for label in curved_classes(report, [subject]) if label in curves]
+    labels = [label for label in select_panel_classes(report, [subject]) if label in curves]
     zoom = len(labels) <= _MAX_ZOOMED_PANELS
     panels = []
     for label in labels:
         ratio = subject.defined("oe_ratio", label=label, view=view)
-        panels.append(_build_panel(report, with_sizes(report, label, [subject]), curves[label], ratio, zoom))
+        panels.append(
+            _build_panel(report, add_class_sizes(report, label, [subject]), curves[label], ratio, zoom)
+        )
     pattern = "each class against all the others, for {whose}" + (", {view_name}." if view else ".")
-    caption = sentences(
+    caption = join_sentences(
         report.say(pattern, whose=subject.described, view_name=view_name),
         _explain_panels(report, "the class's $cases", "the other $cases"),
-        without_curves(report, [subject]),
+        describe_missing_curves(report, [subject]),
     )
-    figure_frame = whose_frame(report, [subject], _build_legend(report))
+    figure_frame = build_subject_frame(report, [subject], _build_legend(report))
     drawings = draw_panels(figure_frame, panels, "Predicted probability", "Observed proportion")
-    title = titled(f"Calibration curves {view_name}".strip(), subject.name)
-    return figures("calibration", title, drawings, caption)
+    title = qualify_title(f"Calibration curves {view_name}".strip(), subject.name)
+    return build_figures("calibration", title, drawings, caption)
 
 
-@draws("top_call", "a reference standard and a rater with probabilities or a confidence", _CURVES_OVER_RUNS)
+@declare_figure(
+    "top_call", "a reference standard and a rater with probabilities or a confidence", _CURVES_OVER_RUNS
+)
 def draw_top_call_calibration(report: Report) -> Iterator[Figure]:
     """Draw the calibration of the top prediction: a panel for every model, or for the rater asked for."""
     subjects = report.every_model if report.subjects and not report.rater else report.subjects
@@ -98,17 +103,17 @@ def draw_top_call_calibration(report: Report) -> Iterator[Figure]:
     for subject in subjects:
         has_confidence = subject.has_probabilities or subject.facts.has_confidence_alone
         if has_confidence and (curve := subject.curves().top_call):
-            title = with_cases(
-                report, subject.name or rater_title(subject.rater), subject.curves().size.cases
+            title = add_counts(
+                report, subject.name or report.title_of_rater(subject.rater), subject.curves().size.cases
             )
             panels.append(_build_panel(report, title, curve, subject.get("top_call_oe_ratio")))
     caption = (
         "How often the top prediction was right, against the probability given to it. A curve under the "
         "diagonal shows over-confidence. " + _explain_panels(report, "right predictions", "wrong ones")
     )
-    figure_frame = frame(report, legend=_build_legend(report))
+    figure_frame = build_frame(report, legend=_build_legend(report))
     drawings = draw_panels(figure_frame, panels, "Probability of the top prediction", "Share that were right")
-    return figures("top-call", "Calibration of the top prediction", drawings, caption)
+    return build_figures("top-call", "Calibration of the top prediction", drawings, caption)
 
 
 def _build_panel(
@@ -139,6 +144,3 @@ def _explain_panels(report: Report, upward: str, downward: str) -> str:
         f"probabilities of {upward} (upward) and of {downward} (downward), each on its own square-root "
         "scale. O:E, observed over expected cases."
     )
-
-
-figures_of = draw_calibration_curves  # RENAMED

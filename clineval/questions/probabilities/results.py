@@ -1,7 +1,6 @@
 """The kinds of finding about a model's probabilities."""
 
-from clineval.results.doubts import Informs
-from clineval.results.findings import FindingKind
+from clineval.results.doubts import FindingKind, Informs
 
 
 class ProbabilityFinding(FindingKind):

@@ -15,19 +15,17 @@ from clineval.core.cases import Flags, Rater
 from clineval.core.options import Options
 from clineval.engine.case_set import CaseSet, Request
 from clineval.engine.context import Context, Output
-from clineval.engine.requests import comparable, matrix_of, on_shared_cases
+from clineval.engine.requests import build_confusion_matrix, build_paired_term, list_comparable_measures
 from clineval.intervals.contrast import Contrast, Term
 from clineval.measures.catalogue import find_measure, list_performance_measures
 from clineval.measures.measure import Measure
 from clineval.measures.sample import Sample
 from clineval.questions.readers.results import ReaderFinding
-from clineval.results.caveats import MARGIN_VERDICTS, CaveatKind, caveat
-from clineval.results.estimates import Estimate, Estimates
-from clineval.results.findings import Finding
+from clineval.results.doubts import Finding
+from clineval.results.estimates import MARGIN_VERDICTS, CaveatKind, Estimate, Estimates, make_caveat
 from clineval.results.finished import FinishedResults
-from clineval.results.keys import AVERAGE_AIDED, AVERAGE_READER, Place
-from clineval.results.methods import MIN_RANDOM_READERS
-from clineval.results.metrics import HEADLINES, Metric
+from clineval.results.keys import AVERAGE_AIDED, AVERAGE_READER, RaterKey
+from clineval.results.metrics import HEADLINES, MIN_RANDOM_READERS, Metric
 
 RaterPair = tuple[Rater, Rater]
 
@@ -76,7 +74,7 @@ def score_models_on_cases_read(context: Context) -> Iterator[Output]:
         is_read = np.any([reader.given for reader in readers], axis=0)
         measures = [
             measure
-            for measure in comparable(case_set)
+            for measure in list_comparable_measures(case_set)
             if measure.scope == "overall" or measure.name in _PANEL_METRICS
         ]
         measures.append(find_measure("no_information_rate"))
@@ -84,7 +82,7 @@ def score_models_on_cases_read(context: Context) -> Iterator[Output]:
             if not (model.given & ~is_read).any():
                 continue
             if calls := case_set.sample(model, among=is_read):
-                yield matrix_of(calls, Place(model.name, case_set.group, "read"))
+                yield build_confusion_matrix(calls, RaterKey(model.name, case_set.group, "read"))
             for measure, sample in case_set.samples_for(measures, model, is_read):
                 yield case_set.request_one(measure, sample, view="read")
 
@@ -116,10 +114,10 @@ def build_panel_contrasts(
     `primary` is the study's primary metric, which is added to the usual metrics of a panel.
     """
     contrasts = {}
-    for measure in _select_panel_measures(comparable(case_set), primary):
+    for measure in _select_panel_measures(list_comparable_measures(case_set), primary):
         if not case_set.wants(measure.name):
             continue
-        if terms := tuple(filter(None, (on_shared_cases(case_set, measure, *pair) for pair in pairs))):
+        if terms := tuple(filter(None, (build_paired_term(case_set, measure, *pair) for pair in pairs))):
             contrasts[measure.name] = Contrast(measure, terms, paired=True, panel=True)
     return contrasts
 
@@ -152,7 +150,7 @@ def judge_non_inferiority(results: FinishedResults) -> FinishedResults:
         if row.key not in keys_to_judge:
             return row
         kind = CaveatKind.NON_INFERIOR if row.conf_low > -margin else CaveatKind.NON_INFERIORITY_NOT_SHOWN
-        return row.with_caveat(caveat(kind, margin))
+        return row.with_caveat(make_caveat(kind, margin))
 
     return replace(results, estimates=Estimates(map(judge, results.estimates), results.metrics))
 
@@ -254,10 +252,3 @@ def request_mean_difference(
     if terms := tuple((first, second) for first, second in pairs if first and second):
         contrast = Contrast(find_measure(metric), terms, paired=True, panel=True, pooled=pooled)
         yield case_set.request(contrast, rater, versus=AVERAGE_READER, **details)
-
-
-averages = score_average_readers  # RENAMED
-models_on_the_cases_read = score_models_on_cases_read  # RENAMED
-models_against_panel = compare_models_with_readers  # RENAMED
-panel_differences = build_panel_contrasts  # RENAMED
-mean_difference = request_panel_differences  # RENAMED

@@ -10,11 +10,16 @@ import numpy as np
 from clineval.core.cases import NO_CALL, Flags, Rater
 from clineval.engine.case_set import CaseSet, Request
 from clineval.engine.context import Context
-from clineval.engine.requests import comparable, differences, on_shared_cases, who_was_right
+from clineval.engine.requests import (
+    build_paired_term,
+    list_comparable_measures,
+    request_differences,
+    request_discordance,
+)
 from clineval.intervals.contrast import Contrast, Term
 from clineval.measures.measure import Measure
 from clineval.measures.sample import Sample
-from clineval.questions.groups.analysis import pairs_to_compare
+from clineval.questions.groups.analysis import choose_pairs
 from clineval.questions.readers.analysis import (
     RaterPair,
     build_reader_terms,
@@ -26,8 +31,7 @@ from clineval.questions.readers.analysis import (
     request_mean_difference,
     request_panel_differences,
 )
-from clineval.results.caveats import CaveatKind, caveat
-from clineval.results.estimates import Estimate
+from clineval.results.estimates import CaveatKind, Estimate, make_caveat
 from clineval.results.keys import AVERAGE_AIDED, AVERAGE_READER, READER_GROUPS, Group, Level, View
 
 _CHANGE_METRICS = ("wrong_to_right", "right_to_wrong")
@@ -46,9 +50,9 @@ def compare_aided_with_unaided(context: Context) -> Iterator[Request]:
             yield from request_panel_differences(
                 case_set, pairs, AVERAGE_AIDED, context.options.primary_metric
             )
-            yield from differences(case_set, pairs)
+            yield from request_differences(case_set, pairs)
             calling_pairs = _list_calling_pairs(case_set)
-            yield from who_was_right(case_set, calling_pairs, _CHANGE_METRICS)
+            yield from request_discordance(case_set, calling_pairs, _CHANGE_METRICS)
             if not case_set.view:
                 yield from _count_pooled_changes(case_set, calling_pairs)
 
@@ -77,9 +81,9 @@ def _count_pooled_changes(case_set: CaseSet, pairs: Sequence[RaterPair]) -> Iter
     )
     reads = replace(case_set.cases, raters=()).take(np.concatenate(rows))
     pooled = replace(
-        case_set, cases=replace(reads, raters=pooled_pair), caveat=caveat(CaveatKind.POOLED_READS)
+        case_set, cases=replace(reads, raters=pooled_pair), caveat=make_caveat(CaveatKind.POOLED_READS)
     )
-    yield from who_was_right(pooled, [pooled_pair], _CHANGE_METRICS)
+    yield from request_discordance(pooled, [pooled_pair], _CHANGE_METRICS)
 
 
 def compare_aid_by_model_call(context: Context) -> Iterator[Request]:
@@ -151,7 +155,7 @@ def compare_reader_groups(context: Context) -> Iterator[Request]:
     for case_set, model in list_reader_studies(context):
         members = _find_group_members(context, case_set)
         readers = case_set.cases.select_raters("reader")
-        for measure in comparable(case_set):
+        for measure in list_comparable_measures(case_set):
             if measure.name not in metrics or measure.scope != "overall":
                 continue
             request_by_group = partial(_request_by_group, case_set, measure, members)
@@ -159,12 +163,12 @@ def compare_reader_groups(context: Context) -> Iterator[Request]:
                 terms = build_reader_terms(case_set, measure, panel)
                 yield from request_by_group(terms, compare=average == AVERAGE_READER, rater=average)
             gains = {
-                aided: on_shared_cases(case_set, measure, aided, unaided)
+                aided: build_paired_term(case_set, measure, aided, unaided)
                 for aided, unaided in list_aided_pairs(case_set)
             }
             yield from request_by_group(gains, compare=True, rater=AVERAGE_AIDED, versus=AVERAGE_READER)
             if model is not None:
-                leads = {reader: on_shared_cases(case_set, measure, model, reader) for reader in readers}
+                leads = {reader: build_paired_term(case_set, measure, model, reader) for reader in readers}
                 yield from request_by_group(leads, compare=False, rater=model.name, versus=AVERAGE_READER)
 
 
@@ -198,7 +202,7 @@ def _request_by_group(
     if not compare:
         return
     sizes = {group: len(group_terms) for group, group_terms in terms_by_group.items()}
-    for first, second in pairs_to_compare(sizes):
+    for first, second in choose_pairs(sizes):
         both = terms_by_group[first] + terms_by_group[second]
         contrast = Contrast(measure, both, paired=True, panel=True, n_subtracted=sizes[second])
         yield case_set.request(contrast, group=first, minus_group=second, **keys)
@@ -247,8 +251,3 @@ def _exponentiate(row: Estimate) -> Estimate:
     """Turn a mean of logarithms into a geometric mean, or a difference of such means into a ratio."""
     value, low, high = np.exp([row.estimate, row.conf_low, row.conf_high]).tolist()
     return row._replace(estimate=value, conf_low=low, conf_high=high, is_difference=False)
-
-
-effect_of_aid = compare_aided_with_unaided  # RENAMED
-by_the_models_call = compare_aid_by_model_call  # RENAMED
-effect_on_confidence = compare_confidence_with_aid  # RENAMED

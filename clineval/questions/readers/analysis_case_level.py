@@ -10,15 +10,20 @@ from typing import Any
 import numpy as np
 
 from clineval.core.cases import NO_CALL, NOT_GIVEN, Cases, Flags, Rater
-from clineval.engine.case_set import CaseSet, Request, beside
+from clineval.engine.case_set import CaseSet, Request
 from clineval.engine.context import Context, Output
-from clineval.engine.raters import abstains, changed, usable
-from clineval.engine.voting import votes_of
+from clineval.engine.raters import (
+    build_pair_sample,
+    count_votes,
+    flag_usable,
+    has_abstentions,
+    transform_rater,
+)
 from clineval.measures.catalogue import find_measure
 from clineval.measures.counts import confusion_counts, mean_confusion_counts
 from clineval.measures.reads import count_listed_diagnoses
 from clineval.measures.sample import Sample
-from clineval.questions.choices.analysis_applying import answering, prepared
+from clineval.questions.choices.analysis_applying import apply_cut_off, prepare_model
 from clineval.questions.readers.analysis import (
     build_sample,
     get_panels,
@@ -27,14 +32,14 @@ from clineval.questions.readers.analysis import (
     request_mean_difference,
 )
 from clineval.questions.readers.results import ModelOnlyConfusion
-from clineval.results.caveats import CaveatKind, caveat
-from clineval.results.counts import Share
+from clineval.results.estimates import CaveatKind, make_caveat
 from clineval.results.keys import AVERAGE_READER, MAJORITY
-from clineval.results.methods import RARER_IN_READERS
+from clineval.results.metrics import RARER_IN_READERS
+from clineval.results.summaries import Share
 
 _VIEW = "with_readers"
 _WORKLOADS = tuple(step / 10 for step in range(11))  # shares of the cases that the reader reads
-_TEAMWORK_DETAILS: dict[str, Any] = {"view": _VIEW, "caveat": caveat(CaveatKind.FROM_UNAIDED_READS)}
+_TEAMWORK_DETAILS: dict[str, Any] = {"view": _VIEW, "caveat": make_caveat(CaveatKind.FROM_UNAIDED_READS)}
 
 
 def _select_calling_readers(case_set: CaseSet) -> list[Rater]:
@@ -61,7 +66,7 @@ def _build_paired_sample(
     def build(rater: Rater, other: Rater) -> Sample | None:
         return build_sample(case_set, rater, mask_cases(rater, other), other, *further, thresholds=thresholds)
 
-    return beside(first, second, build)
+    return build_pair_sample(first, second, build)
 
 
 def _build_reader_sample(sample: Sample, reader: Rater) -> Sample:
@@ -106,7 +111,7 @@ def _mask_rated(reader: Rater) -> Flags:
 
 
 def _mask_both_rated(model: Rater, reader: Rater) -> Flags:
-    return usable(model, "confidence") & _mask_rated(reader)
+    return flag_usable(model, "confidence") & _mask_rated(reader)
 
 
 # Differentials
@@ -115,7 +120,7 @@ def _mask_both_rated(model: Rater, reader: Rater) -> Flags:
 def compare_differentials(context: Context) -> Iterator[Request]:
     """Request each reader's differential against the model's list of the same length, on the same case."""
     for case_set, model in list_reader_studies(context):
-        if not (model and usable(model, "ranking").any()):
+        if not (model and flag_usable(model, "ranking").any()):
             continue
         readers = _select_calling_readers(case_set)
         if not any((count_listed_diagnoses(reader) > 1).any() for reader in readers):
@@ -153,11 +158,11 @@ def request_teamwork(context: Context) -> Iterator[Request]:
 
 def _request_triage(case_set: CaseSet, model: Rater, readers: Sequence[Rater]) -> Iterator[Request]:
     """Request the accuracy at each workload, if the reader reads the model's least confident cases."""
-    if not usable(model, "confidence").any():
+    if not flag_usable(model, "confidence").any():
         return
 
     def mask_ranked(reader: Rater, run: Rater) -> Flags:
-        return _mask_shared_cases(reader, run) & (usable(run, "confidence") | (run.calls < 0))
+        return _mask_shared_cases(reader, run) & (flag_usable(run, "confidence") | (run.calls < 0))
 
     def build_samples(workloads: tuple[float, ...]) -> list[Sample | None]:
         return [
@@ -181,9 +186,9 @@ def _request_handover(
     lock = context.choices.lock
     choices = lock.models.get(model.name) if lock else None
     if lock and choices and choices.cut_off:
-        model = prepared(model, lock, case_set.cases.classes)
-        model = changed(model, lambda run: answering(run, choices.cut_off))
-    if not abstains(model):
+        model = prepare_model(model, lock, case_set.cases.classes)
+        model = transform_rater(model, lambda run: apply_cut_off(run, choices.cut_off))
+    if not has_abstentions(model):
         return
     samples = [_build_paired_sample(case_set, reader, model) for reader in readers]
     for metric in ("handover_rate", "handover_accuracy"):
@@ -237,7 +242,7 @@ def build_strict_majority(cases: Cases) -> Rater:
     The report's "majority vote" is less strict: it needs only the most votes.
     """
     readers = cases.readers_with_calls
-    votes = votes_of(cases, readers)
+    votes = count_votes(cases, readers)
     n_reads = np.sum([reader.given for reader in readers], axis=0)
     calls = np.where(2 * votes.max(axis=1) > n_reads, votes.argmax(axis=1), NO_CALL)
     return Rater(MAJORITY, "vote", np.where(n_reads > 0, calls, NOT_GIVEN))

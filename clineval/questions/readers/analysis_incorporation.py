@@ -14,7 +14,7 @@ from scipy.special import softmax
 from clineval.core.cases import Flags, Ints
 from clineval.engine.context import Context
 from clineval.questions.readers.results import ReaderFinding
-from clineval.results.findings import Finding, FindingKind
+from clineval.results.doubts import Finding, FindingKind
 from clineval.results.keys import MAJORITY
 
 # The chance for a vote assumes that readers err independently. They do not, so it is overstated.
@@ -122,6 +122,3 @@ def _compute_match_chance(truth: Ints, votes: Ints, is_counted: Flags) -> float:
     present, truth_index, sizes = np.unique(truth, return_inverse=True, return_counts=True)
     posterior = softmax(votes @ np.log(confusion[present]).T + np.log(sizes), axis=1)
     return float(posterior[is_counted, truth_index[is_counted]].prod())
-
-
-reference_from_reads = match_reference  # RENAMED

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
-from clineval.questions.models.report import difference_forest
-from clineval.questions.performance.report_matrices import matrices
+from clineval.questions.models.report import draw_class_differences
+from clineval.questions.performance.report_figures import build_confusion_matrices
 from clineval.questions.readers import report_aid, report_case_level
 from clineval.questions.readers.report_findings import (
     build_rows_on_cases_read,
@@ -16,42 +16,39 @@ from clineval.questions.readers.report_findings import (
     list_reader_cohorts,
 )
 from clineval.questions.readers.results import ReaderFinding
-from clineval.report.blocks import Block, Cell, Column, Figure, Subhead, Table
+from clineval.report.blocks import Block, Cell, Figure, ReportColumn, ReportTable, Subhead
+from clineval.report.cells import COUNTED, TESTED, build_count_cell
 from clineval.report.figures.charts import (
-    draws,
-    figures,
-    frame,
+    add_counts,
+    build_figures,
+    build_frame,
+    build_legend,
+    declare_figure,
+    draw_rater_maps,
     has_curve,
-    legend_of,
-    overlays,
-    rater_maps,
-    titled,
-    with_cases,
+    qualify_title,
+    split_series,
 )
+from clineval.report.figures.drawing import GUIDE, LOOKS, Look
 from clineval.report.figures.forest import ForestColumn, ForestRow, draw_forest
-from clineval.report.figures.looks import GUIDE, LOOKS, Look
-from clineval.report.figures.panels import Panel, Trace, draw_panels
-from clineval.report.figures.roc_axis import opened
-from clineval.report.numbers import Bare
-from clineval.report.phrases import cohort_title, in_sentence, ranging, rater_title
+from clineval.report.figures.panels import Panel, Trace, draw_panels, open_roc_axis
+from clineval.report.numbers import MetricValue
+from clineval.report.phrases import describe_range, format_cohort, lower_metric_title
 from clineval.report.references import HILLIS_2007, Citations
-from clineval.report.report import Report, Subject, headed, sentences
+from clineval.report.report import Report, Subject, add_heading, join_sentences
 from clineval.report.tables import (
-    COUNTED,
-    TESTED,
     Caption,
     MeasureColumns,
     RowSource,
-    across,
-    count_cell,
-    down,
-    rater_rows,
+    build_rater_rows,
+    move_long_table_to_workbook,
+    tabulate_across,
+    tabulate_down,
 )
-from clineval.report.tables.workbook import printed_if_short
 from clineval.results.estimates import Estimate
 from clineval.results.finished import Cohort
 from clineval.results.keys import AVERAGE_AIDED, AVERAGE_READER
-from clineval.results.methods import MIN_RANDOM_READERS, Method
+from clineval.results.metrics import MIN_RANDOM_READERS, Method
 
 _TOP_K = ("top2_accuracy", "top3_accuracy", "top5_accuracy")
 _EACH_READER = Look("#A8A8A8", thickness=0.4)
@@ -63,7 +60,7 @@ def build_readers_section(report: Report) -> Iterator[Block]:
     """Yield the section on readers, if there are readers and a reference standard."""
     if list_reader_cohorts(report):
         title = "$Readers and models" if report.every_model else "$Readers"
-        yield from headed(report.words(title), _build_blocks(report))
+        yield from add_heading(report.words(title), _build_blocks(report))
 
 
 def _build_blocks(report: Report) -> Iterator[Block]:
@@ -123,7 +120,7 @@ def _describe_scope(report: Report) -> str:
 # Each reader
 
 
-def _build_readers_table(report: Report) -> Iterator[Table]:
+def _build_readers_table(report: Report) -> Iterator[ReportTable]:
     cohorts = list_reader_cohorts(report)
     metrics = [
         "balanced_accuracy",
@@ -132,16 +129,16 @@ def _build_readers_table(report: Report) -> Iterator[Table]:
     ]
     if any(facts.has_differential for cohort in cohorts for facts in cohort.raters):
         metrics.append("top3_accuracy")
-    text = sentences(
+    text = join_sentences(
         report.words("Each on the $cases that they had."),
         _describe_scoring_rules(report),
         _describe_scope(report),
         format_incorporation_caution(report),
     )
     caption = Caption("readers", report.words("Results of each $reader"), text)
-    groups = [(cohort_title(cohort.name), _build_rater_rows(report, cohort)) for cohort in cohorts]
+    groups = [(format_cohort(cohort.name), _build_rater_rows(report, cohort)) for cohort in cohorts]
     measures = [MeasureColumns("accuracy", COUNTED), *map(MeasureColumns, metrics)]
-    return across(report, caption, [""], groups, measures)
+    return tabulate_across(report, caption, [""], groups, measures)
 
 
 def _build_rater_rows(report: Report, cohort: Cohort) -> list[RowSource]:
@@ -152,9 +149,9 @@ def _build_rater_rows(report: Report, cohort: Cohort) -> list[RowSource]:
     if len(aided) == 1:  # there is no average to stand for them
         readers += aided
     return [
-        *rater_rows(report, cohort, models),
+        *build_rater_rows(report, cohort, models),
         *build_rows_on_cases_read(report, cohort, models),
-        *rater_rows(report, cohort, readers),
+        *build_rater_rows(report, cohort, readers),
     ]
 
 
@@ -167,10 +164,10 @@ def _describe_scoring_rules(report: Report) -> str:
         return f"An abstention counts as wrong{tie}." if has_accuracy else ""
     abstention = "An abstention counts as wrong, and as the greatest disagreement in weighted kappa."
     median = report.words("The majority vote is the $readers' median grade.")
-    return sentences(abstention if has_accuracy else "", median if has_vote else "")
+    return join_sentences(abstention if has_accuracy else "", median if has_vote else "")
 
 
-@draws("readers", "a reference standard and readers")
+@declare_figure("readers", "a reference standard and readers")
 def _draw_readers_forest(report: Report) -> Iterator[Figure]:
     def format_with_counts(row: Estimate) -> str:
         counts = report.style.fraction(row) or f"n = {report.style.count(row.cases)}"
@@ -182,7 +179,7 @@ def _draw_readers_forest(report: Report) -> Iterator[Figure]:
         f"Each on the $cases that they had, with {report.level} confidence intervals and the number of "
         "$cases. "
     ) + _describe_scope(report)
-    for cohorts in overlays(list_reader_cohorts(report)):
+    for cohorts in split_series(list_reader_cohorts(report)):
         # For each cohort, the way to each row's estimates by the row's title.
         series = [
             {str(row.names[0]): row.get for row in _build_rater_rows(report, cohort)} for cohort in cohorts
@@ -191,13 +188,15 @@ def _draw_readers_forest(report: Report) -> Iterator[Figure]:
         for title in dict.fromkeys(title for getters in series for title in getters):
             getters = [by_title.get(title) for by_title in series]
             estimates = [[get(metric) if get else None for get in getters] for metric in metrics]
-            rows.append(ForestRow(title, estimates, bold=title == rater_title(AVERAGE_READER)))
-        legend = legend_of([cohort_title(cohort.name) for cohort in cohorts])
-        drawings = draw_forest(frame(report, legend=legend), rows, columns, format_with_counts)
-        yield from figures("reader-forest", report.words("The $readers side by side"), drawings, caption)
+            rows.append(ForestRow(title, estimates, bold=title == report.title_of_rater(AVERAGE_READER)))
+        legend = build_legend([format_cohort(cohort.name) for cohort in cohorts])
+        drawings = draw_forest(build_frame(report, legend=legend), rows, columns, format_with_counts)
+        yield from build_figures(
+            "reader-forest", report.words("The $readers side by side"), drawings, caption
+        )
 
 
-@draws("sensitivity_map", "a reference standard and two or more raters")
+@declare_figure("sensitivity_map", "a reference standard and two or more raters")
 def _draw_sensitivity_maps(report: Report) -> Iterator[Figure]:
     def get_sensitivity(subject: Subject, label: str) -> Estimate | None:
         return subject.defined("sensitivity", label=label, view=subject.beside_readers)
@@ -207,23 +206,27 @@ def _draw_sensitivity_maps(report: Report) -> Iterator[Figure]:
     for cohort in report.cohorts:
         raters = [*cohort.models_with_calls, *_list_averages(cohort), *cohort.readers]
         if classes and len(raters) > 1:
-            columns[cohort] = {rater: rater_title(rater) for rater in raters}
+            columns[cohort] = {rater: report.title_of_rater(rater) for rater in raters}
     caption = report.words(
         "The share of each class's $cases that were diagnosed correctly, among those that each had."
     )
     if sizes := [facts.size.cases for cohort in columns for facts in cohort.raters if facts.role == "reader"]:
-        caption += report.say(" Each $reader had {sizes} $cases.", sizes=ranging(sizes))
+        caption += report.say(" Each $reader had {sizes} $cases.", sizes=describe_range(sizes))
     if any(model.beside_readers for model in report.every_model):
         caption += report.words(" A model is on the $cases that any $reader had.")
     caption += (
         " An empty cell means that they had none. Small classes give unsteady values; results.csv has the "
         "counts and intervals."
     )
-    drawings = rater_maps(report, classes, columns, get_sensitivity, ("Reference diagnosis", "Sensitivity"))
-    return figures("sensitivity-map", report.words("Sensitivity by class and $reader"), drawings, caption)
+    drawings = draw_rater_maps(
+        report, classes, columns, get_sensitivity, ("Reference diagnosis", "Sensitivity")
+    )
+    return build_figures(
+        "sensitivity-map", report.words("Sensitivity by class and $reader"), drawings, caption
+    )
 
 
-@draws("reader_roc", "a reference standard and readers with ratings or probabilities")
+@declare_figure("reader_roc", "a reference standard and readers with ratings or probabilities")
 def draw_reader_roc_curves(report: Report) -> Iterator[Figure]:
     """Yield, for each cohort whose readers gave ratings or probabilities, their ROC curves class by class."""
     for average in list_panels(report):
@@ -234,8 +237,8 @@ def draw_reader_roc_curves(report: Report) -> Iterator[Figure]:
         curves = average.curves()
         labels = [label for label in report.classes if label in curves.roc and has_curve(average, label)]
         panels = [_build_roc_panel(report, average, label, series) for label in labels]
-        panels, axis_note = opened(panels, curves.size.cases)
-        legend = [(rater_title(subject.rater), look) for subject, look in series]
+        panels, axis_note = open_roc_axis(panels, curves.size.cases)
+        legend = [(report.title_of_rater(subject.rater), look) for subject, look in series]
         legend.append((report.words(f"Each {report.unaided}$reader"), _EACH_READER))
         text = (
             "Each class against all the others. An average curve is the $readers' own averaged vertically, "
@@ -245,10 +248,12 @@ def draw_reader_roc_curves(report: Report) -> Iterator[Figure]:
         if report.subject(average.cohort).beside_readers:
             text += " The model's curve is on all of its $cases."
         lone = "No curve is drawn through a single $case." if 1 in curves.size.classes.values() else ""
-        caption = sentences(report.words(text), axis_note, report.words(lone))
-        drawings = draw_panels(frame(report, average.name, legend), panels, "1 − specificity", "Sensitivity")
-        title = titled(report.words("ROC curves of the $readers"), average.name)
-        yield from figures("reader-roc", title, drawings, caption)
+        caption = join_sentences(report.words(text), axis_note, report.words(lone))
+        drawings = draw_panels(
+            build_frame(report, average.name, legend), panels, "1 − specificity", "Sensitivity"
+        )
+        title = qualify_title(report.words("ROC curves of the $readers"), average.name)
+        yield from build_figures("reader-roc", title, drawings, caption)
 
 
 def _select_with_roc(average: Subject, raters: list[str]) -> list[Subject]:
@@ -272,13 +277,13 @@ def _build_roc_panel(
             traces.append(Trace(look, *curve))
         if row := subject.defined("auroc", label=label):
             notes.append((report.style.interval(row), look.colour))
-    return Panel(with_cases(report, label, average.curves().size.classes[label]), traces, notes)
+    return Panel(add_counts(report, label, average.curves().size.classes[label]), traces, notes)
 
 
 # The model against the readers
 
 
-def _build_model_against_average_table(report: Report) -> Iterator[Table]:
+def _build_model_against_average_table(report: Report) -> Iterator[ReportTable]:
     results = report.results
     exception = ", except for cost" if "expected_cost" in results.computed else ""
     text = (
@@ -290,7 +295,7 @@ def _build_model_against_average_table(report: Report) -> Iterator[Table]:
         text += (
             f" Non-inferiority is judged on {metric} alone, and is shown if the lower limit is above {limit}."
         )
-    text = sentences(report.words(text), _describe_scope(report), format_incorporation_caution(report))
+    text = join_sentences(report.words(text), _describe_scope(report), format_incorporation_caution(report))
     caption = Caption("model-readers", report.words("Model minus the average $reader"), text)
     pairs = [
         (cohort, name) for cohort in list_reader_cohorts(report) for name in _list_comparable_models(cohort)
@@ -301,7 +306,7 @@ def _build_model_against_average_table(report: Report) -> Iterator[Table]:
     if "list_accuracy" in results.computed:
         # Top-k lets the model name k diagnoses where a reader named fewer. Equal terms have their own table.
         metrics = [name for name in metrics if name not in _TOP_K or name in report.headlines(1)]
-    return down(report, caption, metrics, sources, [*TESTED, "non-inferior"])
+    return tabulate_down(report, caption, metrics, sources, [*TESTED, "non-inferior"])
 
 
 def _format_margin(report: Report) -> tuple[str, str] | None:
@@ -310,22 +315,24 @@ def _format_margin(report: Report) -> tuple[str, str] | None:
     rows = list_margin_rows(report) if margin else []
     if not (margin and rows):
         return None
-    return in_sentence(rows[0].metric), report.style.bare(Bare(-margin, rows[0].metric, True))
+    return lower_metric_title(rows[0].metric), report.style.bare(MetricValue(-margin, rows[0].metric, True))
 
 
 def _draw_differences_by_class(report: Report) -> Iterator[Figure]:
     series = []
     for cohort in list_reader_cohorts(report):
         if models := _list_comparable_models(cohort):
-            name = rater_title(models[0]) + report.words(" minus the average $reader")
+            name = report.title_of_rater(models[0]) + report.words(" minus the average $reader")
             get = partial(report.subject(cohort, models[0]).get, versus=AVERAGE_READER)
             series.append((f"{name}, {cohort.name}" if cohort.name else name, get))
     title = report.words("Model minus the average $reader, by class")
     metrics = ("sensitivity", "specificity", "auroc")
-    return difference_forest(report, series, metrics, "model-readers-forest", title)
+    return draw_class_differences(report, series, metrics, "model-readers-forest", title)
 
 
-def _build_model_against_each_table(report: Report, differences: Sequence[MeasureColumns]) -> Iterator[Table]:
+def _build_model_against_each_table(
+    report: Report, differences: Sequence[MeasureColumns]
+) -> Iterator[ReportTable]:
     models = [
         subject
         for subject in report.subjects
@@ -334,7 +341,10 @@ def _build_model_against_each_table(report: Report, differences: Sequence[Measur
     groups = []
     for model in models:
         readers = [*model.cohort.readers, *model.cohort.with_role("vote")]
-        rows = [RowSource([rater_title(reader)], partial(model.get, versus=reader)) for reader in readers]
+        rows = [
+            RowSource([report.title_of_rater(reader)], partial(model.get, versus=reader))
+            for reader in readers
+        ]
         groups.append((model.name, rows))
     counts = [
         MeasureColumns("only_rater_right", ["fraction"], "Only the model right"),
@@ -346,7 +356,7 @@ def _build_model_against_each_table(report: Report, differences: Sequence[Measur
         whose=report.whose(models),
     )
     caption = Caption("model-each-reader", report.words("The model against each $reader"), text)
-    return across(report, caption, [report.words("$Reader")], groups, [*counts, *differences])
+    return tabulate_across(report, caption, [report.words("$Reader")], groups, [*counts, *differences])
 
 
 # Confusion matrices
@@ -363,8 +373,8 @@ def build_reader_matrices_section(report: Report) -> Iterator[Block]:
     ]
     readers = report.named(pairs) if shown else []
     most_figures = 2 if len(report.classes) <= _FEW_CLASSES else _MOST_MATRIX_FIGURES
-    build = _build_matrices_table if len(readers) > most_figures else matrices
-    return headed(report.words("Each $reader's diagnoses"), build(report, readers))
+    build = _build_matrices_table if len(readers) > most_figures else build_confusion_matrices
+    return add_heading(report.words("Each $reader's diagnoses"), build(report, readers))
 
 
 def _build_matrices_table(report: Report, readers: Sequence[Subject]) -> Iterator[Block]:
@@ -379,15 +389,19 @@ def _build_matrices_table(report: Report, readers: Sequence[Subject]) -> Iterato
         rows.append(Subhead(reader.name))
         for label, counts in zip(labels, reader.matrix.counts, strict=False):
             if counts.any():
-                rows.append([label, *(count_cell(report, counts[index]) for index in called)])
-    columns = [Column("Reference diagnosis", "left")]
-    columns += [Column(labels[index], spanner=report.words("The $reader's diagnosis")) for index in called]
+                rows.append([label, *(build_count_cell(report, counts[index]) for index in called)])
+    columns = [ReportColumn("Reference diagnosis", "left")]
+    columns += [
+        ReportColumn(labels[index], spanner=report.words("The $reader's diagnosis")) for index in called
+    ]
     title = report.words("Confusion matrix of each $reader")
-    table = Table(
+    table = ReportTable(
         "confusion-of-each", title, columns, rows, report.words("Counts of the $cases that each read.")
     )
     if "xlsx" in report.results.options.formats:
-        yield from printed_if_short(report, table, report.words("The confusion matrices of all the $readers"))
+        yield from move_long_table_to_workbook(
+            report, table, report.words("The confusion matrices of all the $readers")
+        )
     else:
         yield table  # however long, since results.csv does not have these counts
 

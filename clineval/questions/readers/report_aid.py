@@ -10,16 +10,24 @@ from clineval.questions.readers.report_findings import (
     format_subhead,
     list_panels,
 )
-from clineval.report.blocks import AlignedText, Block, Cell, Column, Paragraph, Subhead, Table
-from clineval.report.phrases import Phrase, clauses, cohort_title, counted, phrase, rater_title, what, who
-from clineval.report.report import Report, Subject, sentences
-from clineval.report.statement import Priority, Statement, backed, followed_by, in_each
-from clineval.report.tables import Caption, EstimateCell, MeasureColumns, Row, RowSource, across, table
-from clineval.report.tables.cells import Form
-from clineval.results.caveats import CaveatKind
-from clineval.results.findings import WithheldFinding
+from clineval.report.blocks import AlignedText, Block, Cell, Paragraph, ReportColumn, ReportTable, Subhead
+from clineval.report.cells import CellForm, EstimateCell
+from clineval.report.findings import Priority, Statement, add_consequences, add_evidence, describe_each_cohort
+from clineval.report.phrases import (
+    Phrase,
+    format_cohort,
+    join_clauses,
+    name_estimate,
+    name_rater,
+    phrase,
+    pluralize,
+)
+from clineval.report.report import Report, Subject, join_sentences
+from clineval.report.tables import Caption, MeasureColumns, Row, RowSource, tabulate_across, tabulate_rows
+from clineval.results.doubts import WithheldFinding
+from clineval.results.estimates import CaveatKind
 from clineval.results.keys import AVERAGE_AIDED, AVERAGE_READER, Group
-from clineval.results.methods import MIN_RANDOM_READERS, Method
+from clineval.results.metrics import MIN_RANDOM_READERS, Method
 
 _AVERAGES = (AVERAGE_READER, AVERAGE_AIDED)
 _VIEW_TITLES = {
@@ -40,7 +48,7 @@ _MOST_GROUP_GAPS = 3  # in one finding
 # Aid
 
 
-def build_aid_table(report: Report, measures: Sequence[MeasureColumns]) -> Iterator[Table]:
+def build_aid_table(report: Report, measures: Sequence[MeasureColumns]) -> Iterator[ReportTable]:
     """Yield the table of aided minus unaided for each reader: changed diagnoses, and then these measures."""
     groups = []
     for panel in list_panels(report):
@@ -48,19 +56,19 @@ def build_aid_table(report: Report, measures: Sequence[MeasureColumns]) -> Itera
         if len(pairs) > 1:
             pairs.insert(0, (AVERAGE_AIDED, AVERAGE_READER))
         rows = [
-            RowSource([rater_title(unaided)], partial(panel.get, rater=aided, versus=unaided))
+            RowSource([report.title_of_rater(unaided)], partial(panel.get, rater=aided, versus=unaided))
             for aided, unaided in pairs
         ]
-        groups.append((cohort_title(panel.cohort.name), rows))
+        groups.append((format_cohort(panel.cohort.name), rows))
     text = "Differences are aided minus unaided, on the $cases read both ways."
     if "wrong_to_right" in report.results.computed:
         text += " Counts for the average $reader are over all $readers' paired reads."
     caption = Caption("aid", "The effect of aid", report.words(text))
     counts = [MeasureColumns(name, ["fraction"]) for name in ("wrong_to_right", "right_to_wrong")]
-    return across(report, caption, [report.words("$Reader")], groups, [*counts, *measures])
+    return tabulate_across(report, caption, [report.words("$Reader")], groups, [*counts, *measures])
 
 
-def build_aid_by_model_table(report: Report) -> Iterator[Table]:
+def build_aid_by_model_table(report: Report) -> Iterator[ReportTable]:
     """Yield the table of what aid does where the model was right or wrong, and to the readers' confidence."""
     text = [report.words("The average $reader, on the $cases read both ways.")]
     if model := report.results.aided_by:
@@ -69,16 +77,16 @@ def build_aid_by_model_table(report: Report) -> Iterator[Table]:
             "staying wrong, out of the reads in which that was possible. Some diagnoses would change in any "
             "second reading."
         )
-        text.append(report.say(pattern, model=who(model)))
+        text.append(report.say(pattern, model=name_rater(model)))
     if report.results.computed.intersection(_CONFIDENCE_METRICS):
         text.append(_describe_confidence_scale(report))
     rows = [row for panel in list_panels(report) for row in _build_aid_by_model_rows(report, panel)]
-    caption = Caption("aid-by-model", "What aid does", sentences(*text))
-    return table(report, caption, _build_change_columns(report, "Measure"), rows)
+    caption = Caption("aid-by-model", "What aid does", join_sentences(*text))
+    return tabulate_rows(report, caption, _build_change_columns(report, "Measure"), rows)
 
 
 def _build_aid_by_model_rows(report: Report, panel: Subject) -> Iterator[Row]:
-    yield Subhead(cohort_title(panel.cohort.name))
+    yield Subhead(format_cohort(panel.cohort.name))
     for view, title in _VIEW_TITLES.items():
         yield [title, *_build_change_cells(panel, "accuracy", view=view)]
     for view, metric in _RELIANCE_METRICS.items():
@@ -101,10 +109,15 @@ def _describe_confidence_scale(report: Report) -> str:
     )
 
 
-def _build_change_columns(report: Report, stub: str, unaided_title: str = "Without aid") -> list[Column]:
+def _build_change_columns(
+    report: Report, stub: str, unaided_title: str = "Without aid"
+) -> list[ReportColumn]:
     """Return the stub's column, and those for the cells of `_build_change_cells`."""
     titles = ("$Cases", "Reads", unaided_title, "With aid", "Change", f"{report.style.p_symbol} value")
-    return [Column(report.words(stub), "left"), *(Column(report.words(title)) for title in titles)]
+    return [
+        ReportColumn(report.words(stub), "left"),
+        *(ReportColumn(report.words(title)) for title in titles),
+    ]
 
 
 def _build_change_cells(
@@ -127,7 +140,7 @@ def describe_aid_from_wrong_model(report: Report) -> Iterator[Statement]:
     yield Statement(
         "Aid from a wrong model",
         Priority.AID_FROM_WRONG_MODEL,
-        followed_by(in_each(report, _describe_wrong_aid), caution),
+        add_consequences(describe_each_cohort(report, _describe_wrong_aid), caution),
         shown_in=("aid-by-model",),
     )
 
@@ -139,17 +152,17 @@ def _describe_wrong_aid(lead: Subject) -> Phrase | None:
         return None
     claim = phrase(
         "where {model} was wrong, the $readers' accuracy {verb} with aid",
-        model=who(lead.results.aided_by or lead.rater),
+        model=name_rater(lead.results.aided_by or lead.rater),
         verb=f"was {change.direction}" if change.direction else "did not clearly change",
     )
     evidence = phrase(
         "difference {change} on {cases}, and $readers who had been right followed it in {part} of {reads}",
         change=change,
-        cases=counted(change.cases, "$case"),
+        cases=pluralize(change.cases, "$case"),
         part=followed.numerator,
-        reads=counted(followed.denominator, "read"),
+        reads=pluralize(followed.denominator, "read"),
     )
-    return backed(claim, evidence)
+    return add_evidence(claim, evidence)
 
 
 # Groups of readers
@@ -168,7 +181,7 @@ def build_groups_table(report: Report) -> Iterator[Block]:
         for title, keys in _list_group_comparisons(report, panel)
     ]
     p_symbol = report.style.p_symbol
-    titles: dict[Form, str] = {
+    titles: dict[CellForm, str] = {
         "value": "Estimate",
         "p": f"{p_symbol} value",
         "adjusted p": f"Adjusted {p_symbol}",
@@ -187,14 +200,17 @@ def build_groups_table(report: Report) -> Iterator[Block]:
         "The intervals allow for the sampling of both patients and $readers."
     )
     caption = Caption("reader-groups", report.words("Groups of $readers"), f"{report.words(text)} {scope}")
-    yield from across(report, caption, ["Group", report.words("$Readers")], groups, measures)
+    yield from tabulate_across(report, caption, ["Group", report.words("$Readers")], groups, measures)
 
 
 def _list_group_comparisons(report: Report, panel: Subject) -> Iterator[tuple[str, dict[str, str]]]:
     """Yield the title of each part of the table, and the keys of its rows."""
     yield "Without aid" if panel.cohort.with_role("aided") else report.words("Average $reader"), {}
     if models := panel.cohort.models:
-        yield f"{rater_title(models[0])} minus the group", {"rater": models[0], "versus": AVERAGE_READER}
+        yield (
+            f"{report.title_of_rater(models[0])} minus the group",
+            {"rater": models[0], "versus": AVERAGE_READER},
+        )
     yield "With aid minus without", AIDED_MINUS_UNAIDED
 
 
@@ -232,7 +248,7 @@ def describe_reader_groups(report: Report) -> Iterator[Statement]:
     yield Statement(
         report.words("Groups of $readers"),
         Priority.READER_GROUPS,
-        in_each(report, unaided) + in_each(report, gain),
+        describe_each_cohort(report, unaided) + describe_each_cohort(report, gain),
         shown_in=("reader-groups",),
     )
 
@@ -249,15 +265,17 @@ def _describe_group_gaps(keys: Mapping[str, str], quantity: str, lead: Subject) 
         pattern = quantity + " was {direction} in group {first} than in group {second}"
         if Method.FIXED_READERS in row.methods:
             pattern += ", for these $readers only"
-        claim = phrase(pattern, what=what(row), direction=row.direction, first=first.name, second=second.name)
-        gaps.append(backed(claim, phrase("difference {row}", row=row)))
-    return clauses(gaps[:_MOST_GROUP_GAPS])
+        claim = phrase(
+            pattern, what=name_estimate(row), direction=row.direction, first=first.name, second=second.name
+        )
+        gaps.append(add_evidence(claim, phrase("difference {row}", row=row)))
+    return join_clauses(gaps[:_MOST_GROUP_GAPS])
 
 
 # Reading times
 
 
-def build_times_table(report: Report) -> Iterator[Table]:
+def build_times_table(report: Report) -> Iterator[ReportTable]:
     """Yield the table of reading times, for all readers and each group, and their change with aid."""
     has_aid = bool(report.results.with_role("aided"))
     unit = report.results.scales.time_unit or "the unit in which it was recorded"
@@ -267,10 +285,10 @@ def build_times_table(report: Report) -> Iterator[Table]:
     )
     if has_aid:
         text += " Changes are on the $cases timed both ways, and hold any effect of the order of reading."
-    text = sentences(report.words(text), _describe_small_groups(report, _TIME_METRICS))
+    text = join_sentences(report.words(text), _describe_small_groups(report, _TIME_METRICS))
     rows = [row for panel in list_panels(report) for row in _build_time_rows(report, panel)]
     columns = _build_change_columns(report, "$Readers", "Without aid" if has_aid else "Time")
-    return table(report, Caption("reading-time", "Reading time", text), columns, rows)
+    return tabulate_rows(report, Caption("reading-time", "Reading time", text), columns, rows)
 
 
 def _build_time_rows(report: Report, panel: Subject) -> Iterator[Row]:

@@ -9,27 +9,18 @@ import numpy as np
 
 from clineval.questions.readers.report_findings import format_subhead, list_leading_models, list_panels
 from clineval.questions.readers.results import ModelOnlyConfusion
-from clineval.report.blocks import Column, Figure, Paragraph, Subhead, Table
-from clineval.report.figures.charts import draws, figures, frame
-from clineval.report.figures.looks import INK, LOOKS, Look
+from clineval.report.blocks import Figure, Paragraph, ReportColumn, ReportTable, Subhead
+from clineval.report.cells import EstimateCell, build_share_cell
+from clineval.report.figures.charts import build_figures, build_frame, declare_figure
+from clineval.report.figures.drawing import INK, LOOKS, Look, Scale
 from clineval.report.figures.panels import Panel, Trace, draw_panels
-from clineval.report.figures.scales import Scale
-from clineval.report.phrases import Phrase, counted, phrase, who
+from clineval.report.findings import Priority, Statement, add_consequences, add_evidence, describe_each_cohort
+from clineval.report.phrases import Phrase, name_rater, phrase, pluralize
 from clineval.report.report import Report, Subject
-from clineval.report.statement import Priority, Statement, backed, followed_by, in_each
-from clineval.report.tables import (
-    Caption,
-    EstimateCell,
-    MeasureColumns,
-    Row,
-    RowSource,
-    across,
-    share_cell,
-    table,
-)
+from clineval.report.tables import Caption, MeasureColumns, Row, RowSource, tabulate_across, tabulate_rows
 from clineval.results.estimates import Estimate
 from clineval.results.keys import AVERAGE_AIDED, AVERAGE_READER
-from clineval.results.methods import RARER_IN_READERS
+from clineval.results.metrics import RARER_IN_READERS
 
 _VIEW = "with_readers"
 _MOST_CONFUSIONS = 8  # for each cohort
@@ -52,22 +43,22 @@ _TEAMWORK_LEGEND = {
 
 def _name_leading_models(report: Report) -> list[Phrase]:
     """Return their names for a caption, since the tables and figures say only "the model"."""
-    return [who(name) for name in dict.fromkeys(model.rater for model in list_leading_models(report))]
+    return [name_rater(name) for name in dict.fromkeys(model.rater for model in list_leading_models(report))]
 
 
 # Confidence
 
 
-def build_confidence_table(report: Report) -> Iterator[Table]:
+def build_confidence_table(report: Report) -> Iterator[ReportTable]:
     """Yield the table of the readers' accuracy by their confidence, and the model's at the same share."""
     spanners = {
         "At this confidence": ("n/N", "Accuracy"),
         "At this confidence or more": ("Share of reads", "$Readers' accuracy"),
         "The model at that same share": ("Accuracy", "Minus $readers"),
     }
-    columns = [Column("Confidence", "left")]
+    columns = [ReportColumn("Confidence", "left")]
     for spanner, titles in spanners.items():
-        columns += [Column(report.words(title), spanner=spanner) for title in titles]
+        columns += [ReportColumn(report.words(title), spanner=spanner) for title in titles]
     text = "the reads of all $readers together, the surest first. A read with no answer is below every level."
     if report.results.with_role("aided"):
         text += " Reads are without aid, unless marked."
@@ -82,7 +73,7 @@ def build_confidence_table(report: Report) -> Iterator[Table]:
         report.say(text, model=_name_leading_models(report)),
     )
     rows = [row for panel in list_panels(report) for row in _build_confidence_rows(report, panel)]
-    return table(report, caption, columns, rows)
+    return tabulate_rows(report, caption, columns, rows)
 
 
 def _build_confidence_rows(report: Report, panel: Subject) -> Iterator[Row]:
@@ -113,7 +104,7 @@ def _format_confidence_levels(report: Report) -> dict[float, str]:
 # Differentials
 
 
-def build_differentials_table(report: Report) -> Iterator[Table]:
+def build_differentials_table(report: Report) -> Iterator[ReportTable]:
     """Yield the table of the readers' differentials against the model's lists of the same length."""
     spanner = "The list holds the reference diagnosis"
     readers, difference = {"rater": AVERAGE_READER}, {"versus": AVERAGE_READER}
@@ -131,7 +122,7 @@ def build_differentials_table(report: Report) -> Iterator[Table]:
     )
     caption = Caption("reader-lists", "Differentials on equal terms", text)
     rows = [RowSource([model.name], partial(model.get, view=_VIEW)) for model in list_leading_models(report)]
-    return across(report, caption, [""], [("", rows)], measures)
+    return tabulate_across(report, caption, [""], [("", rows)], measures)
 
 
 # Working together
@@ -142,7 +133,7 @@ def _list_triage_rows(model: Subject) -> list[Estimate]:
     return model.results.estimates.along_thresholds("triage_accuracy", **model.keys, view=_VIEW)
 
 
-@draws("together", "a reference standard, readers, and a model that makes calls")
+@declare_figure("together", "a reference standard, readers, and a model that makes calls")
 def draw_teamwork(report: Report) -> Iterator[Figure]:
     """Yield the figure of accuracy against the readers' workload, for each way of working together."""
     models = [model for model in list_leading_models(report) if model.defined("review_rate", view=_VIEW)]
@@ -161,8 +152,8 @@ def draw_teamwork(report: Report) -> Iterator[Figure]:
     looks = [trace.look for trace in traces]
     legend = [(report.words(title), look) for title, look in _TEAMWORK_LEGEND.items() if look in looks]
     x_title = report.words("Reads by a person for each $case")
-    drawings = draw_panels(frame(report, legend=legend), panels, x_title, "Accuracy")
-    yield from figures("working-together", _TEAMWORK_TITLE, drawings, _describe_teamwork(report, looks))
+    drawings = draw_panels(build_frame(report, legend=legend), panels, x_title, "Accuracy")
+    yield from build_figures("working-together", _TEAMWORK_TITLE, drawings, _describe_teamwork(report, looks))
 
 
 def _build_teamwork_traces(model: Subject) -> Iterator[Trace]:
@@ -214,7 +205,7 @@ def _describe_teamwork(report: Report, looks: list[Look]) -> str:
     return report.say(text, model=_name_leading_models(report), marks=marks, level=report.level)
 
 
-def build_teamwork_table(report: Report) -> Iterator[Table]:
+def build_teamwork_table(report: Report) -> Iterator[ReportTable]:
     """Yield the table that stands for the figure of `draw_teamwork` on the console."""
     text = report.say(
         "$readers read the $cases of which {model} is least sure or, with handover, those on which it gave "
@@ -223,9 +214,9 @@ def build_teamwork_table(report: Report) -> Iterator[Table]:
         model=_name_leading_models(report),
     )
     titles = ("$Cases", "n/N", "Estimate", "Minus $reader alone")
-    columns = [Column("Measure", "left"), *(Column(report.words(title)) for title in titles)]
+    columns = [ReportColumn("Measure", "left"), *(ReportColumn(report.words(title)) for title in titles)]
     rows = [row for model in list_leading_models(report) for row in _build_teamwork_rows(report, model)]
-    return table(report, Caption("working-together", _TEAMWORK_TITLE, text), columns, rows)
+    return tabulate_rows(report, Caption("working-together", _TEAMWORK_TITLE, text), columns, rows)
 
 
 def _build_teamwork_rows(report: Report, model: Subject) -> Iterator[Row]:
@@ -257,14 +248,16 @@ def _build_teamwork_rows(report: Report, model: Subject) -> Iterator[Row]:
 def describe_differing_errors(report: Report) -> Iterator[Statement]:
     """Yield the finding on whose errors are whose, on the console. In print it stands above its table."""
     if report.on_console:
-        sentences = in_each(report, _describe_model_only_errors) + _describe_reference_doubts(report)
+        sentences = describe_each_cohort(report, _describe_model_only_errors) + _describe_reference_doubts(
+            report
+        )
         advice = report.words("A report lists the $cases in private/errors.xlsx.")
         yield Statement("Where they differ", Priority.DIFFERING_ERRORS, sentences, advice)
 
 
 def build_errors_paragraph(report: Report) -> Iterator[Paragraph]:
     """Yield the printed form of `describe_differing_errors`, which leaves out no cohort."""
-    sentences = in_each(report, _describe_model_only_errors, len(report.cohorts))
+    sentences = describe_each_cohort(report, _describe_model_only_errors, len(report.cohorts))
     sentences += _describe_reference_doubts(report)
     if sentences:
         yield Paragraph(report.say("{parts:sentences}", parts=sentences), lead="Where they differ.")
@@ -276,7 +269,7 @@ def _describe_model_only_errors(lead: Subject) -> Phrase | None:
         return None
     amount = "some" if row.estimate else "none"
     claim = amount + " of the errors of {who} were on $cases that most $readers got right"
-    return backed(phrase(claim, who=who(lead.rater)), _describe_share(row))
+    return add_evidence(phrase(claim, who=name_rater(lead.rater)), _describe_share(row))
 
 
 def _describe_reference_doubts(report: Report) -> list[Phrase]:
@@ -285,25 +278,25 @@ def _describe_reference_doubts(report: Report) -> list[Phrase]:
         if not (row and row.estimate):
             return None
         claim = "{who} and most $readers sometimes agreed on a diagnosis other than the reference"
-        return backed(phrase(claim, who=who(lead.rater)), _describe_share(row))
+        return add_evidence(phrase(claim, who=name_rater(lead.rater)), _describe_share(row))
 
     caution = (
         "the reference may be wrong there, but revising only such $cases would flatter both the model and "
         "the $readers"
     )
-    return followed_by(in_each(report, describe), caution)
+    return add_consequences(describe_each_cohort(report, describe), caution)
 
 
 def _describe_share(row: Estimate) -> Phrase:
     return phrase(
         "{part:mean} of {cases}, a share of {row}",
         part=row.estimate * row.denominator,
-        cases=counted(row.denominator, "$case"),
+        cases=pluralize(row.denominator, "$case"),
         row=row,
     )
 
 
-def build_confusions_table(report: Report) -> Iterator[Table]:
+def build_confusions_table(report: Report) -> Iterator[ReportTable]:
     """Yield the table of the model's confusions that the readers rarely or never made."""
     rows: list[Row] = []
     n_hidden = 0
@@ -316,7 +309,9 @@ def build_confusions_table(report: Report) -> Iterator[Table]:
         n_hidden += len(confusions) - len(shown)
         rows.append(Subhead(model.name))
         for _, truth, call, by_model, by_readers in shown:
-            rows.append([truth, call, share_cell(report, by_model), share_cell(report, by_readers)])
+            rows.append(
+                [truth, call, build_share_cell(report, by_model), build_share_cell(report, by_readers)]
+            )
     text = report.say(
         "errors that {model} made more than once, and that {unaided}$readers never made, or made at most "
         "1/{times} as often. The model's counts are out of that diagnosis's $cases that were read, and the "
@@ -328,10 +323,10 @@ def build_confusions_table(report: Report) -> Iterator[Table]:
     if n_hidden:
         text += f" Rarer ones are not shown ({n_hidden})."
     columns = [
-        Column("Reference", "left"),
-        Column("Taken for", "left"),
-        Column("By the model"),
-        Column(report.words("By the $readers")),
+        ReportColumn("Reference", "left"),
+        ReportColumn("Taken for", "left"),
+        ReportColumn("By the model"),
+        ReportColumn(report.words("By the $readers")),
     ]
     caption = Caption("own-confusions", "Confusions that are the model's alone", text, expects=())
-    return table(report, caption, columns, rows)
+    return tabulate_rows(report, caption, columns, rows)

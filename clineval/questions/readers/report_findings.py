@@ -7,10 +7,30 @@ from collections.abc import Collection, Iterable, Iterator
 from functools import partial
 
 from clineval.questions.readers.results import ReaderFinding
-from clineval.report.comparisons import MARGIN_WORDS, describe_difference, describe_shared_cases, with_verdict
-from clineval.report.phrases import Phrase, cohort_title, counted, in_sentence, phrase, rater_title, what, who
+from clineval.report.descriptions import (
+    MARGIN_WORDS,
+    add_margin_verdict,
+    describe_difference,
+    describe_shared_cases,
+)
+from clineval.report.findings import (
+    Priority,
+    Statement,
+    add_evidence,
+    describe_each_cohort,
+    get_findings,
+    mention_average_run,
+)
+from clineval.report.phrases import (
+    Phrase,
+    format_cohort,
+    name_estimate,
+    name_metric,
+    name_rater,
+    phrase,
+    pluralize,
+)
 from clineval.report.report import Report, Subject
-from clineval.report.statement import Priority, Statement, backed, found, in_a_mean_run, in_each
 from clineval.report.tables import RowSource
 from clineval.results.estimates import Estimate
 from clineval.results.finished import Cohort
@@ -53,7 +73,7 @@ def choose_table_metrics(report: Report, among: Collection[str]) -> list[str]:
 
 def format_subhead(panel: Subject, title: str) -> str:
     """Return a table's subhead as "Cohort: title", without whichever is empty."""
-    return ": ".join(filter(None, [cohort_title(panel.cohort.name), title]))
+    return ": ".join(filter(None, [format_cohort(panel.cohort.name), title]))
 
 
 def build_rows_on_cases_read(report: Report, cohort: Cohort, models: Iterable[str]) -> list[RowSource]:
@@ -61,7 +81,9 @@ def build_rows_on_cases_read(report: Report, cohort: Cohort, models: Iterable[st
     suffix = report.words("on the $cases read")
     subjects = (report.subject(cohort, name) for name in models)
     return [
-        RowSource([f"{rater_title(model.rater)}, {suffix}"], partial(model.get, view=model.beside_readers))
+        RowSource(
+            [f"{report.title_of_rater(model.rater)}, {suffix}"], partial(model.get, view=model.beside_readers)
+        )
         for model in subjects
         if model.beside_readers
     ]
@@ -90,8 +112,8 @@ def describe_model_against_readers(report: Report) -> Iterator[Statement]:
     """Yield the finding on the model against the average reader, with any cautions about the readers."""
     if not report.results.has_reference:
         return
-    comparison = in_each(report, _describe_leading_difference)
-    bias = in_each(report, describe_incorporation_bias)
+    comparison = describe_each_cohort(report, _describe_leading_difference)
+    bias = describe_each_cohort(report, describe_incorporation_bias)
     if comparison:
         topic = "Model against $readers"
     elif bias:
@@ -102,7 +124,7 @@ def describe_model_against_readers(report: Report) -> Iterator[Statement]:
     yield Statement(
         report.words(topic),
         Priority.INCORPORATION_BIAS if bias else Priority.MODEL_AGAINST_READERS,
-        comparison + bias + in_each(report, describe_few_readers),
+        comparison + bias + describe_each_cohort(report, describe_few_readers),
         report.words(advice),
         shown_in=("readers", "model-readers"),
     )
@@ -118,29 +140,29 @@ def describe_difference_from_readers(model: Subject, row: Estimate) -> Phrase:
     matrix = model.results.matrices.get(model.place("read"))
     if matrix is None:
         return describe_difference(row, describe_shared_cases(model, row))
-    cases = counted(matrix.size.cases, "$case")
+    cases = pluralize(matrix.size.cases, "$case")
     n_read, n_classes = len(matrix.size.classes), len(model.size.classes)
     if n_read < n_classes:
         cases = phrase("{cases} in {read} of {total} classes", cases=cases, read=n_read, total=n_classes)
     where = phrase(
         " on the {cases} that the $readers read, where {who} had {right:mean}/{count:mean} right{mean}",
         cases=cases,
-        who=who(model.rater),
+        who=name_rater(model.rater),
         right=matrix.right,
         count=matrix.total,
-        mean=in_a_mean_run(model),
+        mean=mention_average_run(model),
     )
     return describe_difference(row, where)
 
 
 def describe_few_readers(lead: Subject) -> Phrase | None:
     """Return the caution that the cohort has too few readers to generalise from, if it applies."""
-    counts = [finding.numbers["readers"] for finding in found(lead, ReaderFinding.FEW_READERS)]
+    counts = [finding.numbers["readers"] for finding in get_findings(lead, ReaderFinding.FEW_READERS)]
     if not counts:
         return None
     return phrase(
         "with {readers}, the results are about {whom} only, not about $readers in general",
-        readers=counted(counts[0], "$reader"),
+        readers=pluralize(counts[0], "$reader"),
         whom=Phrase("this $reader" if counts[0] == 1 else "these $readers"),
     )
 
@@ -149,24 +171,26 @@ def describe_incorporation_bias(lead: Subject) -> Phrase | None:
     """Return the cohort's finding of incorporation bias, if it has one."""
     effect = "favours the $readers over the model" if lead.cohort.models else "flatters the $readers"
     for kind, match in _REFERENCE_MATCHES.items():
-        for finding in found(lead, kind):
+        for finding in get_findings(lead, kind):
             return phrase(
                 f"the reference standard matched {match}, which suggests that it was made from these reads; "
                 f"if so, incorporation bias {effect}",
-                who=who(finding.rater),
-                cases=counted(finding.numbers["cases"], "$case"),
+                who=name_rater(finding.rater),
+                cases=pluralize(finding.numbers["cases"], "$case"),
             )
     return None
 
 
 def format_incorporation_caution(report: Report) -> str:
     """Return the findings of incorporation bias in all cohorts, for a caption. Empty if there are none."""
-    return report.say("{findings:sentences}", findings=in_each(report, describe_incorporation_bias))
+    return report.say(
+        "{findings:sentences}", findings=describe_each_cohort(report, describe_incorporation_bias)
+    )
 
 
 def describe_aid(report: Report) -> Iterator[Statement]:
     """Yield the finding on the effect of aid."""
-    sentences = in_each(report, describe_effect_of_aid)
+    sentences = describe_each_cohort(report, describe_effect_of_aid)
     yield Statement("Reading with aid", Priority.READING_WITH_AID, sentences, shown_in=("aid",))
 
 
@@ -176,7 +200,7 @@ def describe_effect_of_aid(lead: Subject) -> Phrase | None:
     if not row:
         return None
     where = describe_shared_cases(lead, row, "read both ways")
-    evidence = with_verdict(phrase("difference {row}{where}", row=row, where=where), row)
+    evidence = add_margin_verdict(phrase("difference {row}{where}", row=row, where=where), row)
     gained = lead.defined("wrong_to_right", **AIDED_MINUS_UNAIDED)
     lost = lead.defined("right_to_wrong", **AIDED_MINUS_UNAIDED)
     if gained and lost:
@@ -189,7 +213,9 @@ def describe_effect_of_aid(lead: Subject) -> Phrase | None:
             lost=lost.numerator,
         )
     verb = f"was {row.direction}" if row.direction else "did not clearly change"
-    return backed(phrase("the $readers' {what} {verb} with aid", what=what(row), verb=verb), evidence)
+    return add_evidence(
+        phrase("the $readers' {what} {verb} with aid", what=name_estimate(row), verb=verb), evidence
+    )
 
 
 def describe_margin(report: Report) -> Iterator[Statement]:
@@ -204,20 +230,13 @@ def describe_margin(report: Report) -> Iterator[Statement]:
         sentence = phrase(
             "non-inferiority was not judged: that needs a difference from the $readers in {what}, with "
             "higher as better",
-            what=Phrase(in_sentence(results.metric(options.primary_metric or "accuracy"))),
+            what=name_metric(results.metric(options.primary_metric or "accuracy")),
         )
         advice = "Choose another primary_metric."
         yield Statement("Margin", Priority.MARGIN, [sentence], advice, shown_in=("model-readers",))
     elif not options.primary_metric:
         sentence = phrase(
-            "no primary measure was stated, so the margin was judged on {what}", what=what(judged[0])
+            "no primary measure was stated, so the margin was judged on {what}", what=name_estimate(judged[0])
         )
         advice = "State it with primary_metric."
         yield Statement("Margin", Priority.MARGIN, [sentence], advice, is_detail=True)
-
-
-judged_rows = list_margin_rows  # RENAMED
-leading_difference = find_leading_difference  # RENAMED
-compared_with_readers = describe_difference_from_readers  # RENAMED
-few_readers = describe_few_readers  # RENAMED
-effect_of_aid = describe_effect_of_aid  # RENAMED

@@ -2,16 +2,15 @@
 
 from typing import NamedTuple
 
-from clineval.results.counts import Share
-from clineval.results.doubts import Informs
-from clineval.results.findings import FindingKind
-from clineval.results.keys import Place
+from clineval.results.doubts import FindingKind, Informs
+from clineval.results.keys import RaterKey
+from clineval.results.summaries import Share
 
 
 class ModelOnlyConfusion(NamedTuple):
     """A model's confusion that the readers made far less often or never, on the cases that they read."""
 
-    place: Place
+    place: RaterKey
     truth: str
     call: str
     by_model: Share  # of the class's cases

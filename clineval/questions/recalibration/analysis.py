@@ -23,14 +23,14 @@ from clineval.core.cases import (
 from clineval.core.errors import InputError
 from clineval.core.options import Options
 from clineval.engine.case_set import CaseSet
-from clineval.engine.cohorts import ByModel, CohortViews
-from clineval.engine.raters import changed, probabilities_of
+from clineval.engine.cohorts import CohortViews, RecalibrationByModel
+from clineval.engine.raters import get_probabilities, transform_rater
 from clineval.inputs.study import Study
 from clineval.measures.sample import has_probabilities
-from clineval.results.caveats import CaveatKind, caveat
+from clineval.results.estimates import CaveatKind, make_caveat
 from clineval.results.keys import View
 from clineval.results.lock import Recalibration
-from clineval.results.methods import CLIP
+from clineval.results.metrics import CLIP
 
 _FOLDS = 10
 # A weak normal prior keeps the intercept finite for a class with no case in the training folds.
@@ -88,7 +88,7 @@ def apply_recalibration(
     factors = np.array([recalibration.factors.get(label, 0.0) for label in classes])
 
     def recalibrate_run(run: Rater) -> Rater:
-        old = probabilities_of(run)
+        old = get_probabilities(run)
         if recalibration.power is None:
             new = _multiply_probabilities(old, factors)
         else:
@@ -96,14 +96,14 @@ def apply_recalibration(
             new = replace(old, values=softmax(logits, axis=1), log_odds=None)
         return _replace_probabilities(run, new, min_confidence)
 
-    return changed(model, recalibrate_run)
+    return transform_rater(model, recalibrate_run)
 
 
 def _key_by_class(factors: Floats, classes: tuple[str, ...], is_scored: Flags) -> dict[str, float]:
     return {classes[index]: float(factors[index]) for index in np.flatnonzero(is_scored)}
 
 
-def compute_prior_corrections(case_set: CaseSet, study: Study, options: Options) -> ByModel:
+def compute_prior_corrections(case_set: CaseSet, study: Study, options: Options) -> RecalibrationByModel:
     """Return each model's correction by Bayes' rule, from the training mix to that of the case set.
 
     That is the target mix if there is one, and otherwise the mix of these cases.
@@ -114,7 +114,7 @@ def compute_prior_corrections(case_set: CaseSet, study: Study, options: Options)
         mix = np.maximum(mix, 0.5 / len(case_set.cases))
     corrections = {}
     for model in list_recalibratable_models(case_set):
-        probabilities = probabilities_of(model)
+        probabilities = get_probabilities(model)
         if probabilities.exclusive:
             factors = mix / study.training_mix
         else:
@@ -158,7 +158,7 @@ def fit_recalibration(case_set: CaseSet, runs: Sequence[Rater], among: Flags | b
     A patient counts once, however many runs scored them.
     """
     cases = case_set.cases
-    by_run = [probabilities_of(run) for run in runs]
+    by_run = [get_probabilities(run) for run in runs]
     if not all(probabilities.exclusive for probabilities in by_run):
         raise InputError(
             "recalibrate needs probabilities that sum to 1 for each case, and these do not.",
@@ -189,17 +189,17 @@ def cross_fit(case_set: CaseSet, runs: Sequence[Rater], min_confidence: float | 
     """
     classes = case_set.cases.classes
     folds = case_set.resampler.assign_folds(_FOLDS)
-    values_by_run = [probabilities_of(run).values.copy() for run in runs]
+    values_by_run = [get_probabilities(run).values.copy() for run in runs]
     for fold in np.unique(folds):
         in_fold = folds == fold
         recalibration = fit_recalibration(case_set, runs, ~in_fold)
         for run, values in zip(runs, values_by_run, strict=True):
             held_out = replace(run, runs=()).take(in_fold)
             recalibrated = apply_recalibration(held_out, recalibration, classes, min_confidence)
-            values[in_fold] = probabilities_of(recalibrated).values
+            values[in_fold] = get_probabilities(recalibrated).values
     return [
         _replace_probabilities(
-            run, replace(probabilities_of(run), values=values, log_odds=None), min_confidence
+            run, replace(get_probabilities(run), values=values, log_odds=None), min_confidence
         )
         for run, values in zip(runs, values_by_run, strict=True)
     ]
@@ -217,7 +217,7 @@ def _build_view(case_set: CaseSet, view: View, models: Iterable[Rater], as_tuned
     else:
         kind = CaveatKind.CORRECTED_TO_OWN_MIX if case_set.target is None else CaveatKind.CORRECTED_TO_TARGET
     cases = replace(case_set.cases, raters=tuple(models))
-    return replace(case_set, cases=cases, view=view, caveat=caveat(kind))
+    return replace(case_set, cases=cases, view=view, caveat=make_caveat(kind))
 
 
 def build_recalibrated_views(views: CohortViews) -> Iterator[CaseSet]:
@@ -229,7 +229,7 @@ def build_recalibrated_views(views: CohortViews) -> Iterator[CaseSet]:
     case_set, study, options, choices = views.where_used, views.study, views.options, views.choices
     min_confidence = choices.lock.min_confidence if choices.lock else options.min_confidence
 
-    def recalibrate_models(by_model: ByModel) -> list[Rater]:
+    def recalibrate_models(by_model: RecalibrationByModel) -> list[Rater]:
         return [
             apply_recalibration(model, by_model[model.name], case_set.cases.classes, min_confidence)
             for model in case_set.cases.select_raters("model")
@@ -246,7 +246,7 @@ def build_recalibrated_views(views: CohortViews) -> Iterator[CaseSet]:
         yield _build_view(case_set, "recalibrated", recalibrate_models(corrections))
     if options.recalibrate:
         models = [
-            changed(model, lambda run: cross_fit(case_set, [run], min_confidence)[0])
+            transform_rater(model, lambda run: cross_fit(case_set, [run], min_confidence)[0])
             for model in list_recalibratable_models(case_set)
         ]
         refitted = _build_view(case_set, name_fitted_view(study), models)

@@ -3,15 +3,28 @@
 from collections.abc import Iterator
 from functools import partial
 
-from clineval.questions.probabilities.report_calibration import figures_of
+from clineval.questions.probabilities.report_calibration import draw_calibration_curves
 from clineval.questions.probabilities.results import ProbabilityFinding
-from clineval.report.blocks import Block, Figure, Table
-from clineval.report.figures.charts import draws, figures, frame, legend_of, titled
+from clineval.report.blocks import Block, Figure, ReportTable
+from clineval.report.figures.charts import (
+    build_figures,
+    build_frame,
+    build_legend,
+    declare_figure,
+    qualify_title,
+)
 from clineval.report.figures.forest import ForestColumn, ForestRow, draw_forest
-from clineval.report.phrases import cohort_title
+from clineval.report.phrases import format_cohort
 from clineval.report.references import Citations
-from clineval.report.report import Report, Subject, headed, sentences
-from clineval.report.tables import Caption, MeasureColumns, RowSource, across, class_rows, rater_rows
+from clineval.report.report import Report, Subject, add_heading, join_sentences
+from clineval.report.tables import (
+    Caption,
+    MeasureColumns,
+    RowSource,
+    build_class_rows,
+    build_rater_rows,
+    tabulate_across,
+)
 from clineval.results.finished import Cohort
 from clineval.results.keys import View
 
@@ -57,7 +70,7 @@ def _describe_target_mix(report: Report) -> str:
     return "Where there are results under a target mix, all results here are under it." if has_target else ""
 
 
-def _build_overall_table(report: Report) -> Iterator[Table]:
+def _build_overall_table(report: Report) -> Iterator[ReportTable]:
     pairs = [(model.cohort, model.rater) for model in report.every_model if model.has_probabilities]
     groups = []
     for model in report.named(pairs):
@@ -66,12 +79,16 @@ def _build_overall_table(report: Report) -> Iterator[Table]:
         groups.append((model.name, rows))
     as_tuned = any(_is_recalibrated_as_tuned(report, cohort) for cohort in report.cohorts)
     source = "The cohorts that test it take the recalibration of the tuning cohort." if as_tuned else ""
-    text = sentences("The predictions follow the new probabilities.", source, _describe_target_mix(report))
+    text = join_sentences(
+        "The predictions follow the new probabilities.", source, _describe_target_mix(report)
+    )
     caption = Caption("recalibration", "Results before and after recalibration", text)
-    return across(report, caption, ["Probabilities"], groups, list(map(MeasureColumns, _OVERALL_METRICS)))
+    return tabulate_across(
+        report, caption, ["Probabilities"], groups, list(map(MeasureColumns, _OVERALL_METRICS))
+    )
 
 
-def _build_class_table(report: Report, subject: Subject) -> Iterator[Table]:
+def _build_class_table(report: Report, subject: Subject) -> Iterator[ReportTable]:
     views = _name_views(report, subject.cohort)
     is_fitted_here = _REFITTED in views.values() and not _is_recalibrated_as_tuned(report, subject.cohort)
     if is_fitted_here:
@@ -84,15 +101,15 @@ def _build_class_table(report: Report, subject: Subject) -> Iterator[Table]:
         spanner = report.title_of(report.results.metric(metric, per_class=True))
         for view, title in shown.items():
             measures.append(MeasureColumns(metric, title=title, keys={"view": view}, spanner=spanner))
-    title = titled("Calibration by class, before and after", subject.name)
-    text = sentences(
+    title = qualify_title("Calibration by class, before and after", subject.name)
+    text = join_sentences(
         report.say("results of {whose}.", whose=subject.described),
         _IDEAL_BY_CONSTRUCTION if is_fitted_here else "",
         _describe_target_mix(report),
     )
-    ((_, rows),) = class_rows([subject], with_cases=True)
+    ((_, rows),) = build_class_rows([subject], with_cases=True)
     caption = Caption("class-recalibration", title, text, expects=("models", "classes"))
-    return across(report, caption, ["Class"], [("", rows)], measures)
+    return tabulate_across(report, caption, ["Class"], [("", rows)], measures)
 
 
 def _build_recalibration_blocks(report: Report) -> Iterator[Block]:
@@ -106,12 +123,12 @@ def _build_recalibration_blocks(report: Report) -> Iterator[Block]:
     for view in recalibrated_views:
         for subject in report.with_probabilities:
             if subject.place(view) in report.results.curves:
-                yield from figures_of(report, subject, view, _FIGURE_QUALIFIERS[views[view]])
+                yield from draw_calibration_curves(report, subject, view, _FIGURE_QUALIFIERS[views[view]])
 
 
 def build_recalibration_section(report: Report) -> Iterator[Block]:
     """Yield the section on the probabilities before and after recalibration, if there was any."""
-    return headed("Recalibration", _build_recalibration_blocks(report))
+    return add_heading("Recalibration", _build_recalibration_blocks(report))
 
 
 def _list_rebalancing_columns(report: Report) -> dict[Cohort, list[MeasureColumns]]:
@@ -130,7 +147,7 @@ def _list_rebalancing_columns(report: Report) -> dict[Cohort, list[MeasureColumn
     return columns
 
 
-@draws("rebalancing", "a result of compare_rebalancing")
+@declare_figure("rebalancing", "a result of compare_rebalancing")
 def _draw_rebalancing(report: Report) -> Iterator[Figure]:
     caption = (
         f"Out-of-fold results under each correction, with {report.level} confidence intervals. The "
@@ -147,25 +164,27 @@ def _draw_rebalancing(report: Report) -> Iterator[Figure]:
             rows.append(ForestRow(model, cells))
         # Only the intercept has keys, and its ideal value is 0.
         columns = [ForestColumn(column.title, guide=0 if column.keys else None) for column in measures]
-        heading = cohort_title(cohort.name)
-        legend = legend_of(list(views.values())) if len(views) > 1 else ()
-        drawings = draw_forest(frame(report, heading, legend), rows, columns)
-        title = titled("Discrimination, calibration and balanced accuracy by method", heading)
-        yield from figures("rebalancing", title, drawings, caption)
+        heading = format_cohort(cohort.name)
+        legend = build_legend(list(views.values())) if len(views) > 1 else ()
+        drawings = draw_forest(build_frame(report, heading, legend), rows, columns)
+        title = qualify_title("Discrimination, calibration and balanced accuracy by method", heading)
+        yield from build_figures("rebalancing", title, drawings, caption)
 
 
 def _build_rebalancing_blocks(report: Report) -> Iterator[Block]:
     for cohort, measures in _list_rebalancing_columns(report).items():
-        title = titled("Results by method", cohort_title(cohort.name))
+        title = qualify_title("Results by method", format_cohort(cohort.name))
         caption = Caption("corrections", title, "Out-of-fold results.", expects=("models",))
-        rows = rater_rows(report, cohort, cohort.models)
-        yield from across(report, caption, ["Method"], [("", rows)], [*measures, MeasureColumns("accuracy")])
+        rows = build_rater_rows(report, cohort, cohort.models)
+        yield from tabulate_across(
+            report, caption, ["Method"], [("", rows)], [*measures, MeasureColumns("accuracy")]
+        )
     yield from _draw_rebalancing(report)
 
 
 def build_rebalancing_section(report: Report) -> Iterator[Block]:
     """Yield the section on what each correction for class imbalance does to one model."""
-    return headed("Corrections for class imbalance", _build_rebalancing_blocks(report))
+    return add_heading("Corrections for class imbalance", _build_rebalancing_blocks(report))
 
 
 def describe_recalibration_methods(report: Report, cite: Citations) -> Iterator[str]:

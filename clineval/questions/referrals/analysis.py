@@ -12,20 +12,19 @@ import numpy as np
 
 from clineval.core.cases import NO_TRUTH, Cases, Flags, Floats, Rater
 from clineval.core.labels import fold_text
-from clineval.engine.cohorts import CohortCases, doctors_of
+from clineval.engine.cohorts import CohortCases, split_by_doctor
 from clineval.engine.context import Context, Output
-from clineval.engine.estimates import direction_of
-from clineval.engine.raters import each_run
+from clineval.engine.estimates import find_direction
+from clineval.engine.raters import get_runs
 from clineval.inputs.study import Study
 from clineval.intervals.bootstrap import Tail
 from clineval.intervals.resampler import Resampler
 from clineval.measures.catalogue import find_measure
 from clineval.questions.referrals.results import ReferralFinding
-from clineval.results.caveats import CaveatKind, caveat
-from clineval.results.estimates import Estimate, Key
-from clineval.results.findings import Finding
+from clineval.results.doubts import Finding
+from clineval.results.estimates import CaveatKind, Estimate, Key, make_caveat
 from clineval.results.keys import DOCTORS, Group
-from clineval.results.methods import Method
+from clineval.results.metrics import Method
 
 # A doctor who saw _ENOUGH_PATIENTS is compared. A small study asks for fewer, down to _FEWEST_PATIENTS.
 _ENOUGH_PATIENTS = 30
@@ -124,7 +123,7 @@ class _Contraction:
         is_positive = self._mark_positives(is_sought)[referred]
         budgets = shares * weights[seen].sum(axis=0)
         positives, bounds = [], []
-        for run in each_run(model):
+        for run in get_runs(model):
             scores = _score_cases(run, is_sought)
             positives.append(_count_among_highest(scores[referred], is_positive, weights[referred], budgets))
             # A case with neither a diagnosis nor a score might have stood first.
@@ -198,9 +197,9 @@ class _Contraction:
             denominator=float(n_cases),
             cases=n_cases,
             methods=(Method.REPAIRED,),
-            caveats=(caveat(CaveatKind.MEAN_OF_RUNS, n_runs),) if n_runs else (),
+            caveats=(make_caveat(CaveatKind.MEAN_OF_RUNS, n_runs),) if n_runs else (),
             is_difference=bool(key.versus),
-            direction=direction_of(low, high) if key.versus else "",
+            direction=find_direction(low, high) if key.versus else "",
         )
 
     def check_random_assignment(self) -> float:
@@ -228,7 +227,7 @@ def _select_doctors(cohort: CohortCases) -> tuple[dict[Group, Flags], int]:
     cases, sizes = cohort.entered, cohort.finished.doctors
     most_patients = max((size.patients for size in sizes.values()), default=0)
     min_patients = max(_FEWEST_PATIENTS, min(_ENOUGH_PATIENTS, most_patients // 2))
-    seen = {Group(cohort.group.cohort, level): mask for level, mask in doctors_of(cases).items()}
+    seen = {Group(cohort.group.cohort, level): mask for level, mask in split_by_doctor(cases).items()}
     doctors = [doctor for doctor in seen if sizes[doctor].patients >= min_patients]
     doctors.sort(key=lambda doctor: -np.mean(cases.truth[seen[doctor]] != NO_TRUTH))
     return {doctor: seen[doctor] for doctor in doctors}, min_patients

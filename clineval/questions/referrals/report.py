@@ -7,16 +7,24 @@ from functools import partial
 import numpy as np
 
 from clineval.questions.referrals.results import ReferralFinding
-from clineval.report.blocks import Block, Figure, Paragraph, Table
-from clineval.report.figures.charts import draws, figures, frame, titled
-from clineval.report.figures.looks import LOOKS
+from clineval.report.blocks import Block, Figure, Paragraph, ReportTable
+from clineval.report.cells import COUNTED
+from clineval.report.figures.charts import build_figures, build_frame, declare_figure, qualify_title
+from clineval.report.figures.drawing import LOOKS, Scale
 from clineval.report.figures.panels import Panel, Trace, draw_panels
-from clineval.report.figures.scales import Scale
-from clineval.report.phrases import Phrase, clauses, counted, joined, phrase, which_cohort, who
+from clineval.report.findings import Priority, Statement, add_consequences, describe_each_cohort, get_findings
+from clineval.report.phrases import (
+    Phrase,
+    join_clauses,
+    join_words,
+    name_cohort,
+    name_rater,
+    phrase,
+    pluralize,
+)
 from clineval.report.references import Citations
-from clineval.report.report import Report, Subject, headed, sentences
-from clineval.report.statement import Priority, Statement, followed_by, found, in_each
-from clineval.report.tables import COUNTED, Caption, MeasureColumns, RowSource, across
+from clineval.report.report import Report, Subject, add_heading, join_sentences
+from clineval.report.tables import Caption, MeasureColumns, RowSource, tabulate_across
 from clineval.results.estimates import Estimate
 from clineval.results.keys import DOCTORS, Group
 
@@ -76,10 +84,10 @@ def _list_doctors(subject: Subject) -> list[Group]:
 
 
 def _name_label(report: Report, label: str) -> str:
-    return label or joined(report.results.options.referred_for)
+    return label or join_words(report.results.options.referred_for)
 
 
-def _build_doctor_table(report: Report, subject: Subject, label: str) -> Iterator[Table]:
+def _build_doctor_table(report: Report, subject: Subject, label: str) -> Iterator[ReportTable]:
     text = report.say(
         "$cases of {name} that each doctor found, and that {whose} would find by referring the same share.",
         name=_name_label(report, label),
@@ -95,24 +103,24 @@ def _build_doctor_table(report: Report, subject: Subject, label: str) -> Iterato
         for group, name in names.items()
     ]
     measures = [MeasureColumns("referral_rate", COUNTED, keys={"rater": DOCTORS}), *_FOUND_COLUMNS]
-    title = titled("The model against each doctor", subject.name)
+    title = qualify_title("The model against each doctor", subject.name)
     caption = Caption("referrals", title, text, report.words(_BOUND_NOTE), expects=())
-    return across(report, caption, [""], [("", rows)], measures)
+    return tabulate_across(report, caption, [""], [("", rows)], measures)
 
 
-def _build_class_table(report: Report, subject: Subject, labels: Sequence[str]) -> Iterator[Table]:
+def _build_class_table(report: Report, subject: Subject, labels: Sequence[str]) -> Iterator[ReportTable]:
     rows = [RowSource([label], partial(_get_row, subject, label=label)) for label in labels]
     rate = _get_row(subject, "referral_rate", rater=DOCTORS)
     text = report.say(
         "all doctors but the most lenient, who saw {cases}, against {whose} at their share of referrals. The "
         "model ranks for one class at a time, while a doctor refers for any of them, so this favours the "
         "model.",
-        cases=counted(rate.cases if rate else 0, "$case"),
+        cases=pluralize(rate.cases if rate else 0, "$case"),
         whose=subject.described,
     )
-    title = titled("The model against the doctors, by class", subject.name)
+    title = qualify_title("The model against the doctors, by class", subject.name)
     caption = Caption("class-referrals", title, text, report.words(_BOUND_NOTE), expects=())
-    return across(report, caption, ["Class"], [("", rows)], _FOUND_COLUMNS)
+    return tabulate_across(report, caption, ["Class"], [("", rows)], _FOUND_COLUMNS)
 
 
 def _stack_per_thousand(rows: Sequence[Estimate | None]) -> np.ndarray:
@@ -140,7 +148,7 @@ def _build_panel(report: Report, subject: Subject, label: str) -> Panel:
     return Panel(title, traces, x=Scale.over(0, rates.max()), y=Scale.over(0, highest))
 
 
-@draws("referrals", "the option referred_by, and no more than two classes sought")
+@declare_figure("referrals", "the option referred_by, and no more than two classes sought")
 def _draw_referrals(report: Report) -> Iterator[Figure]:
     panels: list[Panel] = []
     for subject in _list_subjects(report):
@@ -149,12 +157,12 @@ def _draw_referrals(report: Report) -> Iterator[Figure]:
             panels += (_build_panel(report, subject, label) for label in labels)
     legend = [("The model, by contraction", _MODEL_LOOK), ("Each doctor", _DOCTOR_LOOK)]
     x_title = report.words("Share of $cases referred")
-    drawings = draw_panels(frame(report, legend=legend), panels, x_title, _FOUND_TITLE)
+    drawings = draw_panels(build_frame(report, legend=legend), panels, x_title, _FOUND_TITLE)
     caption = report.words(
         f"$Cases found against the share referred, with {report.level} confidence intervals. A doctor under "
         "the line found fewer than the model would."
     )
-    return figures("referrals-curve", "The model against the referring doctors", drawings, caption)
+    return build_figures("referrals-curve", "The model against the referring doctors", drawings, caption)
 
 
 def _describe_doctors_left_out(report: Report, subject: Subject) -> str:
@@ -165,9 +173,9 @@ def _describe_doctors_left_out(report: Report, subject: Subject) -> str:
         return ""
     return report.say(
         "left out{where} for having seen too few patients: {doctors}, with {cases}.",
-        where=phrase(" in {cohort}", cohort=which_cohort(cohort.name)) if cohort.name else "",
-        doctors=counted(len(case_counts), "doctor"),
-        cases=counted(sum(case_counts), "$case"),
+        where=phrase(" in {cohort}", cohort=name_cohort(cohort.name)) if cohort.name else "",
+        doctors=pluralize(len(case_counts), "doctor"),
+        cases=pluralize(sum(case_counts), "$case"),
     )
 
 
@@ -183,7 +191,7 @@ def _build_blocks(report: Report) -> Iterator[Block]:
     notes = [_describe_doctors_left_out(report, subject) for subject in subjects]
     if not all(_list_doctors(subject) for subject in subjects):
         notes.append(_WITHHELD_NOTE.format(report.results.options.min_patients))
-    yield Paragraph(sentences(introduction, report.say(_ASSUMPTION + "."), *notes))
+    yield Paragraph(join_sentences(introduction, report.say(_ASSUMPTION + "."), *notes))
     for subject in subjects:
         labels = _list_sought_labels(subject)
         if len(labels) > _MOST_CLASSES_IN_DETAIL:
@@ -196,7 +204,7 @@ def _build_blocks(report: Report) -> Iterator[Block]:
 
 def build_referrals_section(report: Report) -> Iterator[Block]:
     """Yield the section on the model against the referring doctors, if they were compared."""
-    return headed("The referring doctors", _build_blocks(report))
+    return add_heading("The referring doctors", _build_blocks(report))
 
 
 def _describe_difference(lead: Subject, row: Estimate) -> Phrase:
@@ -204,7 +212,7 @@ def _describe_difference(lead: Subject, row: Estimate) -> Phrase:
     return phrase(
         "at the doctors' own share of referrals, {who} would find {amount} $cases{of} than they did: "
         "difference {row} for each $case seen, with a bound of {bound:value}",
-        who=who(lead.rater),
+        who=name_rater(lead.rater),
         amount=_AMOUNTS[row.direction],
         of=phrase(" of {label}", label=label) if label else "",
         row=row,
@@ -217,11 +225,11 @@ def _describe_comparison(lead: Subject) -> Phrase | None:
     labels = _list_sought_labels(lead)
     rows = [row for label in labels if (row := _get_row(lead, "cases_found", label, versus=DOCTORS))]
     if len(rows) <= _MOST_CLASSES_IN_DETAIL:
-        return clauses([_describe_difference(lead, row) for row in rows])
+        return join_clauses([_describe_difference(lead, row) for row in rows])
     return phrase(
         "at the doctors' own share of referrals, {who} would find clearly more $cases in {more} of {all} "
         "classes and clearly fewer in {fewer}, each class taken alone",
-        who=who(lead.rater),
+        who=name_rater(lead.rater),
         all=len(rows),
         more=sum(row.direction == "higher" for row in rows) or "none",
         fewer=sum(row.direction == "lower" for row in rows) or "none",
@@ -230,13 +238,13 @@ def _describe_comparison(lead: Subject) -> Phrase | None:
 
 def _describe_doubts(lead: Subject) -> Phrase | None:
     """Say why the cohort has no comparison with the doctors, or why it may be unfair."""
-    if findings := found(lead, ReferralFinding.NO_DOCTORS_TO_COMPARE):
+    if findings := get_findings(lead, ReferralFinding.NO_DOCTORS_TO_COMPARE):
         return phrase(
             "no comparison with the doctors was possible: it needs a model, and two doctors who each saw "
             "{least} patients",
             **findings[0].numbers,
         )
-    if found(lead, ReferralFinding.UNLIKE_DOCTORS):
+    if get_findings(lead, ReferralFinding.UNLIKE_DOCTORS):
         return Phrase(
             "the model scores the doctors' patients differently, so they do not seem to come at random, and "
             "the comparison may be unfair"
@@ -246,11 +254,11 @@ def _describe_doubts(lead: Subject) -> Phrase | None:
 
 def describe_referrals(report: Report) -> Iterator[Statement]:
     """Yield the finding on the model against the referring doctors, with any doubts about it."""
-    comparisons = followed_by(in_each(report, _describe_comparison), _ASSUMPTION)
+    comparisons = add_consequences(describe_each_cohort(report, _describe_comparison), _ASSUMPTION)
     yield Statement(
         "Model against the referring doctors",
         Priority.REFERRALS,
-        comparisons + in_each(report, _describe_doubts),
+        comparisons + describe_each_cohort(report, _describe_doubts),
         shown_in=("referrals", "class-referrals"),
     )
 

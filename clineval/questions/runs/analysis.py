@@ -8,20 +8,20 @@ import numpy as np
 
 from clineval.core.cases import Cases, Flags, Rater
 from clineval.engine.case_set import CaseSet, Request
-from clineval.engine.cohorts import CohortViews, with_sampled_mix
+from clineval.engine.cohorts import CohortViews, unfix_class_mix
 from clineval.engine.context import Context, Output
-from clineval.engine.raters import each_run, folds_of, in_fold, only_on
-from clineval.engine.requests import matrix_of
-from clineval.engine.spread import spreads
+from clineval.engine.estimates import compute_spreads
+from clineval.engine.raters import flag_fold, get_runs, restrict_rater, split_by_fold
+from clineval.engine.requests import build_confusion_matrix
 from clineval.intervals.contrast import Contrast
 from clineval.measures.catalogue import list_performance_measures
 from clineval.measures.measure import Measure
 from clineval.measures.runs import get_distinct_runs
 from clineval.questions.runs.results import FoldSpread, RunFinding
+from clineval.results.doubts import Finding
 from clineval.results.estimates import Estimate
-from clineval.results.findings import Finding
-from clineval.results.keys import Group, Level, Place
-from clineval.results.methods import Method
+from clineval.results.keys import Group, Level, RaterKey
+from clineval.results.metrics import Method
 
 
 def _list_overall_measures() -> list[Measure]:
@@ -48,7 +48,7 @@ def score_each_run(context: Context) -> Iterator[Output]:
                 for measure, sample in case_set.samples_for(_list_overall_measures(), run):
                     yield case_set.request_one(measure, sample, rater=model.name, group=group)
                 if calls := case_set.sample(run):
-                    yield matrix_of(calls, Place(model.name, group))
+                    yield build_confusion_matrix(calls, RaterKey(model.name, group))
 
 
 def score_each_fold(context: Context) -> Iterator[Request]:
@@ -58,7 +58,7 @@ def score_each_fold(context: Context) -> Iterator[Request]:
     for cohort in context.scored:
         models_by_fold: dict[Level, list[Rater]] = {}
         for model in cohort.main.cases.select_raters("model"):
-            for fold in folds_of(model):
+            for fold in split_by_fold(model):
                 models_by_fold.setdefault(fold, []).append(model)
         subgroups = {case_set.group for case_set in cohort.case_sets}
         for fold, models in models_by_fold.items():
@@ -75,9 +75,9 @@ def score_each_fold(context: Context) -> Iterator[Request]:
 
 def _build_fold_case_set(main: CaseSet, fold: Level, models: list[Rater]) -> CaseSet:
     """Return a case set with each model on its own fold of that name; with runs, each run on its own."""
-    raters = tuple(only_on(model, partial(in_fold, fold=fold)) for model in models)
+    raters = tuple(restrict_rater(model, partial(flag_fold, fold=fold)) for model in models)
     cases = replace(main.cases, raters=raters).take(np.any([rater.given for rater in raters], axis=0))
-    return replace(with_sampled_mix(main), cases=cases, group=Group(main.group.cohort, fold))
+    return replace(unfix_class_mix(main), cases=cases, group=Group(main.group.cohort, fold))
 
 
 def compute_fold_spreads(context: Context) -> Iterator[FoldSpread]:
@@ -92,7 +92,7 @@ def compute_fold_spreads(context: Context) -> Iterator[FoldSpread]:
                     continue
                 rows = (context.estimates.like(pooled, group=fold) for fold in model.folds)
                 values = [[row.estimate] for row in rows if row]
-                if values and (spread := spreads(np.array(values))[0]):
+                if values and (spread := compute_spreads(np.array(values))[0]):
                     yield FoldSpread(pooled.key, spread)
 
 
@@ -104,7 +104,7 @@ def find_patients_across_folds(context: Context) -> Iterator[Finding]:
     for cohort in context.cohorts:
         cases = cohort.entered
         for model in cases.select_raters("model"):
-            leaked = np.any([_mask_leaked_cases(cases, run) for run in each_run(model)], axis=0)
+            leaked = np.any([_mask_leaked_cases(cases, run) for run in get_runs(model)], axis=0)
             if leaked.any():
                 numbers = {"patients": len(np.unique(cases.patient[leaked])), "cases": int(leaked.sum())}
                 yield Finding(RunFinding.PATIENTS_ACROSS_FOLDS, cohort.group, model.name, numbers=numbers)
@@ -112,7 +112,7 @@ def find_patients_across_folds(context: Context) -> Iterator[Finding]:
 
 def _mask_leaked_cases(cases: Cases, run: Rater) -> Flags:
     """Mark the cases of the patients who have cases in more than one fold."""
-    fold_masks = list(folds_of(run).values())
+    fold_masks = list(split_by_fold(run).values())
     folds_per_patient = np.zeros(cases.patient.max() + 1, dtype=int)
     for mask in fold_masks:
         folds_per_patient[np.unique(cases.patient[mask])] += 1

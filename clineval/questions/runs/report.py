@@ -6,35 +6,49 @@ from functools import partial
 from typing import Any
 
 from clineval.questions.runs.results import FoldSpread, RunFinding
-from clineval.report.blocks import Block, Cell, Column, Figure, Paragraph, Quantity, Subhead, Table
-from clineval.report.figures.charts import draws, figures, frame, legend_of, overlays, titled
+from clineval.report.blocks import (
+    Block,
+    Cell,
+    Figure,
+    Paragraph,
+    Quantity,
+    ReportColumn,
+    ReportTable,
+    Subhead,
+)
+from clineval.report.cells import EstimateCell, build_count_cell, format_value_head
+from clineval.report.descriptions import describe_withheld_folds
+from clineval.report.figures.charts import (
+    build_figures,
+    build_frame,
+    build_legend,
+    declare_figure,
+    qualify_title,
+    split_series,
+)
 from clineval.report.figures.forest import ForestColumn, ForestRow, draw_forest
+from clineval.report.findings import Priority, Statement, add_consequences, describe_each_cohort, get_findings
 from clineval.report.numbers import POINTS_IN_SHORT
 from clineval.report.phrases import (
     Phrase,
-    clauses,
-    cohort_title,
-    counted,
-    in_units,
+    abridge,
+    attach_units,
+    describe_range,
+    describe_spread,
+    format_cohort,
+    join_clauses,
+    name_estimate,
+    name_rater,
     phrase,
-    ranging,
-    rater_title,
-    some,
-    varied,
-    what,
-    who,
+    pluralize,
 )
 from clineval.report.references import Citations
-from clineval.report.report import PATIENTS_NOT_TRAINING, Report, Subject, headed, sentences
-from clineval.report.statement import Priority, Statement, followed_by, found, in_each
-from clineval.report.tables import Caption, EstimateCell, Getter, Row, count_cell, table
-from clineval.report.tables.cells import bare_head
-from clineval.report.withheld import withheld_folds
-from clineval.results.caveats import CaveatKind
-from clineval.results.counts import Size
-from clineval.results.estimates import Spread
+from clineval.report.report import PATIENTS_NOT_TRAINING, Report, Subject, add_heading, join_sentences
+from clineval.report.tables import Caption, EstimateGetter, Row, tabulate_rows
+from clineval.results.estimates import CaveatKind, Spread
 from clineval.results.keys import Group
-from clineval.results.methods import Method
+from clineval.results.metrics import Method
+from clineval.results.summaries import Size
 
 _N_METRICS = 3  # the first of the headline metrics
 _MOST_LISTED = 25  # runs or folds of one model
@@ -46,11 +60,11 @@ def build_runs_section(report: Report) -> Iterator[Block]:
     models_by_kind = {"runs": report.with_runs, "folds": _list_models_with_folds(report)}
     title = " and ".join(kind for kind, models in models_by_kind.items() if models).capitalize()
     if title and report.results.has_reference:
-        yield from headed(title, _build_blocks(report))
+        yield from add_heading(title, _build_blocks(report))
 
 
 def _build_blocks(report: Report) -> Iterator[Block]:
-    if withheld := withheld_folds(report):
+    if withheld := describe_withheld_folds(report):
         yield Paragraph(withheld)
     yield from _build_runs_table(report)
     yield from _draw_runs_forest(report)
@@ -95,10 +109,10 @@ class _PartsTable:
             len(size.classes) < len(model.size.classes) for model in parts for size in parts[model].values()
         )
 
-    def add_results(self, title: str, size: Size, get: Getter) -> None:
+    def add_results(self, title: str, size: Size, get: EstimateGetter) -> None:
         """Add a row with the counts and the estimate of each metric."""
         n_classes = len(size.classes) if self._lacks_classes else ""
-        cells: list[Cell | EstimateCell] = [title, count_cell(self._report, size.cases), n_classes]
+        cells: list[Cell | EstimateCell] = [title, build_count_cell(self._report, size.cases), n_classes]
         for row in map(get, self._metrics):
             has_other_cases = bool(row and row.cases != size.cases)
             cells += [EstimateCell(row, "fraction"), EstimateCell(row, says_cases=has_other_cases)]
@@ -123,17 +137,17 @@ class _PartsTable:
             self._rows.append([title, "", "", *cells])
 
     def _build_spread_cell(self, name: str, spread: Spread, fields: Sequence[str]) -> Quantity:
-        numbers = in_units(spread, self._report.results.metric(name))
+        numbers = attach_units(spread, self._report.results.metric(name))
         text = " to ".join(self._report.style.bare(numbers[field], POINTS_IN_SHORT) for field in fields)
         values = tuple(getattr(spread, field) for field in fields)
-        return Quantity(text, bare_head(self._report, numbers[fields[0]]), values)
+        return Quantity(text, format_value_head(self._report, numbers[fields[0]]), values)
 
-    def build(self, anchor: str, title: str, text: str) -> Iterator[Table]:
+    def build(self, anchor: str, title: str, text: str) -> Iterator[ReportTable]:
         """Yield the table, unless it is empty. `text` is its caption, and may have placeholders."""
         report = self._report
-        columns = [Column("", "left"), Column(report.words("$Cases")), Column("Classes")]
+        columns = [ReportColumn("", "left"), ReportColumn(report.words("$Cases")), ReportColumn("Classes")]
         for spanner in map(report.title_of, self._metrics):
-            columns += [Column("n/N", spanner=spanner), Column("Estimate", spanner=spanner)]
+            columns += [ReportColumn("n/N", spanner=spanner), ReportColumn("Estimate", spanner=spanner)]
         notes = []
         if self._lacks_classes:
             notes.append(
@@ -145,14 +159,14 @@ class _PartsTable:
             anchor,
             title,
             report.words(text),
-            sentences(*notes),
+            join_sentences(*notes),
             expects=("models", "cohorts"),
             explains_runs=True,
         )
-        return table(report, caption, columns, self._rows, "SD")
+        return tabulate_rows(report, caption, columns, self._rows, "SD")
 
 
-def _build_runs_table(report: Report) -> Iterator[Table]:
+def _build_runs_table(report: Report) -> Iterator[ReportTable]:
     models = report.with_runs
     runs = _PartsTable(report, {model: model.facts.runs for model in models})
     for model in models:
@@ -171,7 +185,7 @@ def _build_runs_table(report: Report) -> Iterator[Table]:
     return runs.build("runs", "Results of each run", text)
 
 
-def _build_folds_table(report: Report) -> Iterator[Table]:
+def _build_folds_table(report: Report) -> Iterator[ReportTable]:
     models = _list_models_with_folds(report)
     folds = _PartsTable(report, {model: model.facts.folds for model in models})
     for model in models:
@@ -193,28 +207,34 @@ def _build_folds_table(report: Report) -> Iterator[Table]:
     return folds.build("folds", "Results of each fold", text)
 
 
-@draws("runs", "a model with several runs", of_runs="")
+@declare_figure("runs", "a model with several runs", of_runs="")
 def _draw_runs_forest(report: Report) -> Iterator[Figure]:
     metrics = report.headlines(_N_METRICS)
     columns = [ForestColumn(report.title_of(metric)) for metric in metrics]
     for cohort in report.cohorts:
-        heading = cohort_title(cohort.name)
+        heading = format_cohort(cohort.name)
         shown = [
             model
             for model in report.with_runs
             if model.cohort is cohort and report.rater in (None, model.rater)
         ]
-        for models in overlays(shown):
+        for models in split_series(shown):
             caption = report.say(
                 "each run of {whose}, their mean and their ensemble. Each {level} confidence interval holds "
                 "the sampling of patients; the scatter between runs shows the luck of training.",
                 whose=report.whose(models),
                 level=report.level,
             )
-            legend = legend_of([rater_title(model.rater) for model in models]) if len(shown) > 1 else ()
+            legend = (
+                build_legend([report.title_of_rater(model.rater) for model in models])
+                if len(shown) > 1
+                else ()
+            )
             rows = list(_build_forest_rows(models, metrics))
-            drawings = draw_forest(frame(report, heading, legend), rows, columns)
-            yield from figures("runs-forest", titled("The runs side by side", heading), drawings, caption)
+            drawings = draw_forest(build_frame(report, heading, legend), rows, columns)
+            yield from build_figures(
+                "runs-forest", qualify_title("The runs side by side", heading), drawings, caption
+            )
 
 
 def _build_forest_rows(models: Sequence[Subject], metrics: Sequence[str]) -> Iterator[ForestRow]:
@@ -239,33 +259,35 @@ def describe_runs_and_folds(report: Report) -> Iterator[Statement]:
     yield Statement(
         "Patients in several folds",
         Priority.PATIENTS_ACROSS_FOLDS,
-        followed_by(in_each(report, _describe_patients_across_folds), consequence),
+        add_consequences(describe_each_cohort(report, _describe_patients_across_folds), consequence),
         "Split by patient and train again.",
     )
     note = f"the SD and range show how runs vary; the intervals hold {PATIENTS_NOT_TRAINING}"
-    runs = followed_by(in_each(report, _describe_run_spread), note)
+    runs = add_consequences(describe_each_cohort(report, _describe_run_spread), note)
     yield Statement("Runs", Priority.RUNS, runs, shown_in=("runs",))
-    yield Statement("Folds", Priority.FOLDS, in_each(report, _describe_fold_spread), shown_in=("folds",))
+    yield Statement(
+        "Folds", Priority.FOLDS, describe_each_cohort(report, _describe_fold_spread), shown_in=("folds",)
+    )
 
 
 def _join_first_models(parts: list[Phrase]) -> Phrase | None:
     """Join the clauses on the first few models, and mention any others."""
     if len(parts) > _MOST_MODELS_IN_FINDING:
         parts = [*parts[:_MOST_MODELS_IN_FINDING], Phrase("the like holds for other models")]
-    return clauses(parts)
+    return join_clauses(parts)
 
 
 def _describe_patients_across_folds(lead: Subject) -> Phrase | None:
     models_by_counts: dict[tuple[float, float], list[Phrase]] = {}
-    for finding in found(lead, RunFinding.PATIENTS_ACROSS_FOLDS):
+    for finding in get_findings(lead, RunFinding.PATIENTS_ACROSS_FOLDS):
         counts = (finding.numbers["patients"], finding.numbers["cases"])
-        models_by_counts.setdefault(counts, []).append(who(finding.rater))
+        models_by_counts.setdefault(counts, []).append(name_rater(finding.rater))
     parts = [
         phrase(
             "for {who}, {patients} had $cases in different folds ({cases} in all)",
-            who=some(models_by_counts[patients, cases]),
-            patients=counted(patients, "patient"),
-            cases=counted(cases, "$case"),
+            who=abridge(models_by_counts[patients, cases]),
+            patients=pluralize(patients, "patient"),
+            cases=pluralize(cases, "$case"),
         )
         for patients, cases in sorted(models_by_counts, reverse=True)
     ]
@@ -282,14 +304,14 @@ def _describe_run_spread(lead: Subject) -> Phrase | None:
         part = phrase(
             "between the {count} runs of {who}, {what} {varied}",
             count=len(model.facts.runs),
-            who=who(name),
-            what=what(row),
-            varied=varied(row.spread, row.metric),
+            who=name_rater(name),
+            what=name_estimate(row),
+            varied=describe_spread(row.spread, row.metric),
         )
         if ensemble := model.results.estimates.like(row, view="ensemble"):
             part = phrase("{runs}, and their ensemble had {ensemble}", runs=part, ensemble=ensemble)
         parts.append(part)
-    return clauses(parts[:_MOST_MODELS_IN_FINDING])
+    return join_clauses(parts[:_MOST_MODELS_IN_FINDING])
 
 
 def _describe_fold_spread(lead: Subject) -> Phrase | None:
@@ -300,13 +322,13 @@ def _describe_fold_spread(lead: Subject) -> Phrase | None:
         if row and (spread := _get_fold_spread(model, row.key.metric)):
             part = phrase(
                 "the results of {who} pool {count} folds, between which {what} {varied}",
-                who=who(name),
+                who=name_rater(name),
                 count=len(model.facts.folds),
-                what=what(row),
-                varied=varied(spread, row.metric),
+                what=name_estimate(row),
+                varied=describe_spread(spread, row.metric),
             )
             parts.append(part)
-    return clauses(parts[:_MOST_MODELS_IN_FINDING])
+    return join_clauses(parts[:_MOST_MODELS_IN_FINDING])
 
 
 def describe_differences_within_run_spread(lead: Subject) -> Phrase | None:
@@ -314,7 +336,7 @@ def describe_differences_within_run_spread(lead: Subject) -> Phrase | None:
 
     For each pair of models it names the first of the headline metrics to which it applies.
     """
-    findings = found(lead, RunFinding.WITHIN_SPREAD_OF_RUNS)
+    findings = get_findings(lead, RunFinding.WITHIN_SPREAD_OF_RUNS)
     parts_by_pair = {}
     for headline in lead.results.headlines[:_N_METRICS]:
         for finding in findings:
@@ -327,12 +349,12 @@ def describe_differences_within_run_spread(lead: Subject) -> Phrase | None:
                 parts_by_pair[finding.rater, versus] = phrase(
                     "the difference in {what} between {first} and {second}, {row:value}, is no larger than "
                     "that between the runs of {widest} ({lowest} to {highest})",
-                    what=what(row),
-                    first=who(finding.rater),
-                    second=who(versus),
+                    what=name_estimate(row),
+                    first=name_rater(finding.rater),
+                    second=name_rater(versus),
                     row=row,
-                    widest=who(widest),
-                    **in_units(spread, row.metric),
+                    widest=name_rater(widest),
+                    **attach_units(spread, row.metric),
                 )
     caution = _join_first_models(list(parts_by_pair.values()))
     return phrase("{caution}, so training again could change the order", caution=caution) if caution else None
@@ -350,7 +372,7 @@ def describe_run_methods(report: Report, cite: Citations) -> Iterator[str]:
         "the results of {whose} are means over {runs} runs: each measure was computed for each run on its "
         "own $cases, and averaged over the runs in which it was defined.",
         whose=report.whose(models),
-        runs=ranging([len(model.facts.runs) for model in models]),
+        runs=describe_range([len(model.facts.runs) for model in models]),
     )
     yield report.words(
         "In each resample a patient was drawn once, with the same weight in every run, so repeating $a_case "
@@ -387,7 +409,7 @@ def describe_fold_methods(report: Report, cite: Citations) -> Iterator[str]:
         "for {whose}, each $case was tested in one of {folds} folds, and the folds' predictions were "
         "pooled{within}.",
         whose=report.whose(models),
-        folds=ranging([len(model.facts.folds) for model in models]),
+        folds=describe_range([len(model.facts.folds) for model in models]),
         within=" within each run" if any(model.facts.runs for model in models) else "",
     )
     yield (

@@ -2,9 +2,8 @@
 
 from typing import NamedTuple
 
-from clineval.results.doubts import Doubt, Informs
+from clineval.results.doubts import Doubt, FindingKind, Informs
 from clineval.results.estimates import Key, Spread
-from clineval.results.findings import FindingKind
 
 
 class FoldSpread(NamedTuple):

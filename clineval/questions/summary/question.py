@@ -2,7 +2,7 @@
 
 from clineval.questions import Question, Section
 from clineval.questions.summary import report, report_findings
-from clineval.report.withheld import about_withheld_cohorts
+from clineval.report.descriptions import describe_withheld_cohorts
 
 QUESTION = Question(
     sections=[
@@ -10,5 +10,5 @@ QUESTION = Question(
         Section("contents", report.build_contents_section, on_console=False),
         Section("findings", report_findings.build_findings_section, on_console=False),
     ],
-    findings=[about_withheld_cohorts],
+    findings=[describe_withheld_cohorts],
 )

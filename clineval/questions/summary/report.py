@@ -9,34 +9,43 @@ from typing import NamedTuple
 
 import numpy as np
 
-from clineval.questions.agreement.report_overall import kappa_maps, overall_table
-from clineval.questions.performance.report_forest import forest_figures
+from clineval.questions.agreement.report_overall import build_agreement_table, draw_kappa_maps
+from clineval.questions.performance.report_figures import draw_class_forests
 from clineval.questions.probabilities.results import ProbabilityFinding
-from clineval.questions.readers.report_findings import judged_rows, leading_difference
-from clineval.questions.readers.report_rows import on_cases_read
-from clineval.questions.readers.report_subjects import reader_cohorts
-from clineval.report.blocks import Block, Contents, Figure, Heading, Paragraph, Table
-from clineval.report.figures.charts import Draw, drawn_classes, draws, figures, frame, whose_frame
+from clineval.questions.readers.report_findings import (
+    build_rows_on_cases_read,
+    find_leading_difference,
+    list_margin_rows,
+    list_reader_cohorts,
+)
+from clineval.report.blocks import Block, Contents, Figure, Heading, Paragraph, ReportTable
+from clineval.report.cells import COUNTED
+from clineval.report.figures.charts import (
+    Draw,
+    build_figures,
+    build_frame,
+    build_subject_frame,
+    declare_figure,
+    list_drawn_classes,
+)
+from clineval.report.figures.drawing import LOOKS, Scale
 from clineval.report.figures.forest import MARGIN, MEMBER, ForestColumn, ForestRow, draw_forest
-from clineval.report.figures.looks import LOOKS
 from clineval.report.figures.panels import Panel, Trace, draw_panels
-from clineval.report.figures.scales import Scale
-from clineval.report.findings import statements
-from clineval.report.numbers import POINTS, POINTS_IN_SHORT, Bare
-from clineval.report.page_room import LINES_IN_INCH, lines_on_page, lines_taken, room_on_first_page
+from clineval.report.findings import collect_statements
+from clineval.report.numbers import POINTS, POINTS_IN_SHORT, MetricValue
 from clineval.report.phrases import (
     Phrase,
-    counted,
-    in_sentence,
-    marked_title,
+    describe_range,
+    describe_size,
+    format_marked_cohort,
+    lower_metric_title,
+    name_cohort,
     phrase,
-    ranging,
-    rater_title,
-    size_in_words,
-    which_cohort,
+    pluralize,
 )
-from clineval.report.report import Report, Subject, headed, sentences
-from clineval.report.tables import COUNTED, Caption, MeasureColumns, RowSource, across, rater_rows
+from clineval.report.report import Report, Subject, add_heading, join_sentences
+from clineval.report.sections import LINES_PER_INCH, count_first_page_lines, count_page_lines, estimate_lines
+from clineval.report.tables import Caption, MeasureColumns, RowSource, build_rater_rows, tabulate_across
 from clineval.results.estimates import Estimate
 from clineval.results.finished import Cohort
 from clineval.results.keys import AVERAGE_AIDED, AVERAGE_READER, View
@@ -56,15 +65,15 @@ _SHORT_PAGE_SHARE = 0.75
 def describe_cohort_size(cohort: Cohort, *, has_reference: bool) -> Phrase:
     """Return a phrase such as "120 cases in the test cohort (4 classes of 18 to 40 cases)"."""
     pattern = "{size} in {cohort}" if cohort.name else "{size}"
-    size = phrase(pattern, size=size_in_words(cohort.size), cohort=which_cohort(cohort.name))
+    size = phrase(pattern, size=describe_size(cohort.size), cohort=name_cohort(cohort.name))
     class_sizes = list(cohort.size.classes.values())
     if not (has_reference and class_sizes):
         return size
     return phrase(
         "{size} ({classes} of {sizes} " + ("$case)" if max(class_sizes) == 1 else "$cases)"),
         size=size,
-        classes=counted(len(class_sizes), "class", "classes"),
-        sizes=ranging(class_sizes),
+        classes=pluralize(len(class_sizes), "class", "classes"),
+        sizes=describe_range(class_sizes),
     )
 
 
@@ -75,7 +84,7 @@ def build_introduction(report: Report) -> Paragraph:
     opening = "this study sets {raters} against a reference standard"
     if not results.has_reference:
         opening = "this study measures the agreement among {raters}"
-    parts = [phrase(opening, raters=[counted(count, noun) for noun, count in counts.items() if count])]
+    parts = [phrase(opening, raters=[pluralize(count, noun) for noun, count in counts.items() if count])]
     if results.found(ProbabilityFinding.CORRECTIONS):
         parts.append(Phrase("they are one model, under different ways of handling class imbalance"))
     cohorts = report.cohorts[:_MAX_COHORTS]
@@ -86,9 +95,9 @@ def build_introduction(report: Report) -> Paragraph:
         parts.append(phrase(pattern, shown=_MAX_COHORTS, all=len(report.cohorts)))
     if run_counts := [len(model.facts.runs) for model in report.with_runs]:
         pattern = "the results of {models} are means over {runs} runs"
-        parts.append(phrase(pattern, models=report.whose(report.with_runs), runs=ranging(run_counts)))
+        parts.append(phrase(pattern, models=report.whose(report.with_runs), runs=describe_range(run_counts)))
     not_a_test = report.not_a_test([cohort.group for cohort in report.cohorts])
-    return Paragraph(sentences(report.say("{parts:sentences}", parts=parts), not_a_test, report.notice))
+    return Paragraph(join_sentences(report.say("{parts:sentences}", parts=parts), not_a_test, report.notice))
 
 
 def _build_baseline_row(lead: Subject, view: View = "") -> RowSource:
@@ -115,13 +124,13 @@ def _build_headline_rows(report: Report, cohort: Cohort, max_rows: int) -> list[
     lead = report.subject(cohort)
     baseline = _build_baseline_row(lead)
     if cohort.is_told_by_its_average:
-        return [*rater_rows(report, cohort, readers), baseline]
+        return [*build_rater_rows(report, cohort, readers), baseline]
     rows: list[RowSource] = []
     for count in range(len(cohort.leaders), 0, -1):
         leaders = cohort.leaders[:count]
-        rows = rater_rows(report, cohort, leaders)
-        reader_rows = rater_rows(report, cohort, [name for name in readers if name not in leaders])
-        if subset_rows := on_cases_read(report, cohort, leaders):
+        rows = build_rater_rows(report, cohort, leaders)
+        reader_rows = build_rater_rows(report, cohort, [name for name in readers if name not in leaders])
+        if subset_rows := build_rows_on_cases_read(report, cohort, leaders):
             rows += [baseline, *subset_rows, *reader_rows, _build_baseline_row(lead, "read")]
         else:
             rows += [*reader_rows, baseline]
@@ -135,14 +144,14 @@ def _describe_unequal_reading(report: Report, cohorts: Sequence[Cohort]) -> str:
     for cohort in cohorts:
         if case_counts := report.subject(cohort).unequal_reading:
             pattern = "{read} in {cohort}" if cohort.name else "{read}"
-            counts.append(phrase(pattern, read=ranging(case_counts), cohort=which_cohort(cohort.name)))
+            counts.append(phrase(pattern, read=describe_range(case_counts), cohort=name_cohort(cohort.name)))
     pattern = "an average is over the $readers, each on the $cases that they read: {counts}."
     return report.say(pattern, counts=counts) if counts else ""
 
 
 def build_headline_table(
     report: Report, cohorts: Sequence[Cohort] = (), positive_class: str = ""
-) -> Iterator[Table]:
+) -> Iterator[ReportTable]:
     """Yield the table of the headline measures, beside those of guessing.
 
     Without `cohorts`, it shows the first few, or all on the console. With a `positive_class`, its
@@ -152,16 +161,18 @@ def build_headline_table(
         cohorts = report.cohorts if report.on_console else report.cohorts[:_MAX_COHORTS]
     if not report.results.has_reference:
         title = report.words("Agreement among the $readers")
-        return overall_table(report, cohorts, Caption("headline", title, numbered=False))
+        return build_agreement_table(report, cohorts, Caption("headline", title, numbered=False))
     max_rows = _MAX_HEADLINE_ROWS_ON_CONSOLE if report.on_console else _MAX_HEADLINE_ROWS // len(cohorts)
-    groups = [(marked_title(cohort), _build_headline_rows(report, cohort, max_rows)) for cohort in cohorts]
+    groups = [
+        (format_marked_cohort(cohort), _build_headline_rows(report, cohort, max_rows)) for cohort in cohorts
+    ]
     abstains = any(
         rater.abstains
         for cohort in cohorts
         for rater in cohort.raters
         if rater.role != "vote" or rater.name == cohort.lead
     )
-    footnote = sentences(
+    footnote = join_sentences(
         report.words("$A_case with no answer counts as wrong.") if abstains else "",
         _describe_unequal_reading(report, cohorts),
     )
@@ -173,13 +184,13 @@ def build_headline_table(
             title = f"{report.title_of(name)} for {positive_class}"
             measures.append(MeasureColumns(name, COUNTED, title, {"label": positive_class}))
         caption = replace(caption, expects=("models", "cohorts"))
-    return across(report, caption, [""], groups, measures)
+    return tabulate_across(report, caption, [""], groups, measures)
 
 
 def _choose_reader_metric(report: Report, cohorts: Sequence[Cohort]) -> str | None:
     """Return the metric on which the model or aid is compared with the readers, or else their headline."""
     leads = [report.subject(cohort) for cohort in cohorts]
-    rows = [leading_difference(lead, name) for lead in leads for name in (lead.rater, AVERAGE_AIDED)]
+    rows = [find_leading_difference(lead, name) for lead in leads for name in (lead.rater, AVERAGE_AIDED)]
     rows += [lead.headline(rater=AVERAGE_READER) for lead in leads]
     return next((row.key.metric for row in rows if row), None)
 
@@ -193,7 +204,7 @@ def _build_forest_rows(
     if row_per_reader:
         names += cohort.readers
     if len(report.cohorts) > 1:
-        yield ForestRow(marked_title(cohort))
+        yield ForestRow(format_marked_cohort(cohort))
     for name in names:
         subject = report.subject(cohort, name)
         members = [] if row_per_reader else members_by_average.get(name, [])
@@ -201,13 +212,13 @@ def _build_forest_rows(
         if row := subject.get(metric, view=subject.beside_readers if name in cohort.models else ""):
             estimates: list[list[Estimate | None]] = [[row], [subject.get(metric, versus=AVERAGE_READER)]]
             is_bold = row_per_reader and name not in cohort.readers
-            yield ForestRow(rater_title(name), estimates, is_bold, dots if len(dots) > 1 else ())
+            yield ForestRow(report.title_of_rater(name), estimates, is_bold, dots if len(dots) > 1 else ())
 
 
-@draws("against_readers", "a reference standard and readers")
+@declare_figure("against_readers", "a reference standard and readers")
 def draw_against_readers(report: Report) -> Iterator[Figure]:
     """Yield a forest plot of the models and the readers, with their differences from the average reader."""
-    cohorts = reader_cohorts(report)
+    cohorts = list_reader_cohorts(report)
     name = _choose_reader_metric(report, cohorts)
     if not name:
         return iter(())
@@ -218,7 +229,7 @@ def draw_against_readers(report: Report) -> Iterator[Figure]:
         rows += _build_forest_rows(report, cohort, name, row_per_reader=are_few)
     legend = [(report.words("Each $reader"), MEMBER)] if any(row.members for row in rows) else []
     caption = report.words(
-        f"The {in_sentence(metric)} on the $cases that were read, with {report.level} confidence intervals."
+        f"The {lower_metric_title(metric)} on the $cases that were read, with {report.level} confidence intervals."
     )
     differences = [row.estimates[1][0] for row in rows if row.estimates]
     if any(differences):
@@ -227,10 +238,10 @@ def draw_against_readers(report: Report) -> Iterator[Figure]:
             "the points on the left."
         )
     limit = None
-    if report.results.options.margin and any(row.key.metric == name for row in judged_rows(report)):
+    if report.results.options.margin and any(row.key.metric == name for row in list_margin_rows(report)):
         limit = -report.results.options.margin
         legend.append(("Margin of non-inferiority", MARGIN))
-        limit_text = report.style.bare(Bare(limit, metric, True))
+        limit_text = report.style.bare(MetricValue(limit, metric, True))
         caption += f" Non-inferiority is shown where its interval lies above {limit_text}."
     if any(report.style.in_points(row) for row in differences if row):
         caption += f" {POINTS_IN_SHORT}, {POINTS}."
@@ -239,20 +250,20 @@ def draw_against_readers(report: Report) -> Iterator[Figure]:
         ForestColumn(report.words("Difference from the average $reader"), guide=0, margin=limit),
     ]
     drawings = draw_forest(
-        frame(report, legend=legend),
+        build_frame(report, legend=legend),
         rows,
         columns,
         lambda row: report.style.interval(row, signed=row.is_difference),
     )
     title = "The model against the $readers" if any(cohort.models for cohort in cohorts) else "The $readers"
-    return figures("overview", report.words(title), drawings, caption)
+    return build_figures("overview", report.words(title), drawings, caption)
 
 
 def _trace_by_class_size(report: Report, subjects: Sequence[Subject], metric: str) -> Iterator[Trace]:
     for index, (subject, look) in enumerate(zip(subjects, LOOKS, strict=False)):
         points = [
             (subject.size.classes[name] * _SERIES_OFFSET**index, row.estimate, row.conf_low, row.conf_high)
-            for name in drawn_classes(report, [subject])
+            for name in list_drawn_classes(report, [subject])
             if (row := subject.defined(metric, label=name))
         ]
         if points:
@@ -260,7 +271,7 @@ def _trace_by_class_size(report: Report, subjects: Sequence[Subject], metric: st
             yield Trace(replace(look, dashes=None), sizes, values, (low, high), points=True)
 
 
-@draws("class_sizes", "a reference standard")
+@declare_figure("class_sizes", "a reference standard")
 def draw_by_class_size(report: Report) -> Iterator[Figure]:
     """Yield a plot of each class's results against its size, for more classes than can be named."""
     subjects = [subject for subject in report.subjects if subject.size.classes][: len(LOOKS)]
@@ -282,15 +293,15 @@ def draw_by_class_size(report: Report) -> Iterator[Figure]:
         terms=" PPV, positive predictive value." if makes_calls else "",
     )
     x_title = report.words("$Cases in the class (logarithmic scale)")
-    drawings = draw_panels(whose_frame(report, subjects), panels, x_title, "")
-    return figures("overview", "Results by size of class", drawings, caption)
+    drawings = draw_panels(build_subject_frame(report, subjects), panels, x_title, "")
+    return build_figures("overview", "Results by size of class", drawings, caption)
 
 
 def build_finding_paragraphs(report: Report, but: Collection[str] = ()) -> list[Paragraph]:
     """Return a paragraph for each finding, the most important first, except for the topics in `but`."""
     return [
         Paragraph(statement.text(report), lead=report.words(statement.topic) + ".")
-        for statement in statements(report)
+        for statement in collect_statements(report)
         if statement.topic not in but
     ]
 
@@ -310,10 +321,10 @@ def _fit_figure(report: Report, draw: Draw, lines: float) -> Figure | None:
     parts = list(draw(report))
     if len(parts) != 1:
         return None
-    excess_lines = lines_taken(report, parts) - lines
+    excess_lines = estimate_lines(parts) - lines
     if excess_lines <= 0:
         return parts[0]
-    inches = parts[0].drawing.height - excess_lines / LINES_IN_INCH
+    inches = parts[0].drawing.height - excess_lines / LINES_PER_INCH
     if inches < _MIN_FIGURE_INCHES:
         return None
     figure = next(draw(replace(report, room=replace(report.room, height=inches))))
@@ -333,15 +344,15 @@ def lay_out_summary(report: Report) -> FirstPage:
         return [Heading("Main findings", level=2), *findings[:count]] if count else []
 
     def count_spare_lines(count: int) -> float:
-        return room_on_first_page(report) - lines_taken(report, [*opening, *list_findings(count)])
+        return count_first_page_lines(report) - estimate_lines([*opening, *list_findings(count)])
 
     most = min(len(findings), _MAX_FINDINGS)
     while most and count_spare_lines(most) < 0:
         most -= 1
     fewest = min(_FINDINGS_BEFORE_FIGURE, most)
-    candidates = [draw_against_readers, forest_figures, draw_by_class_size]
+    candidates = [draw_against_readers, draw_class_forests, draw_by_class_size]
     if not report.results.has_reference:
-        candidates = [kappa_maps]
+        candidates = [draw_kappa_maps]
     for counts in (range(most, fewest - 1, -1), range(fewest - 1, 0, -1)):
         for draw, count in product(candidates, counts):
             if figure := _fit_figure(report, draw, count_spare_lines(count)):
@@ -366,14 +377,6 @@ def build_contents_section(report: Report) -> Iterator[Block]:
     """Yield the contents. They start a new page, unless a short summary would leave much of its own blank."""
     new_page = True
     if "summary" in report.template.whole_sections:
-        summary_lines = lines_taken(report, lay_out_summary(report).blocks)
-        new_page = summary_lines >= _SHORT_PAGE_SHARE * lines_on_page(report)
-    return headed("Contents", [Contents()], new_page=new_page)
-
-
-Page = FirstPage  # RENAMED
-finding_paragraphs = build_finding_paragraphs  # RENAMED
-has_figure = is_on_first_page  # RENAMED
-headline_table = build_headline_table  # RENAMED
-introduction = build_introduction  # RENAMED
-page = lay_out_summary  # RENAMED
+        summary_lines = estimate_lines(lay_out_summary(report).blocks)
+        new_page = summary_lines >= _SHORT_PAGE_SHARE * count_page_lines(report)
+    return add_heading("Contents", [Contents()], new_page=new_page)

@@ -8,17 +8,16 @@ import numpy as np
 from clineval.core.cases import Floats, Ints, Rater
 from clineval.core.labels import format_list
 from clineval.engine.case_set import CaseSet, Request
-from clineval.engine.cohorts import CohortViews, levels_of, scored_cases
+from clineval.engine.cohorts import CohortViews, drop_unscored, split_by_level
 from clineval.engine.context import Context, Output
-from clineval.engine.raters import usable
+from clineval.engine.raters import flag_usable
 from clineval.measures.catalogue import find_measure
 from clineval.measures.sample import Sample
 from clineval.questions.target_mix.results import MixFinding
-from clineval.results.caveats import CaveatKind, caveat
-from clineval.results.estimates import Estimate, Key
-from clineval.results.findings import Finding
+from clineval.results.doubts import Finding
+from clineval.results.estimates import CaveatKind, Estimate, Key, make_caveat
 from clineval.results.keys import Level
-from clineval.results.quotes import quote
+from clineval.results.wording import quote
 
 
 def build_target_view(views: CohortViews) -> Iterator[CaseSet]:
@@ -28,7 +27,7 @@ def build_target_view(views: CohortViews) -> Iterator[CaseSet]:
     if isinstance(target, np.ndarray):
         yield reweight_to_mix(views.main, target)
     elif target is not None and study.cohort is not None and target != views.main.group.name:
-        in_target = levels_of(study.cases, study.cohort)[Level(study.cohort, target)]
+        in_target = split_by_level(study.cases, study.cohort)[Level(study.cohort, target)]
         sizes = study.cases.take(in_target).class_sizes
         yield reweight_to_mix(views.main, sizes / sizes.sum())
 
@@ -59,11 +58,11 @@ def find_absent_classes(context: Context) -> Iterator[Output]:
 def _explain_missing_results(case_set: CaseSet, rater: Rater) -> Iterator[Estimate]:
     """Yield rows with a reason and no value, if the rater's cases lack a class and cannot be reweighted."""
     for measure in (find_measure("accuracy"), find_measure("brier")):  # one of calls, one of probabilities
-        n_cases = int(usable(rater, measure.needs).sum())
+        n_cases = int(flag_usable(rater, measure.needs).sum())
         absent = case_set.lacking_for(rater, measure.needs)
         if n_cases and absent:
             key = Key(measure.name, rater.name, group=case_set.group, view=case_set.view)
-            reason = caveat(
+            reason = make_caveat(
                 CaveatKind.LACKS_TARGET_CLASSES, format_list(quote("label", name) for name in absent)
             )
             yield Estimate(key, measure.metric, denominator=float(n_cases), cases=n_cases, caveats=(reason,))
@@ -77,9 +76,9 @@ def request_mix_effect(context: Context) -> Iterator[Request]:
     target, column = context.study.target_mix, context.study.cohort
     if not isinstance(target, str) or column is None or not context.scored:
         return
-    pooled = scored_cases(context.whole)
+    pooled = drop_unscored(context.whole)
     pooled = replace(pooled, strata=pooled.cases.factors[column].codes)
-    masks = levels_of(pooled.cases, column)
+    masks = split_by_level(pooled.cases, column)
     target_rows = np.flatnonzero(masks[Level(column, target)])
     for cohort in context.scored:
         if "target" not in cohort.views:
@@ -103,6 +102,3 @@ def _attach_target_rows(sample: Sample, target_rows: Ints) -> Sample:
     """Return a copy of the sample, and of its runs, that knows which rows are the target cohort's."""
     runs = tuple(_attach_target_rows(run, target_rows) for run in sample.runs)
     return replace(sample, target_rows=target_rows, runs=runs)
-
-
-under_target_mix = reweight_to_mix  # RENAMED

@@ -5,12 +5,12 @@ from functools import partial
 from itertools import chain
 
 from clineval.questions.target_mix.results import MixFinding
-from clineval.report.blocks import Block, Table
-from clineval.report.phrases import Phrase, clauses, phrase, some, which_cohort
+from clineval.report.blocks import Block, ReportTable
+from clineval.report.findings import Priority, Statement, describe_each_cohort, get_findings
+from clineval.report.phrases import Phrase, abridge, join_clauses, name_cohort, phrase
 from clineval.report.references import Citations
-from clineval.report.report import Report, Subject, headed
-from clineval.report.statement import Priority, Statement, found, in_each
-from clineval.report.tables import Caption, MeasureColumns, RowSource, across, class_rows
+from clineval.report.report import Report, Subject, add_heading
+from clineval.report.tables import Caption, MeasureColumns, RowSource, build_class_rows, tabulate_across
 
 _VIEW_TITLES = {"": "Study mix", "target": "Target mix"}
 _OVERALL_METRICS = ("accuracy", "macro_ppv", "kappa", "scaled_brier", "top_call_oe_ratio")
@@ -22,13 +22,13 @@ def build_target_mix_section(report: Report) -> Iterator[Block]:
     subjects = [subject for subject in report.subjects if "target" in subject.cohort.views]
     if subjects:
         tables = chain(_build_overall_table(report, subjects), _build_class_table(report, subjects))
-        yield from headed("Target mix", tables)
+        yield from add_heading("Target mix", tables)
 
 
 # Tables. Their captions expect no other cohort: the only one they lack is the target, which the text names.
 
 
-def _build_overall_table(report: Report, subjects: Sequence[Subject]) -> Iterator[Table]:
+def _build_overall_table(report: Report, subjects: Sequence[Subject]) -> Iterator[ReportTable]:
     groups = []
     for subject in subjects:
         rows = [RowSource([title], partial(subject.get, view=view)) for view, title in _VIEW_TITLES.items()]
@@ -36,10 +36,10 @@ def _build_overall_table(report: Report, subjects: Sequence[Subject]) -> Iterato
     measures = [MeasureColumns(metric) for metric in _OVERALL_METRICS]
     text = _describe_reweighting(report, subjects) + " The sensitivity of each class does not change."
     caption = Caption("target-mix", "Results under the target mix", text, expects=("models",))
-    yield from across(report, caption, ["Class mix"], groups, measures)
+    yield from tabulate_across(report, caption, ["Class mix"], groups, measures)
 
 
-def _build_class_table(report: Report, subjects: Sequence[Subject]) -> Iterator[Table]:
+def _build_class_table(report: Report, subjects: Sequence[Subject]) -> Iterator[ReportTable]:
     if not report.results.has_any(*_CLASS_METRICS):
         return
     measures = [
@@ -53,13 +53,15 @@ def _build_class_table(report: Report, subjects: Sequence[Subject]) -> Iterator[
         text += " Net benefit and the calibration fits under this mix are in results.csv."
     title = "Results by class under the target mix"
     caption = Caption("class-target-mix", title, text, expects=("models", "classes"))
-    yield from across(report, caption, ["Class"], class_rows(subjects, with_cases=True), measures)
+    yield from tabulate_across(
+        report, caption, ["Class"], build_class_rows(subjects, with_cases=True), measures
+    )
 
 
 def _describe_reweighting(report: Report, subjects: Sequence[Subject]) -> str:
     target = phrase("the authors' target mix")
     if cohort := report.results.target_cohort:
-        target = phrase("the class mix of {cohort}", cohort=which_cohort(cohort))
+        target = phrase("the class mix of {cohort}", cohort=name_cohort(cohort))
     pattern = "results of {whose}, with the true classes reweighted to {target}."
     return report.say(pattern, whose=report.whose(subjects), target=target)
 
@@ -69,9 +71,9 @@ def _describe_reweighting(report: Report, subjects: Sequence[Subject]) -> str:
 
 def describe_target_mix(report: Report) -> Iterator[Statement]:
     """Yield the findings on the effect of the class mix, and on classes of the target that have no case."""
-    effects = in_each(report, _describe_mix_effect)
+    effects = describe_each_cohort(report, _describe_mix_effect)
     yield Statement("Class mix", Priority.CLASS_MIX, effects, shown_in=("target-mix",))
-    yield Statement("Target mix", Priority.TARGET_MIX, in_each(report, _describe_absent_classes))
+    yield Statement("Target mix", Priority.TARGET_MIX, describe_each_cohort(report, _describe_absent_classes))
 
 
 def _describe_mix_effect(lead: Subject) -> Phrase | None:
@@ -90,7 +92,7 @@ def _describe_mix_effect(lead: Subject) -> Phrase | None:
         "where it was {in_target:value}: the mix alone accounts for a change of {effect}",
         observed=observed,
         reweighted=reweighted,
-        target=which_cohort(target.name),
+        target=name_cohort(target.name),
         in_target=in_target,
         effect=effect,
     )
@@ -98,8 +100,8 @@ def _describe_mix_effect(lead: Subject) -> Phrase | None:
 
 def _describe_absent_classes(lead: Subject) -> Phrase | None:
     pattern = "there is no $case of {names}, so there are no results under the target mix"
-    findings = found(lead, MixFinding.LACKS_TARGET_CLASSES)
-    return clauses([phrase(pattern, names=some(finding.names)) for finding in findings])
+    findings = get_findings(lead, MixFinding.LACKS_TARGET_CLASSES)
+    return join_clauses([phrase(pattern, names=abridge(finding.names)) for finding in findings])
 
 
 def describe_target_mix_methods(report: Report, cite: Citations) -> Iterator[str]:

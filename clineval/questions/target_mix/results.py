@@ -1,7 +1,6 @@
 """The kinds of finding about the target mix."""
 
-from clineval.results.doubts import Informs
-from clineval.results.findings import FindingKind
+from clineval.results.doubts import FindingKind, Informs
 
 
 class MixFinding(FindingKind):

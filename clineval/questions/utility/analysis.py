@@ -9,7 +9,7 @@ import numpy as np
 from clineval.core.cases import NO_CALL, Floats, Rater, find_most_probable
 from clineval.engine.case_set import CaseSet
 from clineval.engine.cohorts import CohortViews
-from clineval.engine.raters import changed, probabilities_of
+from clineval.engine.raters import get_probabilities, transform_rater
 
 
 def build_least_cost_view(views: CohortViews) -> Iterator[CaseSet]:
@@ -18,7 +18,7 @@ def build_least_cost_view(views: CohortViews) -> Iterator[CaseSet]:
         return
     cases = views.main.cases
     models = tuple(
-        changed(model, partial(_predict_least_cost, costs=views.study.costs))
+        transform_rater(model, partial(_predict_least_cost, costs=views.study.costs))
         for model in cases.select_raters("model")
         if model.probabilities is not None and model.probabilities.exclusive
     )
@@ -31,7 +31,7 @@ def _predict_least_cost(model: Rater, costs: Floats) -> Rater:
 
     `costs` is truth by call, with a last column for no call. Where that has a price, it may be the cheapest.
     """
-    probabilities = probabilities_of(model)
+    probabilities = get_probabilities(model)
     call_costs = probabilities.values @ costs[:, :-1]
     no_call_costs = probabilities.values @ costs[:, -1]
     calls = find_most_probable(-call_costs, probabilities.column_order)

@@ -7,30 +7,36 @@ from itertools import chain, product
 
 import numpy as np
 
-from clineval.report.blocks import Block, Figure, Table
+from clineval.report.blocks import Block, Figure, ReportTable
+from clineval.report.cells import COUNTED
 from clineval.report.figures.charts import (
-    curved_classes,
-    drawn_classes,
-    draws,
-    figures,
-    frame,
-    legend_of,
-    titled,
-    with_sizes,
-    without_curves,
+    add_class_sizes,
+    build_figures,
+    build_frame,
+    build_legend,
+    declare_figure,
+    describe_missing_curves,
+    list_drawn_classes,
+    qualify_title,
+    select_panel_classes,
 )
-from clineval.report.figures.looks import INK, LOOKS, Look
+from clineval.report.figures.drawing import INK, LOOKS, Look, Scale
 from clineval.report.figures.panels import Panel, Trace, draw_panels
-from clineval.report.figures.scales import Scale
-from clineval.report.phrases import cohort_title, joined, ranging, rater_title
+from clineval.report.phrases import describe_range, format_cohort, join_words
 from clineval.report.references import Citations
-from clineval.report.report import Report, Subject, headed, sentences
-from clineval.report.tables import COUNTED, Caption, MeasureColumns, RowSource, across, rater_rows
-from clineval.report.tables.workbook import printed_if_short
-from clineval.results.caveats import CaveatKind
-from clineval.results.curves import Curves
+from clineval.report.report import Report, Subject, add_heading, join_sentences
+from clineval.report.tables import (
+    Caption,
+    MeasureColumns,
+    RowSource,
+    build_rater_rows,
+    move_long_table_to_workbook,
+    tabulate_across,
+)
+from clineval.results.estimates import CaveatKind
 from clineval.results.finished import Cohort
 from clineval.results.keys import AVERAGE_AIDED, AVERAGE_READER
+from clineval.results.summaries import Curves
 
 VICKERS_2006 = (
     "Vickers AJ, Elkin EB. Decision curve analysis: a novel method for evaluating prediction models. Med "
@@ -53,13 +59,13 @@ _RowGroups = list[tuple[str, list[RowSource]]]  # each under its subhead
 def build_utility_section(report: Report) -> Iterator[Block]:
     """Yield the section's heading, the decision curves, and the tables of workload and cost."""
     blocks = chain(_draw_decision_curves(report), _build_workload_table(report), _build_cost_table(report))
-    yield from headed("Clinical utility", blocks)
+    yield from add_heading("Clinical utility", blocks)
 
 
 # Decision curves
 
 
-@draws("decision", "a reference standard and a leading model with probabilities")
+@declare_figure("decision", "a reference standard and a leading model with probabilities")
 def _draw_decision_curves(report: Report) -> Iterator[Figure]:
     if not report.results.has_reference:
         return
@@ -72,8 +78,8 @@ def _draw_decision_curves(report: Report) -> Iterator[Figure]:
             by_mix.setdefault(tuple(model.curves().size.classes.items()), []).append(model)
         note = "The other models are in results.csv." if len(models) > len(LOOKS) else ""
         for group in by_mix.values():
-            names = joined([model.rater for model in group]) if len(by_mix) > 1 else ""
-            heading = ", ".join(filter(None, [names, cohort_title(cohort.name)]))
+            names = join_words([model.rater for model in group]) if len(by_mix) > 1 else ""
+            heading = ", ".join(filter(None, [names, format_cohort(cohort.name)]))
             yield from _draw_decision_figure(report, group, heading, note)
 
 
@@ -83,7 +89,7 @@ def _draw_decision_figure(
     """Draw models of one cohort and class mix beside its readers. `note` is a sentence for the caption."""
     first = models[0]
     readers = [report.subject(first.cohort, name).curves() for name in first.cohort.readers]
-    model_legend = legend_of([rater_title(model.rater) for model in models])
+    model_legend = build_legend([report.title_of_rater(model.rater) for model in models])
     legend = [(title, replace(look, marker="")) for title, look in model_legend]
     legend += [("Treat all", _TREAT_ALL_LOOK), ("Treat none", _TREAT_NONE_LOOK)]
     text = report.say(
@@ -99,12 +105,14 @@ def _draw_decision_figure(
         legend.append((report.words("Each $reader"), _READER_LOOK))
         reader_text = report.say(
             "$A_reader's diagnosis is the same at every threshold, on the {count} $cases that they read.",
-            count=ranging([reader.size.cases for reader in readers]),
+            count=describe_range([reader.size.cases for reader in readers]),
         )
-    caption = sentences(text, note, reader_text, without_curves(report, [first]))
+    caption = join_sentences(text, note, reader_text, describe_missing_curves(report, [first]))
     panels = list(_build_decision_panels(report, models, readers))
-    drawings = draw_panels(frame(report, heading, legend), panels, "Threshold probability", "Net benefit")
-    return figures("decision", titled("Decision curves", heading), drawings, caption)
+    drawings = draw_panels(
+        build_frame(report, heading, legend), panels, "Threshold probability", "Net benefit"
+    )
+    return build_figures("decision", qualify_title("Decision curves", heading), drawings, caption)
 
 
 def _build_decision_panels(
@@ -114,7 +122,7 @@ def _build_decision_panels(
     curves = models[0].curves()
     highest = max(report.results.options.thresholds, default=0)
     x_scale = Scale.over(0, _USUAL_AXIS_END if highest <= _USUAL_AXIS_END else 1, is_share=True)
-    for label in curved_classes(report, models[:1]):
+    for label in select_panel_classes(report, models[:1]):
         model_traces = _trace_net_benefit(models, label)
         if label not in curves.treat_all or not model_traces:
             continue
@@ -124,7 +132,7 @@ def _build_decision_panels(
         prevalence = curves.prevalence[label]
         y_scale = Scale.over(_BENEFIT_AXIS_START * prevalence, _BENEFIT_AXIS_END * prevalence)
         y_scale = replace(y_scale, ticks=[tick for tick in y_scale.ticks if tick >= 0])
-        yield Panel(with_sizes(report, label, models[:1]), traces + model_traces, x=x_scale, y=y_scale)
+        yield Panel(add_class_sizes(report, label, models[:1]), traces + model_traces, x=x_scale, y=y_scale)
 
 
 def _trace_net_benefit(models: Sequence[Subject], label: str) -> list[Trace]:
@@ -165,13 +173,13 @@ def _build_workload_table(report: Report) -> Iterator[Block]:
     )
     caption = Caption("workload", "Workload at decision thresholds", text)
     contents = report.words("The numbers of $cases flagged, found and missed at each threshold")
-    for workload in across(report, caption, [stub], groups, measures):
-        yield from printed_if_short(report, workload, contents)
+    for workload in tabulate_across(report, caption, [stub], groups, measures):
+        yield from move_long_table_to_workbook(report, workload, contents)
 
 
 def _list_rows_at_one_threshold(report: Report, subjects: Sequence[Subject]) -> _RowGroups:
     """Return a group for each subject, with a row for each class."""
-    classes = drawn_classes(report, subjects)
+    classes = list_drawn_classes(report, subjects)
     groups = []
     for subject in subjects:
         get = partial(subject.get, threshold=_CONSOLE_THRESHOLD)
@@ -185,7 +193,7 @@ def _list_rows_by_threshold(report: Report, subjects: Sequence[Subject]) -> _Row
     The console gets the largest classes, as many as it has room for.
     """
     thresholds = report.results.options.thresholds
-    classes = drawn_classes(report, subjects)
+    classes = list_drawn_classes(report, subjects)
     if report.on_console:
         max_classes = max(2, _MAX_CONSOLE_ROWS // (len(subjects) ** 2 * len(thresholds)))
         largest = sorted(classes, key=lambda label: -report.results.size.classes[label])[:max_classes]
@@ -203,10 +211,10 @@ def _list_rows_by_threshold(report: Report, subjects: Sequence[Subject]) -> _Row
 # Costs
 
 
-def _build_cost_table(report: Report) -> Iterator[Table]:
+def _build_cost_table(report: Report) -> Iterator[ReportTable]:
     if not report.results.has_any("expected_cost"):
         return
-    groups = [(cohort_title(cohort.name), _list_cost_rows(report, cohort)) for cohort in report.cohorts]
+    groups = [(format_cohort(cohort.name), _list_cost_rows(report, cohort)) for cohort in report.cohorts]
     measures = [MeasureColumns("expected_cost"), MeasureColumns("accuracy", COUNTED)]
     text = report.words("Mean cost for each $case, in the units of the authors' matrix.")
     if any("least_cost" in cohort.views for cohort in report.cohorts):
@@ -218,16 +226,20 @@ def _build_cost_table(report: Report) -> Iterator[Table]:
     costs = (row for row in report.results.estimates if row.key.metric == "expected_cost")
     has_unpriced = any(row.caveat(CaveatKind.REMARK) for row in costs)
     footnote = "An abstention is priced as the worst answer for its class." if has_unpriced else ""
-    yield from across(report, Caption("costs", "Expected cost", text, footnote), [""], groups, measures)
+    yield from tabulate_across(
+        report, Caption("costs", "Expected cost", text, footnote), [""], groups, measures
+    )
 
 
 def _list_cost_rows(report: Report, cohort: Cohort) -> Iterator[RowSource]:
     """Yield two rows for each model, then the average readers, and then the best constant answer."""
     for name in cohort.models:
         get = report.subject(cohort, name).get
-        yield RowSource([rater_title(name)], get)
-        yield RowSource([f"{rater_title(name)}, least-cost predictions"], partial(get, view="least_cost"))
-    yield from rater_rows(report, cohort, (AVERAGE_READER, AVERAGE_AIDED))
+        yield RowSource([report.title_of_rater(name)], get)
+        yield RowSource(
+            [f"{report.title_of_rater(name)}, least-cost predictions"], partial(get, view="least_cost")
+        )
+    yield from build_rater_rows(report, cohort, (AVERAGE_READER, AVERAGE_AIDED))
     if constant := report.subject(cohort).get("constant_call_cost"):
         answer = report.render(constant.caveat(CaveatKind.REMARK) or "")
         yield RowSource([f"Best constant answer ({answer})"], {"expected_cost": constant}.get)

@@ -10,10 +10,9 @@ from scipy.special import betaincinv
 
 from clineval.core.errors import InputError
 from clineval.core.labels import format_count
-from clineval.engine.cohorts import CohortCases, levels_of, rows_of
+from clineval.engine.cohorts import CohortCases, flag_group, split_by_level
 from clineval.engine.context import Context
-from clineval.engine.judged_rows import rows_for
-from clineval.engine.targets import EACH, Target, parse_key
+from clineval.engine.targets import WILDCARD, Target, find_target_rows, parse_key
 from clineval.inputs.coding.grouping import MISSING_LEVEL
 from clineval.inputs.independence import is_far_worse
 from clineval.questions.verdict.analysis_stress import StressTest
@@ -25,9 +24,8 @@ from clineval.questions.verdict.results import (
     find_possible_range,
     name_unit,
 )
-from clineval.results.doubts import Doubt
+from clineval.results.doubts import Doubt, Finding
 from clineval.results.estimates import Estimate, Key
-from clineval.results.findings import Finding
 from clineval.results.keys import Group
 
 _MIN_LEVEL = 0.9  # an interval at a lower confidence level meets a mark too easily
@@ -79,7 +77,7 @@ def _select_test_cohorts(context: Context) -> Sequence[CohortCases]:
 def find_mark_rows(context: Context, key: str) -> tuple[Target, Sequence[Estimate]]:
     """Return a key of `pass_marks` as parsed, and the rows of the results that it is about."""
     target = parse_key("pass_marks", key, context.study)
-    return target, rows_for(context, "pass_marks", key, _select_test_cohorts(context))
+    return target, find_target_rows(context, "pass_marks", key, _select_test_cohorts(context))
 
 
 def is_floor(key: str, side: str, row: Estimate) -> bool:
@@ -148,14 +146,16 @@ def _list_rows_without_cases(context: Context, target: Target, rows: Sequence[Es
     """Return an undefined row for each class or subgroup that a mark asks for and a cohort has no case of."""
     cases, first = context.study.cases, rows[0]
     wanted: list[Key] = []
-    if target.label == EACH and first.key.label in cases.classes:
+    if target.label == WILDCARD and first.key.label in cases.classes:
         for key in {row.key.group: row.key for row in rows}.values():
             wanted += (key._replace(label=label) for label in cases.known_classes)
     subgroup = first.key.group.subgroup
     if subgroup and subgroup.column in context.study.by and not first.key.minus_group:
         levels = [subgroup]
-        if target.group.endswith(EACH):
-            levels = [level for level in levels_of(cases, subgroup.column) if level.value != MISSING_LEVEL]
+        if target.group.endswith(WILDCARD):
+            levels = [
+                level for level in split_by_level(cases, subgroup.column) if level.value != MISSING_LEVEL
+            ]
         cohorts = [cohort.group.cohort for cohort in _select_test_cohorts(context)]
         if ";" in target.group:  # the key names its cohort
             cohorts = [row.key.group.cohort for row in rows]
@@ -209,11 +209,13 @@ def _check_unjudged_cases(context: Context, keys: Sequence[Key]) -> Iterator[Con
     model = next((rater for rater in cases.raters if rater.name == keys[0].rater), cases.raters[0])
     is_scored = model.given & (cases.truth >= 0)
     is_right = model.calls == cases.truth
-    is_judged = np.any([rows_of(cases, key.group) | rows_of(cases, key.minus_group) for key in keys], axis=0)
+    is_judged = np.any(
+        [flag_group(cases, key.group) | flag_group(cases, key.minus_group) for key in keys], axis=0
+    )
     for cohort in context.scored:
         if cohort.is_tuning or cohort.group.name in context.study.not_tests:
             continue
-        in_cohort = rows_of(cases, cohort.group)
+        in_cohort = flag_group(cases, cohort.group)
         has_mark = (in_cohort & is_judged).any()
         if not has_mark and np.isin(cases.patient[in_cohort], cases.patient[is_judged]).any():
             wording = "The test shares patients with a cohort that has no mark."

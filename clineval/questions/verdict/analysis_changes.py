@@ -22,9 +22,9 @@ from clineval.questions.verdict.results import (
     format_option,
 )
 from clineval.results.estimates import Estimate
+from clineval.results.finished import PRIVATE_OPTION, is_fully_published
 from clineval.results.keys import Group, View
 from clineval.results.lock import LOCK_ROLE, Lock
-from clineval.results.published import PRIVATE_OPTION, is_known
 
 _NUMBER_COLUMNS = ("estimate", "conf_low", "conf_high", "numerator", "denominator")
 _MAX_UNMATCHED_COHORTS = 2
@@ -154,7 +154,7 @@ def _compare_marks(context: Context, earlier: Earlier) -> tuple[list[MarkChange]
     changes = []
     for index, (shown, before) in enumerate(published.items()):
         # Only a key with a placeholder needs its private spelling.
-        spelling = typed[index] if not is_known(shown) and len(typed) == len(published) else shown
+        spelling = typed[index] if not is_fully_published(shown) and len(typed) == len(published) else shown
         key = unmatched.pop(_normalise_key(context, spelling), None)
         if key is None:
             changes.append(MarkChange(EarlierText(shown), before, None, is_weaker=True))
@@ -186,7 +186,7 @@ def _compare_options(context: Context, earlier: Earlier) -> tuple[dict[str, Earl
         is_from_lock = name in _LOCKED_OPTIONS and context.study.lock and not now
         if is_recognised or is_from_lock:
             continue
-        if name not in earlier.typed_options and not is_known(published) and now != default:
+        if name not in earlier.typed_options and not is_fully_published(published) and now != default:
             unknown.append(name)
         elif _normalise_option(before) != _normalise_option(now):
             # A folder of an older version may have published text that this one would not.

@@ -12,15 +12,14 @@ import numpy as np
 
 from clineval.core.cases import NO_CALL, NO_TRUTH, Cases, Confidence, Flags, Ints, Rater
 from clineval.core.labels import normalise_label
-from clineval.engine.cohorts import cohorts_of, rows_of
+from clineval.engine.cohorts import build_cohorts, flag_group
 from clineval.engine.context import Context
-from clineval.engine.judged_rows import either_way
-from clineval.engine.raters import changed, each_run
-from clineval.engine.voting import votes_of, with_majority
+from clineval.engine.raters import add_majority_vote, count_votes, get_runs, transform_rater
+from clineval.engine.targets import list_rows_both_ways
 from clineval.inputs.names import strip_seed
 from clineval.inputs.study import Study
 from clineval.questions import Step, list_analyses
-from clineval.questions.choices.analysis_applying import at_class_thresholds, prepared
+from clineval.questions.choices.analysis_applying import apply_class_thresholds, prepare_model
 from clineval.questions.verdict.results import Concern, Evidence, MissedMark, PassMark
 from clineval.results.doubts import Doubt
 from clineval.results.estimates import Estimate, Key
@@ -65,7 +64,7 @@ class _GapFinder:
 
     def count(self, model: Rater, mask: Flags) -> int:
         """Count the cases within the mask that are gaps in any run of the model."""
-        return int(np.any([self.find(run, model, mask) for run in each_run(model)], axis=0).sum())
+        return int(np.any([self.find(run, model, mask) for run in get_runs(model)], axis=0).sum())
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,7 +95,7 @@ class StressTest:
         """Return the counts of cases, missing values and runs in the cohorts where the marks were judged."""
         cases = self.context.study.cases
         cohorts = {mark.actual.key.group.whole_cohort for mark in self.marks}
-        mask = np.any([rows_of(cases, cohort) for cohort in cohorts], axis=0)
+        mask = np.any([flag_group(cases, cohort) for cohort in cohorts], axis=0)
         models = {rater for rater in map(self._find_rater, self.marks) if rater and rater.role == "model"}
         gaps = self._make_gap_finder(absent=True, blank=True)
         return Evidence(
@@ -121,11 +120,11 @@ class StressTest:
     def _is_affected(self, cases: Cases, mark: PassMark, doubt: Doubt) -> bool:
         """Return whether the mark's cases lack anything that this doubt is about."""
         key = mark.actual.key
-        mask, rater = rows_of(cases, key.group), cases.get_rater(key.rater)
+        mask, rater = flag_group(cases, key.group), cases.get_rater(key.rater)
         if doubt is Doubt.UNCLEAR_LABELS:
             return self._blank_undeclared_labels(cases, key) is not None
         if doubt is Doubt.MISSING_DIAGNOSES:
-            return bool(((mask | rows_of(cases, key.minus_group)) & (cases.truth < 0)).any())
+            return bool(((mask | flag_group(cases, key.minus_group)) & (cases.truth < 0)).any())
         if rater.role != "model":
             return False
         mask &= cases.truth >= 0
@@ -189,7 +188,7 @@ class StressTest:
         if rater is None or key.view == "ensemble" or key.group.subgroup in [run.run for run in rater.runs]:
             return []
         if any(_is_fold(run.run) for run in rater.runs):  # each cohort may then have runs of its own
-            mask = rows_of(self.context.study.cases, key.group)
+            mask = flag_group(self.context.study.cases, key.group)
             return [run for run in rater.runs if (run.given & mask).any()]
         return list(rater.runs) or self._list_runs_by_name(rater, key)
 
@@ -215,7 +214,9 @@ class StressTest:
         misses: list[MissedMark] = []
         is_untested = False
         for run, run_marks in marks_by_run.items():
-            tested = [mark for mark in run_marks if (run.given & rows_of(cases, mark.actual.key.group)).any()]
+            tested = [
+                mark for mark in run_marks if (run.given & flag_group(cases, mark.actual.key.group)).any()
+            ]
             is_untested |= len(tested) < len(run_marks)
             raters = [replace(run, run=None) if rater.name == run.name else rater for rater in cases.raters]
             run_doubts = set(doubts)
@@ -233,7 +234,7 @@ class StressTest:
 def _hash_cases(cases: Cases) -> bytes:
     digest = hashlib.sha256(cases.truth.tobytes())
     for rater in cases.raters:
-        for run in each_run(rater):
+        for run in get_runs(rater):
             digest.update(run.calls.tobytes() + run.top_scores.tobytes())
     return digest.digest()
 
@@ -255,7 +256,7 @@ def _estimate_again(context: Context, cases: Cases, keys: Sequence[Key]) -> dict
     raters = tuple(rater for rater in cases.raters if rater.role != "model" or rater.name in names)
     study = replace(context.study, cases=replace(cases, raters=raters))
     metrics = frozenset(key.metric for key in keys)
-    whole = replace(context.whole, cases=with_majority(study.cases), metrics=metrics)
+    whole = replace(context.whole, cases=add_majority_vote(study.cases), metrics=metrics)
     groups = {group.whole_cohort for key in keys for group in (key.group, key.minus_group) if group}
     requests = set(map(_identify_request, keys))
     scenario = Context(
@@ -263,13 +264,13 @@ def _estimate_again(context: Context, cases: Cases, keys: Sequence[Key]) -> dict
         context.options,
         whole,
         context.choices,
-        cohorts_of(whole, study, context.options, context.choices, groups),
+        build_cohorts(whole, study, context.options, context.choices, groups),
         lambda share: context.progress(1),  # a chance to cancel
         lambda key: _identify_request(key) in requests,
     )
     for analysis in list_analyses(before=Step.CONCLUDE):
         scenario.run(analysis)
-    return {row.key: row for metric in metrics for row in either_way(scenario, metric)}
+    return {row.key: row for metric in metrics for row in list_rows_both_ways(scenario, metric)}
 
 
 def _judge_again(context: Context, cases: Cases, marks: Sequence[PassMark]) -> Iterator[PassMark]:
@@ -310,7 +311,7 @@ def _fill_outputs(cases: Cases, key: Key, gaps: _GapFinder) -> Cases:
     For an answer rate, a gap is made no answer instead.
     """
     model, rival = cases.get_rater(key.rater), _find_rival(cases, key)
-    mask = rows_of(cases, key.group) & (cases.truth >= 0)
+    mask = flag_group(cases, key.group) & (cases.truth >= 0)
     # The wrong answer is the row's class or else the commonest. Where that is right, it is the next.
     first, second = np.argsort(-cases.class_sizes, kind="stable")[:2]
     if key.label in cases.classes and cases.classes.index(key.label) != first:
@@ -326,9 +327,9 @@ def _fill_outputs(cases: Cases, key: Key, gaps: _GapFinder) -> Cases:
     def make_right(run: Rater) -> Rater:
         return _set_answers(run, replace(gaps, absent=False).find(run, run, mask), cases.truth)
 
-    filled = {model: changed(model, make_wrong)}
+    filled = {model: transform_rater(model, make_wrong)}
     if rival is not None and key.metric != "answer_rate":
-        filled[rival] = changed(rival, make_right)
+        filled[rival] = transform_rater(rival, make_right)
     return replace(cases, raters=tuple(filled.get(rater, rater) for rater in cases.raters))
 
 
@@ -352,7 +353,7 @@ def _blank_unclear_labels(cases: Cases, key: Key, declared: Collection[str]) -> 
     for model in models:
         if model.probabilities is not None:
             is_unclear &= ~model.probabilities.outputs
-    calls = [run.calls for model in models for run in each_run(model)]
+    calls = [run.calls for model in models for run in get_runs(model)]
     only_true = is_unclear & (cases.class_sizes > 0) & ~np.isin(np.arange(len(is_unclear)), calls)
     only_true &= np.array([bool(key.label) and label != key.label for label in cases.classes])
     only_called = is_unclear & (cases.class_sizes == 0)
@@ -361,9 +362,9 @@ def _blank_unclear_labels(cases: Cases, key: Key, declared: Collection[str]) -> 
     for rater in cases.raters:
         is_in_panel = rater.role == "reader" and key.versus in (AVERAGE_READER, MAJORITY)
         is_in_row = is_in_panel or rater.name in (key.rater, key.versus)
-        if is_in_row and any(only_called[run.calls[run.calls >= 0]].any() for run in each_run(rater)):
+        if is_in_row and any(only_called[run.calls[run.calls >= 0]].any() for run in get_runs(rater)):
             answers = NO_CALL if rater.name == key.rater else np.maximum(truth, NO_CALL)
-            blanked[rater] = changed(
+            blanked[rater] = transform_rater(
                 rater, partial(_replace_calls, class_mask=only_called, new_calls=answers)
             )
     if not blanked and not only_true.any():
@@ -382,9 +383,9 @@ def _fill_diagnoses(study: Study, row: Estimate, lock: Lock | None) -> Iterator[
     cases, key = study.cases, row.key
     model = cases.get_rater(key.rater)
     if lock and key.view.startswith("locked") and model.name in lock.models:
-        model = prepared(model, lock, cases.classes)
-    truth = np.where(rows_of(cases, key.minus_group) & (cases.truth < 0), model.calls, cases.truth)
-    missing = np.flatnonzero(rows_of(cases, key.group) & (cases.truth < 0))
+        model = prepare_model(model, lock, cases.classes)
+    truth = np.where(flag_group(cases, key.minus_group) & (cases.truth < 0), model.calls, cases.truth)
+    missing = np.flatnonzero(flag_group(cases, key.group) & (cases.truth < 0))
     if key.label in cases.classes:
         choices = _choose_against_class(study, model, missing, row, lock)
     else:
@@ -406,7 +407,7 @@ def _flag_wrong_classes(study: Study, model: Rater, missing: Ints, key: Key) -> 
 
 def _spread_over_classes(cases: Cases, model: Rater, key: Key, allowed: Flags) -> Ints:
     """Give each missing case in turn the allowed class whose sensitivity one more error would lower most."""
-    is_scored = rows_of(cases, key.group) & (cases.truth >= 0)
+    is_scored = flag_group(cases, key.group) & (cases.truth >= 0)
     sizes = np.bincount(cases.truth[is_scored], minlength=len(cases.classes)).astype(float)
     n_right = np.bincount(cases.truth[is_scored & (model.calls == cases.truth)], minlength=len(sizes))
     diagnoses = np.empty(len(allowed), dtype=np.int64)
@@ -422,7 +423,7 @@ def _flag_positives(cases: Cases, model: Rater, key: Key, lock: Lock | None) -> 
     label = cases.classes.index(key.label)
     choices = lock.models.get(model.name) if lock and key.view == "locked" else None
     if choices and key.label in choices.class_thresholds:
-        flagged = at_class_thresholds(model, choices, cases.classes).flagged
+        flagged = apply_class_thresholds(model, choices, cases.classes).flagged
         return np.zeros(len(cases), dtype=bool) if flagged is None else flagged[:, label]
     if model.probabilities is not None and key.threshold is not None:
         return model.probabilities.values[:, label] >= key.threshold
@@ -471,5 +472,5 @@ def _choose_against_overall(study: Study, model: Rater, missing: Ints, row: Esti
         yield np.where(is_present & allowed, np.nan_to_num(harm), -1).argmax(axis=1)
     if key.versus:  # the rivals' answer
         rivals = [rater for rater in cases.raters if rater.name == key.versus] or cases.readers_with_calls
-        votes = votes_of(cases, rivals)[missing] * allowed
+        votes = count_votes(cases, rivals)[missing] * allowed
         yield np.where(votes.any(axis=1), votes.argmax(axis=1), spread)

@@ -36,7 +36,7 @@ class VerdictOptions(OptionGroup):
     @classmethod
     def _check_accept(cls, names: tuple[str, ...]) -> tuple[str, ...]:
         """Return the doubts' keys, whatever their case and separators. Refuse any that cannot be accepted."""
-        from clineval.results.nouns import DEFAULT_NOUNS  # here, since that module imports the options
+        from clineval.results.wording import DEFAULT_NOUNS  # here, since that module imports the options
 
         keys = tuple(dict.fromkeys(re.sub("[- ]", "_", name.strip().lower()) for name in names))
         for doubt in Doubt:

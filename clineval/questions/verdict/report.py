@@ -5,40 +5,62 @@ from dataclasses import replace
 from functools import lru_cache, partial
 from math import isnan
 
-from clineval.questions.abstention.report_curve import answer_curves
-from clineval.questions.choices.report import answered_in_any_run
-from clineval.questions.choices.report_findings import NOT_SHOWN, OPERATING_POINT, not_shown, what_was_chosen
+from clineval.questions.abstention.report import draw_answer_curves
+from clineval.questions.choices.report import (
+    AIM_NOT_SHOWN_TOPIC,
+    OPERATING_POINT_TOPIC,
+    describe_aims_not_shown,
+    describe_answered_count,
+    describe_lock,
+)
 from clineval.questions.claims.report import build_claims_table
 from clineval.questions.claims.results import Claim
-from clineval.questions.participants.report import INPUT
-from clineval.questions.summary.report import Page, finding_paragraphs, headline_table, introduction
-from clineval.questions.summary.report import page as lay_out_summary_page
+from clineval.questions.participants.report import INPUT_TOPIC
+from clineval.questions.summary.report import (
+    FirstPage,
+    build_finding_paragraphs,
+    build_headline_table,
+    build_introduction,
+    lay_out_summary,
+)
 from clineval.questions.verdict.report_changes import build_changes_table
 from clineval.questions.verdict.report_evidence import build_checks_table, build_verdict_paragraphs
 from clineval.questions.verdict.results import Decision, PassMark
-from clineval.report.blocks import AlignedText, Block, Cell, Column, Figure, Heading, Paragraph, Table
-from clineval.report.figures.charts import draws, frame
-from clineval.report.figures.marks import MarkRow, draw_marks
-from clineval.report.numbers import POINTS_IN_SHORT, Bare
-from clineval.report.page_room import lines_on_page, lines_taken, room_on_first_page
-from clineval.report.phrases import counted, in_sentence, marked_title, phrase, rater_title, who
+from clineval.report.blocks import (
+    AlignedText,
+    Block,
+    Cell,
+    Figure,
+    Heading,
+    Paragraph,
+    ReportColumn,
+    ReportTable,
+)
+from clineval.report.cells import COUNTED, EstimateCell, build_verdict_cell, format_value_head
+from clineval.report.descriptions import describe_withheld_verdicts, name_estimate_in_full
+from clineval.report.figures.charts import build_frame, declare_figure
+from clineval.report.figures.forest import MarkRow, draw_marks
+from clineval.report.findings import Priority, Statement
+from clineval.report.numbers import POINTS_IN_SHORT, MetricValue
+from clineval.report.phrases import (
+    format_marked_cohort,
+    lower_metric_title,
+    name_rater,
+    phrase,
+    pluralize,
+)
 from clineval.report.references import Citations
-from clineval.report.report import Report, Subject, headed, sentences
-from clineval.report.row_names import judged
-from clineval.report.statement import Priority, Statement
+from clineval.report.report import Report, Subject, add_heading, join_sentences
+from clineval.report.sections import count_first_page_lines, count_page_lines, estimate_lines
 from clineval.report.tables import (
-    COUNTED,
     Caption,
-    EstimateCell,
+    Dimension,
     MeasureColumns,
     Row,
     RowSource,
-    across,
-    table,
+    tabulate_across,
+    tabulate_rows,
 )
-from clineval.report.tables.cells import bare_head, verdict_cell
-from clineval.report.tables.omissions import Dimension
-from clineval.report.withheld import withheld_verdicts
 from clineval.results.doubts import Informs
 from clineval.results.finished import Cohort
 from clineval.results.keys import AVERAGE_READER
@@ -77,9 +99,9 @@ def _rank_verdict(mark: PassMark) -> int:
     return list(_VERDICT_WORDS).index(mark.verdict)
 
 
-def _to_number(mark: PassMark) -> Bare:
+def _to_number(mark: PassMark) -> MetricValue:
     """Return the mark's value, to be printed in the units of its measure."""
-    return Bare(mark.mark, mark.actual.metric, mark.actual.is_difference)
+    return MetricValue(mark.mark, mark.actual.metric, mark.actual.is_difference)
 
 
 def _format_cases_needed(report: Report, mark: PassMark, suffix: str = "") -> str:
@@ -98,34 +120,39 @@ def _build_mark_cell(report: Report, mark: PassMark) -> Cell:
     if report.on_console:
         return f"{'at least' if mark.at_least else 'at most'} {report.style.bare(number)}"
     sign = "≥" if mark.at_least else "≤"
-    return AlignedText(f"{sign} {report.style.bare(number)}", f"{sign} {bare_head(report, number)}")
+    return AlignedText(f"{sign} {report.style.bare(number)}", f"{sign} {format_value_head(report, number)}")
 
 
-def build_pass_mark_table(report: Report, max_rows: int | None = None) -> Iterator[Table]:
+def build_pass_mark_table(report: Report, max_rows: int | None = None) -> Iterator[ReportTable]:
     """Yield the table of the pass marks with their results and verdicts, failures first."""
     marks = sorted(report.results.all_of(PassMark), key=_rank_verdict)
     shown = marks[:max_rows]
     rows: list[Row] = [
         [
-            report.say("{what}", what=judged(report, mark.actual)),
+            report.say("{what}", what=name_estimate_in_full(report, mark.actual)),
             _build_mark_cell(report, mark),
             EstimateCell(mark.actual, "fraction"),
             EstimateCell(mark.actual),
             _format_cases_needed(report, mark),
-            report.words(verdict_cell(report, _VERDICT_WORDS[mark.verdict])),
+            report.words(build_verdict_cell(report, _VERDICT_WORDS[mark.verdict])),
         ]
         for mark in shown
     ]
-    columns = [Column("Measure", "left"), Column("Mark"), Column("n/N"), Column("Estimate")]
-    columns += [Column(report.words("More $cases")), Column("Verdict", "left")]
+    columns = [
+        ReportColumn("Measure", "left"),
+        ReportColumn("Mark"),
+        ReportColumn("n/N"),
+        ReportColumn("Estimate"),
+    ]
+    columns += [ReportColumn(report.words("More $cases")), ReportColumn("Verdict", "left")]
     text = _RULE.format("mark")
     if any(_format_cases_needed(report, mark) for mark in shown):
         text += " More $cases are those of the cohort that would settle it, if the estimate stayed as it is."
-    withheld = report.say("{parts:sentences}", parts=withheld_verdicts(report, "pass_marks"))
-    text = sentences(report.words(text), withheld)
+    withheld = report.say("{parts:sentences}", parts=describe_withheld_verdicts(report, "pass_marks"))
+    text = join_sentences(report.words(text), withheld)
     if len(shown) < len(marks):
         text += f" The first {len(shown)} of {len(marks)} are shown, failures first."
-    return table(report, Caption("pass-marks", _TITLE, text, expects=()), columns, rows)
+    return tabulate_rows(report, Caption("pass-marks", _TITLE, text, expects=()), columns, rows)
 
 
 def _select_worst_marks(marks: Sequence[PassMark], count: int) -> list[PassMark]:
@@ -143,10 +170,12 @@ def _select_worst_marks(marks: Sequence[PassMark], count: int) -> list[PassMark]
 
 def _build_figure_row(report: Report, mark: PassMark) -> MarkRow:
     row, style = mark.actual, report.style
-    cases = report.say("{cases}", cases=counted(row.cases, "$case")) if row.cases else ""
+    cases = report.say("{cases}", cases=pluralize(row.cases, "$case")) if row.cases else ""
     return MarkRow(
         mark,
-        report.say("{what}", what=judged(report, row, report.results.cohort_of(row.key.group).lead)),
+        report.say(
+            "{what}", what=name_estimate_in_full(report, row, report.results.cohort_of(row.key.group).lead)
+        ),
         f"{'≥' if mark.at_least else '≤'} {style.bare(_to_number(mark), POINTS_IN_SHORT)}",
         style.interval(row, signed=row.is_difference),
         style.fraction(row) or cases,
@@ -154,7 +183,7 @@ def _build_figure_row(report: Report, mark: PassMark) -> MarkRow:
     )
 
 
-@draws("pass_marks", "pass marks", of_runs="")
+@declare_figure("pass_marks", "pass marks", of_runs="")
 def _draw_pass_marks(report: Report, max_rows: int = _MAX_MARKS_IN_FIGURE) -> Iterator[Figure]:
     marks = report.results.all_of(PassMark)
     if not marks:
@@ -170,7 +199,7 @@ def _draw_pass_marks(report: Report, max_rows: int = _MAX_MARKS_IN_FIGURE) -> It
         )
     if len(rows) < len(marks):
         caption += f" These are {len(rows)} of the {len(marks)}: the worst, overall and by class."
-    yield Figure("marks", _TITLE, draw_marks(frame(report), rows, report.level), caption)
+    yield Figure("marks", _TITLE, draw_marks(build_frame(report), rows, report.level), caption)
 
 
 def describe_pass_marks(report: Report) -> Iterator[Statement]:
@@ -181,7 +210,7 @@ def describe_pass_marks(report: Report) -> Iterator[Statement]:
         examples = [
             phrase(
                 "{what} is {actual} against a mark of {mark}",
-                what=judged(report, mark.actual),
+                what=name_estimate_in_full(report, mark.actual),
                 actual=mark.actual,
                 mark=_to_number(mark),
             )
@@ -195,7 +224,7 @@ def describe_pass_marks(report: Report) -> Iterator[Statement]:
             parts.append(phrase(pattern, count=len(examples), total=len(marks), examples=examples[:limit]))
     if decision := report.results.one_of(Decision):
         parts.append(phrase("the verdict is {outcome}", outcome=decision.outcome))
-    parts += withheld_verdicts(report, "pass_marks")
+    parts += describe_withheld_verdicts(report, "pass_marks")
     yield Statement(_TITLE, Priority.PASS_MARKS, parts, shown_in=("pass-marks",))
 
 
@@ -216,7 +245,7 @@ def build_judgements_section(report: Report) -> Iterator[Block]:
     if decision and "verdict" not in report.template.whole_sections:
         blocks += build_verdict_paragraphs(report, f"Verdict: {decision.outcome}.")
         blocks += build_checks_table(report)
-    return headed(title, [*blocks, *build_pass_mark_table(report)])
+    return add_heading(title, [*blocks, *build_pass_mark_table(report)])
 
 
 # The first page of an internal review: go, no go or not yet known, and what that rests on.
@@ -228,28 +257,28 @@ def build_verdict_section(report: Report) -> Iterator[Block]:
 
 
 @lru_cache(maxsize=1)  # other sections ask what it had room for
-def lay_out_verdict_page(report: Report) -> Page:
+def lay_out_verdict_page(report: Report) -> FirstPage:
     """Return the blocks of the first page. What has no room after the decision moves to the details."""
-    room = room_on_first_page(report)
+    room = count_first_page_lines(report)
     n_marks = min(len(report.results.all_of(PassMark)), _MAX_MARKS_IN_FIGURE)
     for count in range(max(n_marks, _MIN_MARKS_IN_FIGURE), _MIN_MARKS_IN_FIGURE - 1, -2):
         blocks = list(_build_decision_blocks(report, count))
-        if lines_taken(report, blocks) <= room:
+        if estimate_lines(blocks) <= room:
             break
     moved = list(_build_background_blocks(report))
     has_details = "review" in report.template.whole_sections
-    while moved and (lines_taken(report, [*blocks, moved[0]]) <= room or not has_details):
+    while moved and (estimate_lines([*blocks, moved[0]]) <= room or not has_details):
         blocks.append(moved.pop(0))
 
     heading = Heading("What to keep in mind", level=2)
     fitting: list[Paragraph] = []
     left_over: list[Paragraph] = []
     for paragraph in _build_further_findings(report):
-        if not moved and lines_taken(report, [*blocks, heading, *fitting, paragraph]) <= room:
+        if not moved and estimate_lines([*blocks, heading, *fitting, paragraph]) <= room:
             fitting.append(paragraph)
         else:
             left_over.append(paragraph)
-    return Page([*blocks, heading, *fitting] if fitting else blocks, left_over, moved=moved)
+    return FirstPage([*blocks, heading, *fitting] if fitting else blocks, left_over, moved=moved)
 
 
 def _build_decision_blocks(report: Report, max_marks: int) -> Iterator[Block]:
@@ -268,12 +297,12 @@ def _build_decision_blocks(report: Report, max_marks: int) -> Iterator[Block]:
         pattern = "the tripod template lists all {count} such warnings"
         warnings[_MAX_WARNINGS:] = [report.say(pattern, count=len(warnings))]
     if warnings:
-        yield Paragraph(report.say("{parts:sentences}", parts=warnings), lead=f"{INPUT}.")
+        yield Paragraph(report.say("{parts:sentences}", parts=warnings), lead=f"{INPUT_TOPIC}.")
 
 
 def _build_background_blocks(report: Report) -> Iterator[Block]:
-    if choices := [*what_was_chosen(report), *not_shown(report)]:
-        yield Paragraph(report.say("{parts:sentences}", parts=choices), lead=f"{OPERATING_POINT}.")
+    if choices := [*describe_lock(report), *describe_aims_not_shown(report)]:
+        yield Paragraph(report.say("{parts:sentences}", parts=choices), lead=f"{OPERATING_POINT_TOPIC}.")
     cohorts = report.tests[:_MAX_HEADLINE_COHORTS]
     yield from _build_models_table(report, cohorts)
     yield from build_changes_table(report, cohorts)
@@ -281,26 +310,28 @@ def _build_background_blocks(report: Report) -> Iterator[Block]:
 
 def _build_further_findings(report: Report) -> Iterator[Paragraph]:
     """Yield a paragraph on the study, and one for each finding that the page does not already cover."""
-    text = introduction(report).text
+    text = build_introduction(report).text
     if any(report.subject(cohort).as_locked for cohort in report.cohorts):
         text += " The further findings are about the models as they were given."
     yield Paragraph(text, lead="The study.")
-    yield from finding_paragraphs(report, but=(_TITLE, INPUT, OPERATING_POINT, NOT_SHOWN))
+    yield from build_finding_paragraphs(
+        report, but=(_TITLE, INPUT_TOPIC, OPERATING_POINT_TOPIC, AIM_NOT_SHOWN_TOPIC)
+    )
 
 
-def _build_models_table(report: Report, cohorts: Sequence[Cohort]) -> Iterator[Table]:
+def _build_models_table(report: Report, cohorts: Sequence[Cohort]) -> Iterator[ReportTable]:
     """Return the table of headline results, under the locked choices if those change any answer."""
     lock = report.results.lock
     if not (lock and report.results.is_locked and (lock.of_lead.cut_off or lock.of_lead.changes_calls)):
-        return headline_table(report, cohorts)
+        return build_headline_table(report, cohorts)
     groups = []
     for cohort in cohorts:
         models = [report.subject(cohort, name) for name in [*cohort.leaders, AVERAGE_READER]]
         rows = [
-            RowSource([rater_title(model.rater)], partial(model.get, view=model.as_locked))
+            RowSource([report.title_of_rater(model.rater)], partial(model.get, view=model.as_locked))
             for model in models
         ]
-        groups.append((marked_title(cohort), rows))
+        groups.append((format_marked_cohort(cohort), rows))
     measures = [MeasureColumns(name, COUNTED) for name in report.headlines(3)]
     if lock.of_lead.cut_off:
         locked = {"view": "locked"}
@@ -311,14 +342,14 @@ def _build_models_table(report: Report, cohorts: Sequence[Cohort]) -> Iterator[T
             MeasureColumns("accuracy", COUNTED, "Accuracy, answered", locked),
         ]
     as_given = "on all $cases, {model} is as locked, and any other as it was given."
-    footnote = sentences(
-        report.say(as_given, model=who(lock.model)) if lock.of_lead.changes_calls else "",
-        answered_in_any_run(report) if lock.of_lead.cut_off else "",
+    footnote = join_sentences(
+        report.say(as_given, model=name_rater(lock.model)) if lock.of_lead.changes_calls else "",
+        describe_answered_count(report) if lock.of_lead.cut_off else "",
     )
     has_every_model = len(cohorts[0].models) == len(cohorts[0].with_role("model"))
     title = "Every model" if has_every_model else "The leading models"
     caption = Caption("headline", title, footnote=footnote, numbered=False, expects=("models", "cohorts"))
-    return across(report, caption, [""], groups, measures)
+    return tabulate_across(report, caption, [""], groups, measures)
 
 
 # The second page: further findings, the weakest classes, and how the review was made.
@@ -327,24 +358,24 @@ def _build_models_table(report: Report, cohorts: Sequence[Cohort]) -> Iterator[T
 def build_review_section(report: Report) -> Iterator[Block]:
     """Yield the second page of an internal review, with as many classes as it has room for."""
     sections = report.template.whole_sections
-    first_page = lay_out_verdict_page(report) if "verdict" in sections else lay_out_summary_page(report)
+    first_page = lay_out_verdict_page(report) if "verdict" in sections else lay_out_summary(report)
     left_over = [] if "findings" in sections else first_page.untold
     findings = [
         finding
         for count, finding in enumerate(left_over, 1)
-        if count == 1 or lines_taken(report, [*first_page.moved, *left_over[:count]]) <= _LINES_FOR_FINDINGS
+        if count == 1 or estimate_lines([*first_page.moved, *left_over[:count]]) <= _LINES_FOR_FINDINGS
     ]
     opening: list[Block] = [Heading("Details", new_page=bool(report.subjects)), *first_page.moved, *findings]
     if "verdict" in sections:
         leads = report.named((cohort, cohort.lead) for cohort in report.cohorts[:_MAX_CURVES])
-        opening += answer_curves(replace(report, room=replace(report.room, height=_CURVE_INCHES)), leads)
+        opening += draw_answer_curves(replace(report, room=replace(report.room, height=_CURVE_INCHES)), leads)
     else:
         opening += build_pass_mark_table(report, _MAX_MARKS_IN_TABLE)
     closing = _build_provenance_paragraph(report, omits_findings=len(findings) < len(left_over))
-    room = lines_on_page(report) + _LINES_OF_TITLE - lines_taken(report, [*opening, closing])
+    room = count_page_lines(report) + _LINES_OF_TITLE - estimate_lines([*opening, closing])
     count = max(min(len(report.classes), int(room)), _MIN_CLASSES)
     class_table = list(_build_class_table(report, count))
-    while count > _MIN_CLASSES and lines_taken(report, class_table) > room:
+    while count > _MIN_CLASSES and estimate_lines(class_table) > room:
         count -= 1
         class_table = list(_build_class_table(report, count))
     yield from [*opening, *class_table, closing]
@@ -366,12 +397,12 @@ def _sort_weakest_first(subject: Subject) -> list[str]:
     return sorted(subject.size.classes, key=rank)
 
 
-def _build_class_table(report: Report, max_classes: int) -> Iterator[Table]:
+def _build_class_table(report: Report, max_classes: int) -> Iterator[ReportTable]:
     """Return the table of the leading model's weakest classes in each test cohort."""
     leads = [subject for subject in report.subjects if subject.rater == subject.cohort.lead]
     leads = [lead for lead in leads if lead.cohort in report.tests][:_MAX_CLASS_COHORTS]
     metrics = dict.fromkeys(
-        in_sentence(report.results.metric(_choose_ranking_metric(lead))) for lead in leads
+        lower_metric_title(report.results.metric(_choose_ranking_metric(lead))) for lead in leads
     )
     text = report.say(
         "results of {whose} on all $cases{locked}. Those most surely weak come first, by the upper limit "
@@ -391,7 +422,7 @@ def _build_class_table(report: Report, max_classes: int) -> Iterator[Table]:
         rows = [RowSource([label], partial(lead.get, label=label, view=lead.as_locked)) for label in labels]
         groups.append((lead.name, rows))
     caption = Caption("classes", "Results by class", text, expects=expected)
-    return across(report, caption, ["Class"], groups, _CLASS_MEASURES)
+    return tabulate_across(report, caption, ["Class"], groups, _CLASS_MEASURES)
 
 
 def _build_provenance_paragraph(report: Report, *, omits_findings: bool) -> Paragraph:
@@ -404,6 +435,3 @@ def _build_provenance_paragraph(report: Report, *, omits_findings: bool) -> Para
         f"{options.seed}. SHA-256 of the input begins: {hashes}.",
         kind="small",
     )
-
-
-page = lay_out_verdict_page  # RENAMED

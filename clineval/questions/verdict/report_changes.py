@@ -4,14 +4,14 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from clineval.questions.verdict.results import MarkChange, ReviewChanges, format_option
-from clineval.report.blocks import Block, Column, Paragraph
-from clineval.report.phrases import Phrase, cohort_title, counted, phrase, some, which_cohort, who
+from clineval.report.blocks import Block, Paragraph, ReportColumn
+from clineval.report.cells import EstimateCell
+from clineval.report.descriptions import name_estimate_in_full
+from clineval.report.phrases import Phrase, abridge, format_cohort, name_cohort, name_rater, phrase, pluralize
 from clineval.report.report import Report
-from clineval.report.row_names import judged
-from clineval.report.tables import Caption, EstimateCell, Row, table
-from clineval.results.finished import Cohort
+from clineval.report.tables import Caption, Row, tabulate_rows
+from clineval.results.finished import PRIVATE_OPTION, Cohort, is_fully_published
 from clineval.results.keys import ALL_CASES
-from clineval.results.published import PRIVATE_OPTION, is_known
 
 _TITLE = "Since the earlier report"
 _MAX_MEASURES = 3
@@ -40,10 +40,12 @@ def build_changes_table(report: Report, cohorts: Sequence[Cohort]) -> Iterator[B
     changes = [change for change in since.changes if change.now.key.group in groups]
     row_by_measure = {(change.now.key.metric, change.now.key.view): change.now for change in changes}
     measures = list(row_by_measure)[:_MAX_MEASURES]
-    columns = [Column("", "left")]
+    columns = [ReportColumn("", "left")]
     for row in (row_by_measure[measure] for measure in measures):
         overall = row._replace(key=row.key._replace(group=ALL_CASES))
-        columns.append(Column(report.say("{what}", what=judged(report, overall, row.key.rater))))
+        columns.append(
+            ReportColumn(report.say("{what}", what=name_estimate_in_full(report, overall, row.key.rater)))
+        )
 
     rows: list[Row] = []
     for group, grouped in groupby(changes, lambda change: change.now.key.group):
@@ -55,11 +57,11 @@ def build_changes_table(report: Report, cohorts: Sequence[Cohort]) -> Iterator[B
             cells = lines.setdefault((name, when), {})
             cells[row.key.metric, row.key.view] = EstimateCell(row, says_cases=True)
         for (name, when), cells in lines.items():
-            title = f"{cohort_title(name)}, {when}" if name else when.capitalize()
+            title = f"{format_cohort(name)}, {when}" if name else when.capitalize()
             rows.append([title, *(cells.get(measure, "") for measure in measures)])
     text = report.say("{parts:sentences}", parts=list(_describe_earlier_report(since)))
     caption = Caption("changes", _TITLE, text, numbered=False, expects=(), explains_runs=True)
-    yield next(table(report, caption, columns, rows), Paragraph(text, lead=f"{_TITLE}."))
+    yield next(tabulate_rows(report, caption, columns, rows), Paragraph(text, lead=f"{_TITLE}."))
 
 
 def _describe_mark_change(change: MarkChange) -> Phrase:
@@ -87,26 +89,28 @@ def describe_changes(report: Report) -> Iterator[Phrase]:
         return
     yield from map(_describe_mark_change, sorted(since.marks, key=lambda change: not change.is_weaker))
     if since.new_marks:
-        yield phrase("{count} added", count=counted(since.new_marks, "pass mark was", "pass marks were"))
+        yield phrase("{count} added", count=pluralize(since.new_marks, "pass mark was", "pass marks were"))
     if since.lock in _LOCK_SENTENCES:
         yield Phrase(_LOCK_SENTENCES[since.lock])
     if since.has_same_lead is None:
         yield Phrase("another model may lead: the earlier review does not name its own")
     elif not since.has_same_lead:
-        before = who(since.lead.text) if is_known(since.lead.text) else Phrase("another model")
-        yield phrase("{now} leads, where {before} did", now=who(report.tests[0].lead), before=before)
+        before = (
+            name_rater(since.lead.text) if is_fully_published(since.lead.text) else Phrase("another model")
+        )
+        yield phrase("{now} leads, where {before} did", now=name_rater(report.tests[0].lead), before=before)
     if since.runs_now != since.runs_before:
         pattern = "the model has {now}, where it had {before}"
-        yield phrase(pattern, now=counted(since.runs_now, "run"), before=since.runs_before)
+        yield phrase(pattern, now=pluralize(since.runs_now, "run"), before=since.runs_before)
     if not since.has_same_table:
         leads = (report.subject(cohort) for cohort in results.cohorts if cohort.lead and not cohort.is_tuning)
         pattern = "the data file differs" + (": {now} tested, against {before}" if since.cases_before else "")
-        now = counted(sum(lead.size.cases for lead in leads), "$case was", "$cases were")
+        now = pluralize(sum(lead.size.cases for lead in leads), "$case was", "$cases were")
         yield phrase(pattern, now=now, before=since.cases_before)
-    if dropped := [which_cohort(name.text) for name in since.dropped_cohorts]:
-        yield phrase("this review lacks {cohorts}", cohorts=some(dropped))
-    if added := [which_cohort(group.name) for group in since.new_cohorts]:
-        yield phrase("this review adds {cohorts}", cohorts=some(added))
+    if dropped := [name_cohort(name.text) for name in since.dropped_cohorts]:
+        yield phrase("this review lacks {cohorts}", cohorts=abridge(dropped))
+    if added := [name_cohort(group.name) for group in since.new_cohorts]:
+        yield phrase("this review adds {cohorts}", cohorts=abridge(added))
     for name, earlier in since.options.items():
         value = results.reading.options.get(name, getattr(results.options, name))
         yield _describe_option_change(name, format_option(value), earlier.text)

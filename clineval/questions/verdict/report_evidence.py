@@ -8,12 +8,11 @@ from collections.abc import Iterator, Sequence
 
 from clineval.questions.verdict.report_changes import describe_changes
 from clineval.questions.verdict.results import Concern, Decision, Evidence, MissedMark, PassMark, name_unit
-from clineval.report.blocks import Column, Paragraph, Table
-from clineval.report.numbers import Bare
-from clineval.report.phrases import Phrase, counted, phrase, some, which_cohort, who
-from clineval.report.report import Report, sentences
-from clineval.report.row_names import judged
-from clineval.report.withheld import withheld_verdicts
+from clineval.report.blocks import Paragraph, ReportColumn, ReportTable
+from clineval.report.descriptions import describe_withheld_verdicts, name_estimate_in_full
+from clineval.report.numbers import MetricValue
+from clineval.report.phrases import Phrase, abridge, name_cohort, name_rater, phrase, pluralize
+from clineval.report.report import Report, join_sentences
 from clineval.results.doubts import Check, Doubt
 from clineval.results.keys import Level
 
@@ -54,7 +53,7 @@ def build_verdict_paragraphs(report: Report, lead: str = "") -> Iterator[Paragra
             report.say("{parts:sentences}", parts=changes), lead="Changed since the earlier review."
         )
     if decision and decision.outcome == "not yet known":
-        text = sentences(
+        text = join_sentences(
             report.say("{parts:sentences}", parts=list(_describe_cases_needed(report, decision))),
             *_describe_remedies(report, decision),
         )
@@ -71,9 +70,9 @@ def _describe_decision(report: Report) -> Iterator[Phrase]:
     if marks := report.results.all_of(PassMark):
         yield _describe_mark_counts(marks)
     if failed := {concern.doubt.check for concern in decision.concerns if not _is_accepted(report, concern)}:
-        count = counted(len(failed), "is", "are")
+        count = pluralize(len(failed), "is", "are")
         yield phrase("a go also needs every check passed, and {count} not", count=count)
-    yield from withheld_verdicts(report, "pass_marks")
+    yield from describe_withheld_verdicts(report, "pass_marks")
 
 
 def _is_accepted(report: Report, concern: Concern) -> bool:
@@ -84,7 +83,7 @@ def _describe_mark_counts(marks: Sequence[PassMark]) -> Phrase:
     """Say how many marks were met, not met and not settled, for whom and in which cohorts."""
     tally = Counter("not settled" if mark.is_unsettled else mark.verdict for mark in marks)
     names = dict.fromkeys(mark.actual.key.group.whole_cohort.name for mark in marks)
-    cohorts = [which_cohort(name) for name in names if name]
+    cohorts = [name_cohort(name) for name in names if name]
     raters = {mark.actual.key.rater for mark in marks}
     if len(marks) == 1:
         outcome = "is not settled" if marks[0].is_unsettled else f"was {marks[0].verdict}"
@@ -97,9 +96,9 @@ def _describe_mark_counts(marks: Sequence[PassMark]) -> Phrase:
     return phrase(
         pattern,
         total=len(marks),
-        whose=phrase(" for {who}", who=who(*raters)) if len(raters) == 1 else "",
-        where=phrase(" in {cohorts}", cohorts=some(cohorts, _MAX_COHORTS)) if cohorts else "",
-        counts=[counted(tally[outcome], f"was {outcome}", f"were {outcome}") for outcome in outcomes],
+        whose=phrase(" for {who}", who=name_rater(*raters)) if len(raters) == 1 else "",
+        where=phrase(" in {cohorts}", cohorts=abridge(cohorts, _MAX_COHORTS)) if cohorts else "",
+        counts=[pluralize(tally[outcome], f"was {outcome}", f"were {outcome}") for outcome in outcomes],
     )
 
 
@@ -116,8 +115,8 @@ def _describe_cases_needed(report: Report, decision: Decision) -> Iterator[Phras
     needed = [
         phrase(
             "about {cases} in {cohort}" if name else "about {cases}",
-            cases=counted(count, "more $case"),
-            cohort=which_cohort(name),
+            cases=pluralize(count, "more $case"),
+            cohort=name_cohort(name),
         )
         for name, count in needed_by_cohort.items()
         if count
@@ -127,18 +126,18 @@ def _describe_cases_needed(report: Report, decision: Decision) -> Iterator[Phras
         if len(within_reach) < len(unsettled):
             which = "{count} of the marks"
         pattern = f"if the estimates hold, meeting {which} would take {{needed}}"
-        yield phrase(pattern, count=len(within_reach), needed=some(needed, _MAX_COHORTS))
+        yield phrase(pattern, count=len(within_reach), needed=abridge(needed, _MAX_COHORTS))
     if count := len(promising) - len(within_reach):
         pattern = "the estimate is so near that it would take very many more $cases, or a better model"
-        yield phrase("for {marks} " + pattern, marks=counted(count, "mark"))
+        yield phrase("for {marks} " + pattern, marks=pluralize(count, "mark"))
     if count := len(defined) - len(promising):
         pattern = "the estimate itself falls short, so more $cases would probably settle it as not met"
-        yield phrase("for {marks} " + pattern, marks=counted(count, "mark"))
+        yield phrase("for {marks} " + pattern, marks=pluralize(count, "mark"))
     if count := len(unsettled) - len(defined):
         pattern = "there is no result yet, which takes $cases that the model answers"
-        yield phrase("for {marks} " + pattern, marks=counted(count, "mark"))
-    if empty_rows := [judged(report, row, row.key.rater) for row in decision.without_cases]:
-        yield phrase("add $cases by which to judge {rows}", rows=some(empty_rows, _MAX_EMPTY_ROWS))
+        yield phrase("for {marks} " + pattern, marks=pluralize(count, "mark"))
+    if empty_rows := [name_estimate_in_full(report, row, row.key.rater) for row in decision.without_cases]:
+        yield phrase("add $cases by which to judge {rows}", rows=abridge(empty_rows, _MAX_EMPTY_ROWS))
 
 
 def _describe_remedies(report: Report, decision: Decision) -> Iterator[str]:
@@ -153,7 +152,7 @@ def _describe_remedies(report: Report, decision: Decision) -> Iterator[str]:
 # The table of checks.
 
 
-def build_checks_table(report: Report) -> Iterator[Table]:
+def build_checks_table(report: Report) -> Iterator[ReportTable]:
     """Yield the table of the five checks that a go needs, with a sixth if some other doubt was raised."""
     decision = report.results.one_of(Decision)
     if not decision:
@@ -170,9 +169,9 @@ def build_checks_table(report: Report) -> Iterator[Table]:
             texts = [report.say("{finding}.", finding=finding)]
         if check is Check.DENOMINATOR:
             texts.append(_describe_exclusions(report))
-        rows.append([report.words(check.value), status, sentences(*texts)])
-    columns = [Column(title, "left") for title in ("Check", "Result", "Evidence")]
-    yield Table("checks", "Checks for a go", columns, rows, numbered=False)
+        rows.append([report.words(check.value), status, join_sentences(*texts)])
+    columns = [ReportColumn(title, "left") for title in ("Check", "Result", "Evidence")]
+    yield ReportTable("checks", "Checks for a go", columns, rows, numbered=False)
 
 
 def _describe_concerns(report: Report, concerns: Sequence[Concern], evidence: Evidence) -> Iterator[str]:
@@ -186,7 +185,7 @@ def _describe_concerns(report: Report, concerns: Sequence[Concern], evidence: Ev
                 yield report.say(
                     _DOUBT_SENTENCES[doubt] + ".",
                     misses=_describe_misses(report, concern.misses),
-                    missing=counted(evidence.without_diagnosis, "$case"),
+                    missing=pluralize(evidence.without_diagnosis, "$case"),
                 )
 
 
@@ -213,12 +212,12 @@ def _describe_misses(report: Report, misses: Sequence[MissedMark]) -> Phrase:
     pattern = "{what} is {row}{counts}{run}, against a mark of {mark}"
     return phrase(
         pattern + (" (and {others})" if len(misses) > 1 else ""),
-        what=judged(report, row, row.key.rater),
+        what=name_estimate_in_full(report, row, row.key.rater),
         row=row,
         counts=f", {counts}" if counts else "",
         run=_describe_run(worst.run),
-        mark=Bare(worst.mark.mark, row.metric, row.is_difference),
-        others=counted(len(misses) - 1, "more miss", "more misses"),
+        mark=MetricValue(worst.mark.mark, row.metric, row.is_difference),
+        others=pluralize(len(misses) - 1, "more miss", "more misses"),
     )
 
 
@@ -227,21 +226,21 @@ def _describe_exclusions(report: Report) -> str:
     exclusions = []
     for step in report.results.reading.flow:
         if step.excluded and not isinstance(step.consequence, Doubt):
-            count = counted(step.excluded, name_unit(step).removesuffix("s"))
+            count = pluralize(step.excluded, name_unit(step).removesuffix("s"))
             exclusions.append(phrase("{count} ({reason})", count=count, reason=report.render(step.wording)))
     exclusions += (
         phrase("{count} before the file was made ({reason})", count=count, reason=reason)
         for reason, count in report.results.options.excluded.items()
         if count
     )
-    return report.say("left out: {items}.", items=some(exclusions, _MAX_EXCLUSIONS)) if exclusions else ""
+    return report.say("left out: {items}.", items=abridge(exclusions, _MAX_EXCLUSIONS)) if exclusions else ""
 
 
 def _describe_clear_check(report: Report, check: Check, evidence: Evidence) -> tuple[str, Phrase]:
     """Return the status and the evidence of a check that raised no doubt."""
     results, matching = report.results, evidence.matching
     if check is Check.NEW_PATIENTS and matching:
-        tested = counted(matching.tested, "test patient" if matching.by_patient else "test $case")
+        tested = pluralize(matching.tested, "test patient" if matching.by_patient else "test $case")
         pattern = "none of the {tested} is among the {used} of training or tuning"
         return _PASSED, phrase(pattern, tested=tested, used=matching.used)
     if check is Check.NEW_PATIENTS:
@@ -260,7 +259,7 @@ def _describe_clear_check(report: Report, check: Check, evidence: Evidence) -> t
         elif evidence.without_output:
             pattern = "the model's output is missing for {count} of {cases}"
             pattern += ", and {marks} holds with those counted" if any(is_met) else ""
-        cases = counted(evidence.cases, "$case")
+        cases = pluralize(evidence.cases, "$case")
         return _PASSED, phrase(pattern, cases=cases, count=evidence.without_output, marks=marks)
     if check is Check.RUNS and not evidence.runs:
         return _NOT_NEEDED, Phrase("no mark is about a mean over runs")
@@ -271,4 +270,4 @@ def _describe_clear_check(report: Report, check: Check, evidence: Evidence) -> t
     if check is Check.RUNS:
         return _PASSED, phrase("{marks} holds for each of the {count} runs", marks=marks, count=evidence.runs)
     pattern = "{marks} holds if the {cases} without a diagnosis all go against the model"
-    return _PASSED, phrase(pattern, marks=marks, cases=counted(evidence.without_diagnosis, "$case"))
+    return _PASSED, phrase(pattern, marks=marks, cases=pluralize(evidence.without_diagnosis, "$case"))

@@ -6,9 +6,8 @@ from typing import Literal, NamedTuple
 
 from pydantic import BaseModel
 
-from clineval.results.caveats import CaveatKind
 from clineval.results.doubts import Doubt
-from clineval.results.estimates import Estimate
+from clineval.results.estimates import CaveatKind, Estimate
 from clineval.results.finished import FinishedResults
 from clineval.results.keys import Group, Level
 from clineval.results.reading import FlowStep
@@ -175,8 +174,3 @@ def meets_marks(results: FinishedResults) -> bool:
     """Return whether the verdict is go, or there is none."""
     decision = results.one_of(Decision)
     return decision is None or decision.outcome == "go"
-
-
-Matching = PatientMatching  # RENAMED
-FromEarlier = EarlierText  # RENAMED
-Since = ReviewChanges  # RENAMED

@@ -5,22 +5,21 @@ from dataclasses import replace
 from math import isnan
 from textwrap import fill
 
+from clineval.core.data_files import load_template
 from clineval.core.labels import format_count
-from clineval.core.templates import load_template
 from clineval.questions import load_sections
-from clineval.questions.performance.report_matrices import confusions_table
+from clineval.questions.performance.report_figures import build_confusions_table
 from clineval.questions.summary.report import build_headline_table
-from clineval.report.blocks import Block, Cell, Column, Heading, Listing, Paragraph, Table
-from clineval.report.findings import statements
-from clineval.report.numbers import POINTS_IN_SHORT, Bare, NumberStyle
-from clineval.report.report import MEANS_OVER_RUNS, PATIENTS_NOT_TRAINING, Report, Subject, sentences
-from clineval.report.sections import blocks_of
-from clineval.report.tables import count_cell
-from clineval.results.caveats import CaveatKind
-from clineval.results.counts import Matrix, Size
-from clineval.results.estimates import Estimate
+from clineval.report.blocks import Block, Cell, Heading, Listing, Paragraph, ReportColumn, ReportTable
+from clineval.report.cells import build_count_cell
+from clineval.report.findings import collect_statements
+from clineval.report.numbers import POINTS_IN_SHORT, MetricValue, NumberStyle
+from clineval.report.report import MEANS_OVER_RUNS, PATIENTS_NOT_TRAINING, Report, Subject, join_sentences
+from clineval.report.sections import build_section
+from clineval.results.estimates import CaveatKind, Estimate
 from clineval.results.finished import Cohort, FinishedResults
-from clineval.results.methods import Method
+from clineval.results.metrics import Method
+from clineval.results.summaries import Matrix, Size
 
 _WIDTH = 100  # characters
 _SMALLEST_P = 2.2e-16
@@ -75,7 +74,7 @@ def _describe_input(report: Report, reader_names: Mapping[str, str]) -> Iterator
         yield Listing([note.with_advice for note in reading.notes])
 
 
-def _build_matrix_table(report: Report, matrix: Matrix) -> Table | None:
+def _build_matrix_table(report: Report, matrix: Matrix) -> ReportTable | None:
     """Return the matrix with names across the top if they fit, else with numbers, or None if too wide."""
     if len(matrix.used) > _WIDTH:
         return None
@@ -94,12 +93,15 @@ def _build_matrix_table(report: Report, matrix: Matrix) -> Table | None:
         widths = [max(len(title), width) + 2 for title, width in zip(titles, count_widths, strict=True)]
         if max(len("Reference"), *map(len, row_titles)) + sum(widths) > _WIDTH:
             continue
-        columns = [Column("Reference", "left"), *(Column(title, spanner="Prediction") for title in titles)]
+        columns = [
+            ReportColumn("Reference", "left"),
+            *(ReportColumn(title, spanner="Prediction") for title in titles),
+        ]
         rows: list[list[Cell]] = []
         for title, row in zip(row_titles, counts[indices].tolist(), strict=True):
-            cells = [count if isinstance(count, int) else count_cell(report, count) for count in row]
+            cells = [count if isinstance(count, int) else build_count_cell(report, count) for count in row]
             rows.append([title, *cells])
-        return Table("matrix", "", columns, rows, numbered=False)
+        return ReportTable("matrix", "", columns, rows, numbered=False)
     return None
 
 
@@ -114,7 +116,7 @@ def _build_matrix_blocks(report: Report, subject: Subject) -> Iterator[Block]:
         yield table
     else:
         yield Heading("The matrix is too wide for the console; the report has it whole.", 2)
-        yield from confusions_table(report, [subject], fewest=1)
+        yield from build_confusions_table(report, [subject], fewest=1)
 
 
 def _format_remarks(report: Report, subject: Subject, row: Estimate) -> str:
@@ -125,7 +127,7 @@ def _format_remarks(report: Report, subject: Subject, row: Estimate) -> str:
     elif row.metric.name != "accuracy":
         remarks += [str(caveat) for caveat in row.caveats if caveat.kind is not CaveatKind.MEAN_OF_RUNS]
     if row.spread and (row.spread.sd or row.metric.better):  # a rate of the cases alone does not vary
-        sd = Bare(row.spread.sd, row.metric, True, row.metric.digits)
+        sd = MetricValue(row.spread.sd, row.metric, True, row.metric.digits)
         remarks.append(f"SD {report.style.bare(sd, POINTS_IN_SHORT)}")
     shows_cases = row.numerator >= 0 and row.denominator == row.cases
     if row.cases != subject.size.cases and not shows_cases:
@@ -157,7 +159,7 @@ def _build_overall_blocks(report: Report, subject: Subject) -> Iterator[Block]:
     if subject.facts.runs:
         heading += f": mean of {len(subject.facts.runs)} runs, and SD between them"
     yield Heading(heading, 2)
-    yield Table("overall", "", [Column("", "left")] * 2, rows, numbered=False)
+    yield ReportTable("overall", "", [ReportColumn("", "left")] * 2, rows, numbered=False)
 
 
 def _build_cohort_blocks(report: Report, cohort: Cohort) -> Iterator[Block]:
@@ -200,7 +202,10 @@ def _describe_intervals(results: FinishedResults) -> str:
 
 
 def _build_finding_blocks(report: Report, limit: int | None = None) -> Iterator[Block]:
-    texts = [sentences(finding.text(report), report.words(finding.advice)) for finding in statements(report)]
+    texts = [
+        join_sentences(finding.text(report), report.words(finding.advice))
+        for finding in collect_statements(report)
+    ]
     if shown := texts[:limit]:
         yield Heading("Findings" if shown == texts else f"Findings: the first {limit} of {len(texts)}", 2)
         yield Listing(shown)
@@ -219,7 +224,7 @@ def build_full_summary(results: FinishedResults, reader_names: Mapping[str, str]
         blocks += _build_cohort_blocks(report, cohort)
     for name in report.template.section_names:
         if load_sections()[name].on_console:
-            blocks += blocks_of(name, report)
+            blocks += build_section(name, report)
     return [*blocks, *_build_finding_blocks(report), Paragraph(_describe_intervals(results), kind="small")]
 
 
@@ -229,10 +234,6 @@ def build_brief_summary(results: FinishedResults, reader_names: Mapping[str, str
     return [
         *_describe_input(report, reader_names),
         *build_headline_table(report),
-        *blocks_of("judgements", report),
+        *build_section("judgements", report),
         *_build_finding_blocks(report, _BRIEF_FINDINGS),
     ]
-
-
-brief_blocks = build_brief_summary  # RENAMED
-summary_blocks = build_full_summary  # RENAMED

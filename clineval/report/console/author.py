@@ -3,15 +3,15 @@
 import json
 from collections.abc import Iterator, Sequence
 
-from clineval.core.flags import BETWEEN_TEXTS, as_flags, publish_flags, typed_texts
+from clineval.core.flags import PUBLISH_SEPARATOR, format_flag_values, format_flags, format_publish_flags
 from clineval.core.labels import format_list, format_quoted
 from clineval.questions.checklist.report import list_missing_rows
-from clineval.report.blocks import Block, Command, Figure, Heading, Listing, Paragraph, Table
-from clineval.report.findings import statements
+from clineval.report.blocks import Block, Command, Figure, Heading, Listing, Paragraph, ReportTable
+from clineval.report.findings import collect_statements
 from clineval.report.fonts import can_be_printed
-from clineval.report.report import Report, headed
-from clineval.report.sections import printed_blocks
-from clineval.results.published import RARE_CLASSES, UNDECLARED_RATERS, Disclosure, Withheld
+from clineval.report.report import Report, add_heading
+from clineval.report.sections import build_printed_section
+from clineval.results.finished import RARE_CLASSES, UNDECLARED_RATERS, Disclosure, Withheld
 
 _FORMATS_WITH_OUR_FONTS = {"pdf", "docx", "figures", "manuscript"}
 _MAX_WITHHELD_SHOWN = 4  # for one reason; the key has them all
@@ -42,8 +42,8 @@ def _describe_to_dos(report: Report) -> Iterator[str]:
         where = "in a copy of checklist.docx or " if "docx" in options.formats else ""
         yield f"Checklist rows that still need your text, {where}under [checklist] in a study file: {rows}."
     for section in filter(template.chosen_from, template.section_names):
-        blocks = printed_blocks(section, report)
-        shown = {block.anchor for block in blocks if isinstance(block, Table | Figure)}
+        blocks = build_printed_section(section, report)
+        shown = {block.anchor for block in blocks if isinstance(block, ReportTable | Figure)}
         if absent := [name for name in template.chosen_from(section) if name not in shown]:
             names = format_quoted(absent)
             yield f"The template asks for {names} in {section}, which this study does not have."
@@ -67,14 +67,14 @@ def build_to_do_list(report: Report) -> list[Block]:
 def build_author_notes(report: Report, warning: str, to_do: Sequence[Block]) -> list[Block]:
     """Return the blocks of private/notes.txt: the warning, the to-do list, advice, and notes on the input."""
     notes = [note.with_advice for note in report.results.reading.notes]
-    findings = [finding for finding in statements(report) if finding.advice]
+    findings = [finding for finding in collect_statements(report) if finding.advice]
     advice = [f"{finding.text(report)} {report.words(finding.advice)}" for finding in findings]
     return [
         Paragraph("For the authors. None of this is meant for the journal."),
-        *headed("Warning", [Paragraph(warning)] if warning else []),
+        *add_heading("Warning", [Paragraph(warning)] if warning else []),
         *to_do,
-        *headed("Advice on the findings", [Listing(advice)] if advice else []),
-        *headed("How the input was read", [Listing(notes)] if notes else []),
+        *add_heading("Advice on the findings", [Listing(advice)] if advice else []),
+        *add_heading("How the input was read", [Listing(notes)] if notes else []),
     ]
 
 
@@ -88,7 +88,7 @@ def build_disclosure(disclosure: Disclosure, *, in_full: bool = False) -> list[B
     headings += sorted(set(published).difference(headings))
     blocks: list[Block] = [
         Heading("Your text in the files outside private/. Read it before you send them", 2),
-        Listing([f"{heading}: {BETWEEN_TEXTS.join(published[heading])}" for heading in headings]),
+        Listing([f"{heading}: {PUBLISH_SEPARATOR.join(published[heading])}" for heading in headings]),
     ]
     for block in _describe_withheld(disclosure):
         if isinstance(block, Command) and len(block.text) > _MAX_COMMAND_ON_SCREEN and not in_full:
@@ -130,13 +130,8 @@ def _describe_release(reason: str, items: Sequence[Withheld]) -> Iterator[Block]
         text += " Each was scored as a class, so give any remark to --unknown, --abstain or --rename."
     if "publish" in items[0].release:
         yield Paragraph(f"{text} Strike out whatever could point to a person, and release the rest with:")
-        values = [value for item in items for value in typed_texts(item.release["publish"])]
-        yield Command(publish_flags(values))
+        values = [value for item in items for value in format_flag_values(item.release["publish"])]
+        yield Command(format_publish_flags(values))
     else:
         yield Paragraph(f"{text} To release:")
-        yield Command(as_flags({"min_patients": min(item.release["min_patients"] for item in items)}))
-
-
-author_blocks = build_author_notes  # RENAMED
-to_do_blocks = build_to_do_list  # RENAMED
-unprintable = describe_unprintable_text  # RENAMED
+        yield Command(format_flags({"min_patients": min(item.release["min_patients"] for item in items)}))

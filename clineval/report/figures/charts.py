@@ -189,19 +189,3 @@ def draw_rater_maps(
             )
             drawings += draw_heat_map(build_frame(report), heat_map)
     return drawings
-
-
-draws = declare_figure  # RENAMED
-frame = build_frame  # RENAMED
-whose_frame = build_subject_frame  # RENAMED
-figures = build_figures  # RENAMED
-titled = qualify_title  # RENAMED
-overlays = split_series  # RENAMED
-legend_of = build_legend  # RENAMED
-drawn_classes = list_drawn_classes  # RENAMED
-largest_first = sort_by_size  # RENAMED
-curved_classes = select_panel_classes  # RENAMED
-without_curves = describe_missing_curves  # RENAMED
-with_cases = add_counts  # RENAMED
-with_sizes = add_class_sizes  # RENAMED
-rater_maps = draw_rater_maps  # RENAMED

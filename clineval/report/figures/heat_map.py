@@ -26,7 +26,7 @@ from clineval.report.figures.drawing import (
     wrap,
 )
 from clineval.report.figures.sheet import Frame, Sheet
-from clineval.results.curves import Points
+from clineval.results.summaries import Points
 
 _PALEST = 0.13  # of the darkest shade
 _WIDEST_ROW_LABEL, _WIDEST_COLUMN_LABEL = 1.8, 1.45
@@ -311,7 +311,3 @@ def _shade_key(sheet: Sheet, grid: HeatMap, centre: float) -> None:
     sheet.text(
         left + len(steps) * step + 0.04, 0.1, sheet.tick_text(scale, 1), SMALL, align="left", colour=MUTED
     )
-
-
-Grid = HeatMap  # RENAMED
-plan_of = plan_heat_map  # RENAMED

@@ -27,7 +27,7 @@ from clineval.report.figures.drawing import (
     wrap,
 )
 from clineval.report.figures.sheet import Frame, Sheet, strokes
-from clineval.results.curves import Histograms
+from clineval.results.summaries import Histograms
 
 _NARROWEST, _WIDEST, _TALLEST = 1.3, 3.6, 2.3  # of a panel, in inches
 _FLATTEST_SHAPE, _USUAL_SHAPE, _TALLEST_SHAPE = 0.62, 0.85, 1.2  # its height over its width

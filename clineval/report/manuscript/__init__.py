@@ -4,12 +4,12 @@ from dataclasses import dataclass, replace
 
 from clineval.questions.participants.report import build_characteristics_table
 from clineval.questions.summary.report import build_headline_table
-from clineval.report.blocks import Block, Document, Heading, Layout, Paragraph, References
+from clineval.report.blocks import Block, Document, Heading, PageSetup, Paragraph, References
 from clineval.report.figures.drawing import Drawing
 from clineval.report.manuscript.figures import choose_positive_class, draw_main_figures
 from clineval.report.manuscript.text import CrossReferences, build_result_paragraphs, write_methods
 from clineval.report.references import Citations
-from clineval.report.report import Report, headed
+from clineval.report.report import Report, add_heading
 
 
 @dataclass(frozen=True)
@@ -28,10 +28,10 @@ def build_manuscript(report: Report, appendix: Document) -> Manuscript:
     for table in build_headline_table(report, positive_class=choose_positive_class(report)):
         tables.append(replace(table, title=title, numbered=True))
     exhibits = [
-        *headed("Tables", tables, new_page=True),
-        *headed("Figures", [figure.wide for figure in figures], new_page=True),
+        *add_heading("Tables", tables, new_page=True),
+        *add_heading("Figures", [figure.wide for figure in figures], new_page=True),
     ]
-    layout = Layout(report.results.options.paper, prefix="")
+    layout = PageSetup(report.results.options.paper, prefix="")
     document = Document(report.title, "For the main text", exhibits, layout)
     labels = document.labels()
     for figure in figures:
@@ -42,7 +42,7 @@ def build_manuscript(report: Report, appendix: Document) -> Manuscript:
     blocks: list[Block] = [
         Heading("Methods"),
         Paragraph(write_methods(report, cite), lead="Statistical analysis."),
-        *headed("Results", build_result_paragraphs(report, references)),
+        *add_heading("Results", build_result_paragraphs(report, references)),
     ]
     if cite.works:
         blocks += [Heading("References"), References(cite.works, numbered=True, kind="small")]

@@ -7,25 +7,33 @@ from math import inf
 from string import ascii_uppercase
 from typing import NamedTuple
 
-from clineval.questions.agreement.report_overall import kappa_maps
+from clineval.questions.agreement.report_overall import draw_kappa_maps
 from clineval.questions.participants.report import draw_flow_diagram
-from clineval.questions.performance.report_forest import forest_figures
-from clineval.questions.performance.report_matrices import confusion_figures, unnamed_matrix
-from clineval.questions.probabilities.report import precision_recall_figures, roc_figures
-from clineval.questions.readers.report_incorporation import incorporation_caution
-from clineval.questions.readers.report_roc import reader_curves
-from clineval.questions.readers.report_subjects import leading_models
+from clineval.questions.performance.report_figures import (
+    draw_class_forests,
+    draw_confusion_matrices,
+    draw_unlabelled_matrices,
+)
+from clineval.questions.probabilities.report import draw_precision_recall_curves, draw_roc_curves
+from clineval.questions.readers.report import draw_reader_roc_curves
+from clineval.questions.readers.report_findings import format_incorporation_caution, list_leading_models
 from clineval.questions.summary.report import draw_against_readers, draw_by_class_size
 from clineval.report.blocks import Figure
-from clineval.report.figures.assembly import PANEL_GAP, lettered
-from clineval.report.figures.charts import Draw, draws, figures, frame, legend_of, titled, whose_frame
-from clineval.report.figures.drawing import Drawing
+from clineval.report.figures.charts import (
+    Draw,
+    build_figures,
+    build_frame,
+    build_legend,
+    build_subject_frame,
+    declare_figure,
+    qualify_title,
+)
+from clineval.report.figures.drawing import GUIDE, LOOKS, PANEL_GAP, Drawing, arrange_panels
 from clineval.report.figures.forest import ForestColumn, ForestRow, draw_forest
-from clineval.report.figures.looks import GUIDE, LOOKS
 from clineval.report.figures.panels import Panel, Trace, draw_panels
 from clineval.report.figures.sheet import Room
-from clineval.report.phrases import cohort_title, rater_title
-from clineval.report.report import Report, Subject, sentences
+from clineval.report.phrases import format_cohort
+from clineval.report.report import Report, Subject, join_sentences
 from clineval.results.estimates import Estimate
 from clineval.results.finished import Cohort
 from clineval.results.keys import AVERAGE_READER
@@ -51,7 +59,7 @@ def _get_top_k_accuracy(subject: Subject, k: int) -> Estimate | None:
     return subject.defined("confident_accuracy", threshold=0.0) or subject.defined("accuracy")
 
 
-@draws("top_k", "a reference standard and a rater with probabilities or a differential")
+@declare_figure("top_k", "a reference standard and a rater with probabilities or a differential")
 def draw_top_k(report: Report) -> Iterator[Figure]:
     """Yield a forest plot of top-k accuracy, if it is known for two values of k or more."""
     subjects = report.subjects[: len(LOOKS)]
@@ -67,11 +75,11 @@ def draw_top_k(report: Report) -> Iterator[Figure]:
     if any(subject.facts.abstains and subject.has_probabilities for subject in subjects):
         caption += " The ranking counts even where no answer was given."
     columns = [ForestColumn("Accuracy")]
-    drawings = draw_forest(whose_frame(report, subjects), rows, columns, report.style.fraction)
-    return figures("top-k", "Top-k accuracy", drawings, caption)
+    drawings = draw_forest(build_subject_frame(report, subjects), rows, columns, report.style.fraction)
+    return build_figures("top-k", "Top-k accuracy", drawings, caption)
 
 
-@draws()
+@declare_figure()
 def _draw_calibration(report: Report) -> Iterator[Figure]:
     """Yield all cohorts in one panel: of the top prediction or, if the report draws one class, of that."""
     label = report.classes[0] if len(report.classes) == 1 else ""
@@ -97,15 +105,18 @@ def _draw_calibration(report: Report) -> Iterator[Figure]:
         whose=report.whose(subjects),
     )
     drawings = draw_panels(
-        whose_frame(report, subjects), [Panel("", traces)], "Predicted probability", "Observed proportion"
+        build_subject_frame(report, subjects),
+        [Panel("", traces)],
+        "Predicted probability",
+        "Observed proportion",
     )
-    return figures("calibration", "Calibration", drawings, caption)
+    return build_figures("calibration", "Calibration", drawings, caption)
 
 
-@draws()
+@declare_figure()
 def _draw_classes_against_readers(report: Report) -> Iterator[Figure]:
     """Yield the sensitivity of the model and of the average reader for each class, by cohort."""
-    models = leading_models(report)
+    models = list_leading_models(report)
     sizes = {name: sum(model.cohort.read.classes.get(name, 0) for model in models) for name in report.classes}
     names = sorted((name for name in sizes if sizes[name]), key=lambda name: -sizes[name])
 
@@ -117,13 +128,13 @@ def _draw_classes_against_readers(report: Report) -> Iterator[Figure]:
     rows = [ForestRow(name, [get_pair(model, name) for model in models]) for name in shown]
     if not any(of_readers for row in rows for _, of_readers in row.estimates):
         return iter(())
-    titles = [titled("Sensitivity", cohort_title(model.cohort.name)) for model in models]
+    titles = [qualify_title("Sensitivity", format_cohort(model.cohort.name)) for model in models]
     columns = [ForestColumn(title, span=(0, 1)) for title in titles]
-    legend = legend_of([rater_title(models[0].rater), rater_title(AVERAGE_READER)])
+    legend = build_legend([report.title_of_rater(models[0].rater), report.title_of_rater(AVERAGE_READER)])
     which = "each class" if shown == names else f"the {len(shown)} largest classes"
     caption = report.words(f"Sensitivity for {which}, largest first, on the $cases that were read.")
-    drawings = draw_forest(frame(report, legend=legend), rows, columns)
-    return figures("reader-classes", "Sensitivity by class", drawings, caption)
+    drawings = draw_forest(build_frame(report, legend=legend), rows, columns)
+    return build_figures("reader-classes", "Sensitivity by class", drawings, caption)
 
 
 class _PanelSource(NamedTuple):
@@ -174,7 +185,7 @@ def _draw_row(row: _PanelRow, width: float) -> dict[str, Figure]:
 def _draw_rows(rows: Sequence[_PanelRow], width: float) -> tuple[Drawing, dict[str, Figure]]:
     """Return the lettered drawing of the rows, and the figure of each panel by its name."""
     drawn_rows = [_draw_row(row, width) for row in rows if any(row.panels)]
-    drawing = lettered([[figure.drawing for figure in row.values()] for row in drawn_rows], width)
+    drawing = arrange_panels([[figure.drawing for figure in row.values()] for row in drawn_rows], width)
     return drawing, {name: figure for row in drawn_rows for name, figure in row.items()}
 
 
@@ -195,7 +206,7 @@ def _assemble_figure(
         if panel.title != title:
             legend.append(f"{panel.title}.")
         legend.append(panel.caption)
-    return MainFigure(Figure(anchor, title, wide, sentences(*legend, closing)), narrow, letters)
+    return MainFigure(Figure(anchor, title, wide, join_sentences(*legend, closing)), narrow, letters)
 
 
 def _choose_first_fitting(versions: Iterator[MainFigure | None]) -> MainFigure | None:
@@ -227,15 +238,15 @@ def _draw_model_versions(report: Report, closing: str) -> Iterator[MainFigure | 
         curves_report = replace(report, classes=[positive_class])
         # With readers, the ROC curve stands in their figure.
         has_readers = any(cohort.readers for cohort in report.cohorts)
-        draw_ranking = precision_recall_figures if has_readers else roc_figures
+        draw_ranking = draw_precision_recall_curves if has_readers else draw_roc_curves
     curves = [
         _find_panel("ranking-panel", curves_report, draw_ranking),
         _find_panel("calibration-panel", curves_report, _draw_calibration),
     ]
     one_cohort = _narrow_to_one_cohort(report, report.cohorts)
-    matrix = _find_panel("matrix-panel", one_cohort, confusion_figures)
-    bare_matrix = _find_panel("matrix-panel", one_cohort, unnamed_matrix)
-    forest = _find_panel("classes-panel", report, forest_figures, draw_by_class_size)
+    matrix = _find_panel("matrix-panel", one_cohort, draw_confusion_matrices)
+    bare_matrix = _find_panel("matrix-panel", one_cohort, draw_unlabelled_matrices)
+    forest = _find_panel("classes-panel", report, draw_class_forests, draw_by_class_size)
     sizes = _find_panel("classes-panel", report, draw_by_class_size)
 
     in_full = [_PanelRow([matrix]), _PanelRow([forest])]
@@ -262,7 +273,7 @@ def _find_roc_panel(report: Report) -> _PanelSource | None:
     classes = sorted(sizes, key=lambda name: -sizes[name])[:_MAX_ROC_CLASSES]
     if positive_class := choose_positive_class(report):
         classes = [positive_class]
-    return _find_panel("roc-panel", replace(report, classes=classes), reader_curves, roc_figures)
+    return _find_panel("roc-panel", replace(report, classes=classes), draw_reader_roc_curves, draw_roc_curves)
 
 
 def _draw_reader_versions(report: Report, closing: str) -> Iterator[MainFigure | None]:
@@ -273,7 +284,7 @@ def _draw_reader_versions(report: Report, closing: str) -> Iterator[MainFigure |
     classes = _find_panel("reader-classes-panel", report, _draw_classes_against_readers)
     curves = _find_roc_panel(_narrow_to_one_cohort(report, cohorts))
     title = report.words("The model against the $readers" if report.every_model else "The $readers")
-    closing = sentences(closing, incorporation_caution(report))
+    closing = join_sentences(closing, format_incorporation_caution(report))
     roc_height = 2.8 if len(report.classes) > 2 else 2.4
     for roc, height in product((curves, None), (None, _CLOSED_UP)):
         is_height_fixed = roc and len(report.classes) <= _MAX_CLASSES_AT_FIXED_HEIGHT
@@ -298,7 +309,7 @@ def draw_main_figures(report: Report) -> list[MainFigure]:
     main_figures = [_draw_single_panel("flow-main", report, draw_flow_diagram)]
     cohorts = report.tests[:_MAX_COHORTS]
     if report.results.has_reference:
-        closing = sentences(
+        closing = join_sentences(
             f"All intervals are {report.level} confidence intervals.",
             f"The first {_MAX_COHORTS} cohorts are shown." if len(report.tests) > _MAX_COHORTS else "",
             report.notice,
@@ -308,5 +319,5 @@ def draw_main_figures(report: Report) -> list[MainFigure]:
         main_figures.append(_choose_first_fitting(_draw_reader_versions(report, closing)))
     else:
         report = replace(report, cohorts=cohorts[:1])
-        main_figures.append(_draw_single_panel("agreement-main", report, kappa_maps))
+        main_figures.append(_draw_single_panel("agreement-main", report, draw_kappa_maps))
     return [figure for figure in main_figures if figure]

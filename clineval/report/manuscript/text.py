@@ -5,36 +5,36 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 
 from clineval.questions import load_sections
-from clineval.questions.agreement.report import agreement_sentence
-from clineval.questions.choices.report_findings import operating_point
-from clineval.questions.groups.report_test_sentences import clearest_gaps
-from clineval.questions.groups.report_tests import describe
+from clineval.questions.agreement.report import describe_cohort_agreement
+from clineval.questions.choices.report import describe_operating_point
+from clineval.questions.groups.report import describe_stratified_test
+from clineval.questions.groups.report_findings import describe_clearest_gaps
 from clineval.questions.readers.report_findings import (
-    compared_with_readers,
-    effect_of_aid,
-    few_readers,
-    judged_rows,
-    leading_difference,
+    describe_difference_from_readers,
+    describe_effect_of_aid,
+    describe_few_readers,
+    describe_incorporation_bias,
+    find_leading_difference,
+    list_margin_rows,
 )
-from clineval.questions.readers.report_incorporation import incorporation_bias
 from clineval.questions.summary.report import describe_cohort_size
-from clineval.report.blocks import Document, Paragraph, Quantity, Table
-from clineval.report.findings import statements
+from clineval.report.blocks import Document, Paragraph, Quantity, ReportTable
+from clineval.report.findings import Statement, add_evidence, collect_statements, describe_each_cohort
 from clineval.report.manuscript.figures import choose_positive_class
-from clineval.report.numbers import POINTS, Bare
+from clineval.report.numbers import POINTS, MetricValue
 from clineval.report.phrases import (
     Phrase,
     Value,
-    clauses,
-    counted,
-    in_sentence,
+    describe_range,
+    describe_size,
+    describe_spread,
+    format_with_counts,
+    join_clauses,
+    lower_metric_title,
+    name_estimate,
+    name_rater,
     phrase,
-    ranging,
-    size_in_words,
-    varied,
-    what,
-    who,
-    with_counts,
+    pluralize,
 )
 from clineval.report.references import (
     CLOPPER_1934,
@@ -44,13 +44,12 @@ from clineval.report.references import (
     RUBIN_1981,
     VAN_CALSTER_2016,
     Citations,
-    cited,
+    join_labels,
 )
-from clineval.report.report import MEANS_OVER_RUNS, PATIENTS_NOT_TRAINING, Report, Subject, sentences
-from clineval.report.statement import Statement, backed, in_each
+from clineval.report.report import MEANS_OVER_RUNS, PATIENTS_NOT_TRAINING, Report, Subject, join_sentences
 from clineval.results.estimates import Estimate, Key
 from clineval.results.keys import AVERAGE_AIDED, AVERAGE_READER
-from clineval.results.methods import Method
+from clineval.results.metrics import Method
 from clineval.version import __version__
 
 # The lead of each paragraph of the results, and the sections whose findings go in it.
@@ -81,7 +80,9 @@ def _describe_measures(report: Report, cite: Citations) -> Iterator[str]:
     for name in report.headlines(1):
         meaning = ", the mean sensitivity over the classes" if name == "balanced_accuracy" else ""
         unstated = "" if results.options.primary_metric else "; no primary measure had been stated"
-        yield report.words(f"The main measure was {in_sentence(results.metric(name))}{meaning}{unstated}.")
+        yield report.words(
+            f"The main measure was {lower_metric_title(results.metric(name))}{meaning}{unstated}."
+        )
     yield "Each class was assessed against all the others."
     if any(rater.abstains and rater.role != "vote" for cohort in report.cohorts for rater in cohort.raters):
         yield report.notice
@@ -138,17 +139,17 @@ def _describe_comparisons(report: Report, cite: Citations) -> Iterator[str]:
         )
     if Method.FIXED_READERS in results.methods:
         yield report.words("An average over fewer than five $readers is about those $readers only.")
-    if results.options.margin and (rows := judged_rows(report)):
-        limit = report.style.bare(Bare(-results.options.margin, rows[0].metric, True))
+    if results.options.margin and (rows := list_margin_rows(report)):
+        limit = report.style.bare(MetricValue(-results.options.margin, rows[0].metric, True))
         yield report.words(
             f"Non-inferiority to the average {report.unaided}$reader required the lower limit of the "
-            f"difference in {in_sentence(rows[0].metric)} to lie above {limit}."
+            f"difference in {lower_metric_title(rows[0].metric)} to lie above {limit}."
         )
     if not results.has_patients:
         yield report.words("Each $case was taken to come from a different patient.")
     if len(report.cohorts) > 1:
         yield "Cohorts were analysed separately."
-    yield from describe(report, cite)
+    yield from describe_stratified_test(report, cite)
 
 
 def write_methods(report: Report, cite: Citations) -> str:
@@ -156,7 +157,7 @@ def write_methods(report: Report, cite: Citations) -> str:
     closing = f"Results were computed with clineval {__version__}"
     if "methods" in report.template.whole_sections:
         closing += "; the supplementary appendix gives the methods in full"
-    return sentences(
+    return join_sentences(
         *_describe_measures(report, cite),
         *_describe_intervals(report, cite),
         *_describe_comparisons(report, cite),
@@ -177,7 +178,7 @@ def _walk_phrase(value: Value) -> Iterator[Key | str]:
             yield from _walk_phrase(item)
 
 
-def _collect_keys_and_raters(table: Table) -> set[Key | str]:
+def _collect_keys_and_raters(table: ReportTable) -> set[Key | str]:
     keys = {cell.source.key for cell in table.cells if isinstance(cell, Quantity) and cell.source}
     return {*keys, *(key.rater for key in keys), *(key.versus for key in keys)}
 
@@ -193,7 +194,7 @@ class CrossReferences:
         self.labels = labels
         self._models = set(models)
         self._appendix_labels = appendix.labels()
-        tables = [block for block in appendix.blocks if isinstance(block, Table) and block.numbered]
+        tables = [block for block in appendix.blocks if isinstance(block, ReportTable) and block.numbered]
         self._contents = {table.anchor: _collect_keys_and_raters(table) for table in tables}
 
     def _find_in_appendix(self, names: Sequence[str], about: Sequence[Phrase]) -> list[str]:
@@ -217,8 +218,8 @@ class CrossReferences:
 
     def add_to(self, text: str, *names: str, about: Sequence[Phrase] = ()) -> str:
         """Return the text, its last sentence citing the named exhibits and the tables behind `about`."""
-        in_main_text = cited(self.labels[name] for name in names if name in self.labels)
-        citation = "; ".join(filter(None, [in_main_text, cited(self._find_in_appendix(names, about))]))
+        in_main_text = join_labels(self.labels[name] for name in names if name in self.labels)
+        citation = "; ".join(filter(None, [in_main_text, join_labels(self._find_in_appendix(names, about))]))
         return f"{text.removesuffix('.')} ({citation})." if text and citation else text
 
 
@@ -237,18 +238,18 @@ def _describe_estimates(
     level = report.level if states_level and lead.cohort is report.cohorts[0] else ""
     first = phrase(
         "the {what} of {who}{label} on {cases} was {text}",
-        what=report.words(in_sentence(rows[0].metric)),
-        who=who(rows[0].key.rater),
+        what=report.words(lower_metric_title(rows[0].metric)),
+        who=name_rater(rows[0].key.rater),
         label=f" for {label}" if label else "",
-        cases=counted(rows[0].cases, "$case"),
-        text=with_counts(rows[0], report.style, level),
+        cases=pluralize(rows[0].cases, "$case"),
+        text=format_with_counts(rows[0], report.style, level),
     )
     others = [
         phrase(
             "{what} was {row:counted}" + ("" if row.cases == rows[0].cases else " on {cases}"),
-            what=report.words(in_sentence(row.metric)),
+            what=report.words(lower_metric_title(row.metric)),
             row=row,
-            cases=counted(row.cases, "$case"),
+            cases=pluralize(row.cases, "$case"),
         )
         for row in rows[1:]
     ]
@@ -262,9 +263,9 @@ def _describe_sensitivity_range(report: Report, lead: Subject) -> Phrase | None:
     # Among equals, the larger class says more.
     lowest = min(rows, key=lambda row: (row.estimate, -row.denominator))
     highest = max(reversed(rows), key=lambda row: (row.estimate, row.denominator))
-    low, high = (f"{with_counts(row, report.style)} for {row.key.label}" for row in (lowest, highest))
-    claim = phrase("the sensitivity of {who} varied by class", who=who(lead.rater))
-    return backed(claim, phrase("from {low} to {high}", low=low, high=high))
+    low, high = (f"{format_with_counts(row, report.style)} for {row.key.label}" for row in (lowest, highest))
+    claim = phrase("the sensitivity of {who} varied by class", who=name_rater(lead.rater))
+    return add_evidence(claim, phrase("from {low} to {high}", low=low, high=high))
 
 
 def _describe_commonest_error(lead: Subject) -> Phrase | None:
@@ -276,7 +277,9 @@ def _describe_commonest_error(lead: Subject) -> Phrase | None:
     is_tied = others and others[0].of_class.part == share.part
     subject = "one of the commonest errors" if is_tied else "the commonest error"
     claim = phrase(subject + " was to take {truth} for {call}", truth=error.truth, call=error.call)
-    return backed(claim, phrase("{part:mean} of {all}", part=share.part, all=counted(share.whole, "$case")))
+    return add_evidence(
+        claim, phrase("{part:mean} of {all}", part=share.part, all=pluralize(share.whole, "$case"))
+    )
 
 
 def _describe_average_reader(lead: Subject) -> Phrase | None:
@@ -287,10 +290,10 @@ def _describe_average_reader(lead: Subject) -> Phrase | None:
         return None
     sentence = phrase(
         "the average {what} of the {readers} was {row} on {cases}",
-        what=what(row),
-        readers=counted(len(lead.cohort.readers), "$reader"),
+        what=name_estimate(row),
+        readers=pluralize(len(lead.cohort.readers), "$reader"),
         row=row,
-        cases=counted(row.cases, "$case"),
+        cases=pluralize(row.cases, "$case"),
     )
     return phrase("{sentence}, and {aided} with aid", sentence=sentence, aided=aided) if aided else sentence
 
@@ -299,7 +302,7 @@ def _write_openings(report: Report, references: CrossReferences) -> dict[str, li
     """Return the sentences that open each paragraph of the results, by its lead."""
 
     def write(describe_lead: Callable[[Subject], Phrase | None], *names: str) -> str:
-        phrases = in_each(report, describe_lead, len(report.cohorts))
+        phrases = describe_each_cohort(report, describe_lead, len(report.cohorts))
         return references.add_to(report.say("{phrases:sentences}", phrases=phrases), *names)
 
     def point_to(name: str, content: str) -> str:
@@ -359,12 +362,12 @@ def _choose_paragraph(statement: Statement) -> str:
 def build_result_paragraphs(report: Report, references: CrossReferences) -> Iterator[Paragraph]:
     """Yield the paragraphs of the results, each with its main estimates and then its findings."""
     texts = _write_openings(report, references)
-    for finding in statements(report):
+    for finding in collect_statements(report):
         if not finding.is_detail:
             text = references.add_to(finding.text(report), *finding.shown_in, about=finding.sentences)
             texts.setdefault(_choose_paragraph(finding), []).append(text)
     for lead in (*_SECTIONS_BY_LEAD, _OTHER_SECTIONS, _CAUTIONS):
-        if text := sentences(*texts.get(lead, [])):
+        if text := join_sentences(*texts.get(lead, [])):
             yield Paragraph(text, report.words(lead))
 
 
@@ -377,73 +380,75 @@ def _describe_main_estimates(report: Report, lead: Subject, rows: Sequence[Estim
     for row in rows:
         text = report.style.interval(row, level=report.level if row is rows[0] else "", points=POINTS)
         pattern = "{what} {text}" if row.cases == size.cases else "{what} {text} on {cases}"
-        values.append(phrase(pattern, what=what(row), text=text, cases=counted(row.cases, "$case")))
+        values.append(
+            phrase(pattern, what=name_estimate(row), text=text, cases=pluralize(row.cases, "$case"))
+        )
     yield phrase(
         "on {size} in {classes}, {who} had {values}",
-        size=size_in_words(size),
-        classes=counted(len(size.classes), "class", "classes"),
-        who=who(rater),
+        size=describe_size(size),
+        classes=pluralize(len(size.classes), "class", "classes"),
+        who=name_rater(rater),
         values=values,
     )
     if facts and facts.runs:
         means = phrase("these are means over {count} runs", count=len(facts.runs))
         if rows[0].spread:
-            spread = varied(rows[0].spread, rows[0].metric)
+            spread = describe_spread(rows[0].spread, rows[0].metric)
             pattern = "{means}, between which {what} {spread}"
-            means = phrase(pattern, means=means, what=what(rows[0]), spread=spread)
+            means = phrase(pattern, means=means, what=name_estimate(rows[0]), spread=spread)
         yield means
     elif facts and facts.folds:
-        yield phrase("these pool the predictions of {folds}", folds=counted(len(facts.folds), "fold"))
+        yield phrase("these pool the predictions of {folds}", folds=pluralize(len(facts.folds), "fold"))
 
 
 def _describe_against_readers(model: Subject, difference: Estimate) -> Phrase:
     """Return the comparison. If the readers read a subset, it has both sides' values on that subset."""
     of_model = model.get(difference.metric.name, view=model.beside_readers)
     of_readers = model.get(difference.metric.name, rater=AVERAGE_READER)
-    sentence = compared_with_readers(model, difference)
+    sentence = describe_difference_from_readers(model, difference)
     if model.beside_readers and of_model and of_readers:
         pattern = "{sentence}, with {model} for {who} and {readers} for the average $reader"
         sentence = phrase(
-            pattern, sentence=sentence, model=of_model, who=who(model.rater), readers=of_readers
+            pattern, sentence=sentence, model=of_model, who=name_rater(model.rater), readers=of_readers
         )
     if model.unequal_reading:
         pattern = "{sentence}, each $reader being compared on the {counts} $cases that they read"
-        sentence = phrase(pattern, sentence=sentence, counts=ranging(model.unequal_reading))
+        sentence = phrase(pattern, sentence=sentence, counts=describe_range(model.unequal_reading))
     return sentence
 
 
 def _describe_main_result(report: Report, lead: Subject) -> Phrase | None:
     """Return the abstract's sentence on one cohort."""
     if not report.results.has_reference:
-        return agreement_sentence(lead)
+        return describe_cohort_agreement(lead)
     if not (rows := _find_main_rows(lead, [*report.headlines(1), "accuracy", "macro_auroc"])):
         return None
     cohort = lead.cohort
     parts: list[Phrase | None] = list(_describe_main_estimates(report, lead, rows))
-    if difference := leading_difference(lead, lead.rater):
+    if difference := find_leading_difference(lead, lead.rater):
         parts.append(_describe_against_readers(lead, difference))
-    aid = None if cohort.models else effect_of_aid(lead)
+    aid = None if cohort.models else describe_effect_of_aid(lead)
     parts.append(aid)
     if difference or not cohort.models:
-        parts.append(incorporation_bias(lead))
+        parts.append(describe_incorporation_bias(lead))
     if difference or aid:
-        parts.append(few_readers(lead))
+        parts.append(describe_few_readers(lead))
     selection = report.results.selection
     if selection and selection.corrected.key.group == cohort.group:
         pattern = "corrected for its choice among {count} models, {what} was {row}"
         row = selection.corrected
-        parts.append(phrase(pattern, count=len(selection.ranking), what=what(row), row=row))
+        parts.append(phrase(pattern, count=len(selection.ranking), what=name_estimate(row), row=row))
     if cohort.is_tuning and cohort.name:
         parts.append(Phrase("the choices were made on this cohort, so it is not a test"))
-    parts.append(operating_point(lead))
-    return clauses([part for part in parts if part])
+    parts.append(describe_operating_point(lead))
+    return join_clauses([part for part in parts if part])
 
 
 def write_abstract(report: Report) -> str:
     """Return the main result in a sentence for each cohort, and the clearest gaps between groups."""
-    phrases = in_each(report, partial(_describe_main_result, report), len(report.cohorts))
-    phrases += clearest_gaps(report)
+    phrases = describe_each_cohort(report, partial(_describe_main_result, report), len(report.cohorts))
+    phrases += describe_clearest_gaps(report)
     text = report.say("{phrases:sentences}", phrases=phrases)
     if phrases and report.with_runs and report.results.has_reference:
         text += f" The intervals hold {PATIENTS_NOT_TRAINING}."
-    return sentences(text, report.notice)
+    return join_sentences(text, report.notice)

@@ -15,9 +15,9 @@ from clineval.report.blocks import (
     Listing,
     PageLink,
     Paragraph,
-    Table,
+    ReportTable,
 )
-from clineval.report.fonts import GREY, TEXT_FONTS, without_controls
+from clineval.report.fonts import GREY, TEXT_FONTS, escape_controls
 from clineval.writers.canvas import create_canvas
 from clineval.writers.layout import (
     BOTTOM_MARGIN,
@@ -82,7 +82,7 @@ def _lay_out_pages(document: Document) -> list[PageStrips]:
 
 
 def _has_page_numbers(block: Block) -> bool:
-    if isinstance(block, Table):
+    if isinstance(block, ReportTable):
         return any(isinstance(cell, PageLink) for cell in block.cells)
     return isinstance(block, Contents)
 
@@ -95,7 +95,7 @@ def _typeset_block(block: Block, document: Document, page_numbers: Mapping[str, 
             return typeset_paragraph(block)
         case Listing():
             return typeset_listing(block)
-        case Table():
+        case ReportTable():
             return typeset_table(block, document.labels(), page_numbers)
         case Figure():
             return typeset_figure(block, document.labels())
@@ -118,7 +118,7 @@ def _draw_pages(document: Document, pages: Sequence[PageStrips]) -> bytes:
         (TextMark(shorten_title(document), NOTE_SIZE, colour=GREY), top + _HEADER_ABOVE_TEXT),
         (RuleMark(0.3, GREY), top + _HEADER_RULE_ABOVE_TEXT),
     ]
-    title = without_controls(document.title)
+    title = escape_controls(document.title)
     canvas = create_canvas(paper.width, paper.height, TEXT_FONTS["regular"][0], title)
     canvas.addPageLabel(0, style="ARABIC", start=first_page)
     for number, page in enumerate(pages, first_page):
@@ -153,10 +153,10 @@ def _add_bookmarks(canvas: Canvas, document: Document) -> None:
     for block in document.blocks:
         if isinstance(block, Heading):
             open_levels = [level for level in open_levels if level < block.level]
-            title = without_controls(block.text) or " "
+            title = escape_controls(block.text) or " "
             canvas.addOutlineEntry(title, block.anchor, len(open_levels), closed=True)
             open_levels.append(block.level)
-        elif isinstance(block, Table | Figure) and block.anchor in labels:
-            title = without_controls(f"{labels[block.anchor]}. {block.title}")
+        elif isinstance(block, ReportTable | Figure) and block.anchor in labels:
+            title = escape_controls(f"{labels[block.anchor]}. {block.title}")
             canvas.addOutlineEntry(title, block.anchor, len(open_levels))
     canvas.showOutline()

@@ -12,7 +12,7 @@ from functools import cached_property
 from itertools import accumulate
 from typing import NamedTuple
 
-from clineval.report.blocks import Block, Figure, Heading, Paragraph, Table
+from clineval.report.blocks import Block, Figure, Heading, Paragraph, ReportTable
 from clineval.writers.pdf.strips import Strip, keep_with_next, measure_height, split_at_breaks
 
 PageStrips = list[tuple[float, Strip]]  # each strip, after its distance from the top of the text
@@ -84,7 +84,7 @@ def _keep_table_introductions(blocks: Sequence[TypesetBlock]) -> list[TypesetBlo
     for index in range(1, len(blocks) - 1):
         before, middle, after = blocks[index - 1 : index + 2]
         is_short_paragraph = isinstance(middle.block, Paragraph) and len(middle.strips) <= 2
-        if is_short_paragraph and isinstance(before.block, Heading) and isinstance(after.block, Table):
+        if is_short_paragraph and isinstance(before.block, Heading) and isinstance(after.block, ReportTable):
             adjusted[index] = TypesetBlock(middle.block, keep_with_next(middle.strips))
     return adjusted
 
@@ -235,7 +235,7 @@ class _OrderSearch:
             yield _Arrangement(cost, used, height, (block, starts_page), arrangement)
             return
 
-        is_split_table = isinstance(block.block, Table) and height > page_height - arrangement.used
+        is_split_table = isinstance(block.block, ReportTable) and height > page_height - arrangement.used
         could_be_whole = is_split_table and height <= page_height
         if could_be_whole:
             page_cost = self._compute_page_cost(arrangement.used)

@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import zip_longest
 
-from clineval.report.blocks import Cell, PageLink, Subhead, Table
-from clineval.report.fonts import ACCENT, Weight, printable
+from clineval.report.blocks import Cell, PageLink, ReportTable, Subhead
+from clineval.report.fonts import ACCENT, Weight, make_printable
 from clineval.writers.cells import replace_links
 from clineval.writers.layout import (
     COLUMN_GAP,
@@ -46,7 +46,9 @@ _INNER_RULE = RuleMark(0.4, ACCENT)
 _CellLines = Sequence[TextMark | None]  # what a cell prints on each line of its row
 
 
-def typeset_table(table: Table, labels: Mapping[str, str], page_numbers: Mapping[str, int]) -> list[Strip]:
+def typeset_table(
+    table: ReportTable, labels: Mapping[str, str], page_numbers: Mapping[str, int]
+) -> list[Strip]:
     """Return the strips of a table, with its caption and footnote.
 
     Their heights do not depend on the values in `page_numbers`, so a second pass moves nothing.
@@ -117,7 +119,7 @@ class _PanelTypesetter:
             *self._typeset_titles(),
         ]
 
-    def typeset_body(self, table: Table) -> list[Strip]:
+    def typeset_body(self, table: ReportTable) -> list[Strip]:
         """Return the rows. A subhead is repeated where a page starts among the rows under it."""
         row_space = _ROW_SPACE * self._size
         strips: list[Strip] = []
@@ -195,7 +197,7 @@ class _PanelTypesetter:
         x = self._left_edges[fitted.index]
         offset = fitted.find_number_offset(cell)
         if offset is not None:
-            return [TextMark(split_into_runs(printable(text)), self._size, self._size * (x + offset))]
+            return [TextMark(split_into_runs(make_printable(text)), self._size, self._size * (x + offset))]
         centred = fitted.column.align == "right"
         return self._wrap_text(text, "regular", x + indent, fitted.width - indent, centred=centred)
 

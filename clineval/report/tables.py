@@ -35,8 +35,7 @@ from clineval.report.cells import COUNTED, CellForm, CellFormatter, EstimateCell
 from clineval.report.numbers import POINTS, POINTS_IN_SHORT
 from clineval.report.phrases import Phrase, abridge, name_cohort, phrase
 from clineval.report.report import MEANS_OVER_RUNS, Report, Subject, join_sentences
-from clineval.results.caveats import CaveatKind
-from clineval.results.estimates import Estimate, Key
+from clineval.results.estimates import CaveatKind, Estimate, Key
 from clineval.results.finished import Cohort
 from clineval.results.metrics import GROUP_TEST, Metric
 
@@ -449,14 +448,3 @@ def _find_missing(report: Report, keys: Sequence[Key], dimension: Dimension) -> 
         expected = list(report.results.classes)
         shown = {key.label for key in keys if key.view not in report.results.hierarchy}
     return [] if shown.isdisjoint(expected) else [name for name in expected if name not in shown]
-
-
-Getter = EstimateGetter  # RENAMED
-abbreviations = explain_abbreviations  # RENAMED
-across = tabulate_across  # RENAMED
-down = tabulate_down  # RENAMED
-table = tabulate_rows  # RENAMED
-class_rows = build_class_rows  # RENAMED
-rater_rows = build_rater_rows  # RENAMED
-definition = capitalize_definition  # RENAMED
-from clineval.report.cells import COUNTED, TESTED, EstimateCell, build_count_cell as count_cell, build_share_cell as share_cell  # noqa  # RENAMED  # fmt: skip

@@ -1,2 +1,0 @@
-# MOVED
-from clineval.api.publish import APPENDIX_PDF  # noqa

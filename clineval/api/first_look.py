@@ -1,2 +1,0 @@
-# MOVED
-from clineval.api.pipeline import analyse_first_look as first_look  # noqa

@@ -1,2 +1,0 @@
-# MOVED
-from clineval.engine.run import Progress  # noqa

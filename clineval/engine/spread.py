@@ -1,2 +1,0 @@
-# MOVED
-from clineval.engine.estimates import compute_spreads as spreads  # noqa

@@ -1,2 +1,0 @@
-# MOVED
-from clineval.questions.groups.report_findings import describe_clearest_gaps as clearest_gaps  # noqa

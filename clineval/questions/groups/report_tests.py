@@ -1,2 +1,0 @@
-# MOVED
-from clineval.questions.groups.report import describe_stratified_test as describe  # noqa

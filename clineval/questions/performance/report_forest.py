@@ -1,2 +1,0 @@
-# MOVED
-from clineval.questions.performance.report_figures import draw_class_forests as forest_figures  # noqa

@@ -1,2 +1,0 @@
-# MOVED
-from clineval.questions.readers.analysis_aid import request_reading_times as reading_times  # noqa

@@ -1,2 +1,0 @@
-# MOVED
-from clineval.questions.readers.report import draw_reader_roc_curves as reader_curves  # noqa

@@ -1,2 +1,0 @@
-# MOVED
-from clineval.questions.verdict.report import build_pass_mark_table as pass_mark_table  # noqa

@@ -1,2 +1,0 @@
-# MOVED
-from clineval.report.console.author import build_disclosure as disclosure_blocks  # noqa

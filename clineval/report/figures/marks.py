@@ -1,2 +1,0 @@
-# MOVED
-from clineval.report.figures.forest import MarkRow, draw_marks  # noqa  # fmt: skip

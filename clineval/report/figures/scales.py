@@ -1,2 +1,0 @@
-# MOVED
-from clineval.report.figures.drawing import Scale, UNIT  # noqa  # fmt: skip

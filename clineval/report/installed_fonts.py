@@ -1,2 +1,0 @@
-# MOVED
-from clineval.report.fonts import Face, use_font as using_font, check_font  # noqa  # fmt: skip

@@ -1,2 +1,0 @@
-# MOVED
-from clineval.report.manuscript.text import write_abstract as for_abstract  # noqa

@@ -1,2 +1,0 @@
-# MOVED
-from clineval.report.descriptions import name_estimate_in_full as judged  # noqa  # fmt: skip

@@ -1,2 +1,0 @@
-# MOVED
-from clineval.report.tables import Dimension  # noqa  # fmt: skip

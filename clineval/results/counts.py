@@ -1,2 +1,0 @@
-# MOVED
-from clineval.results.summaries import Confusion, Matrix, Share, Size  # noqa

@@ -1,2 +1,0 @@
-# MOVED
-from clineval.results.summaries import Band, CalibrationCurve, Curve, Curves, Histograms, Points  # noqa

@@ -1,2 +1,0 @@
-# MOVED
-from clineval.results.doubts import Finding, FindingKind, WithheldFinding  # noqa

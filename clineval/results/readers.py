@@ -1,2 +1,0 @@
-# MOVED
-from clineval.results.reading import ReadScales, TimeUnit  # noqa
