@@ -118,7 +118,7 @@ def test_the_answered_view_has_a_matrix():
 def test_asking_for_an_unknown_metric_raises():
     results, _ = pipeline.run(None, CALLS)
     assert results.estimates.get("macro_auroc", "model") is None
-    for ask in (lambda name: results.estimates.get(name, "model"), results.metric, find_measure):
+    for ask in (lambda name: results.estimates.get(name, "model"), results.get_metric, find_measure):
         with pytest.raises(KeyError, match="acuracy"):
             ask("acuracy")
 

@@ -27,7 +27,9 @@ def tuned(world, patients, rng, accuracy):
         families=families if world.family_signal else None,
     )
     with np.errstate(all="ignore"):
-        return choose(CaseSet(study.cases, Scheme(), ()), study, options, lambda share: None).lock.of_lead
+        return choose(
+            CaseSet(study.cases, Scheme(), ()), study, options, lambda share: None
+        ).lock.lead_choices
 
 
 def most_possible(confidence, right, aim):

@@ -306,7 +306,7 @@ def list_locked_answers(study: Study, lock: Lock) -> pd.DataFrame:
 
 def _list_answers_of_run(run: Rater, study: Study, lock: Lock) -> pd.DataFrame:
     cases = study.cases
-    choices = lock.of_lead
+    choices = lock.lead_choices
     table = _key_by_title(_get_identifying_columns(study, np.arange(len(cases)), run))
     if study.cohort:
         table["Cohort"] = _decode_levels(cases.factors[study.cohort])

@@ -69,7 +69,7 @@ def run(
 
 def apply_template(study: Study, options: Options) -> tuple[Study, Options]:
     """Return the study with any earlier report's results, and the options with the template's added."""
-    options = load_template(options.template).completed(options)
+    options = load_template(options.template).apply_to(options)
     if options.require_pass and not options.pass_marks:
         raise InputError("require_pass needs pass marks to judge. Add pass_marks.", option="pass_marks")
     if options.earlier is not None:
@@ -133,11 +133,13 @@ def analyse_first_look(
 
 
 def _score_each_rater(context: Context) -> Iterator[Output]:
-    case_sets = (case_set for cohort in context.scored for case_set in cohort.case_sets if not case_set.view)
+    case_sets = (
+        case_set for cohort in context.scored_cohorts for case_set in cohort.case_sets if not case_set.view
+    )
     for case_set in case_sets:
         for rater in case_set.cases.raters:
-            if sample := case_set.sample(rater):
-                yield build_confusion_matrix(sample, case_set.place(rater))
+            if sample := case_set.get_sample(rater):
+                yield build_confusion_matrix(sample, case_set.get_key(rater))
             yield from request_every_measure(case_set, rater, whole_decision_curve=False)
             if rater.role == "model":
                 yield from request_confidence_curve(case_set, rater)

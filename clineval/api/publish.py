@@ -68,7 +68,7 @@ def publish(
     published, disclosure = apply_gate(replace(add_deferred_curves(results, study), options=options), study)
     progress("Writing", 0)
     with use_font(results.options.font):
-        report = Report.of(published)
+        report = Report.from_results(published)
         documents = _DocumentWriter(report)  # first, since its figures are rendered meanwhile
         written = Written(disclosure, describe_unprintable_text(report, disclosure), build_to_do_list(report))
         study_file = study_file or format_rerun_file(results.options, study, folder / PRIVATE)
@@ -103,7 +103,7 @@ def _build_private_files(
     from clineval.writers import keys
     from clineval.writers.excel import frame_to_xlsx, frames_to_xlsx
 
-    notes = build_author_notes(Report.of(results).without_nouns(), written.warning, written.to_do)
+    notes = build_author_notes(Report.from_results(results).without_nouns(), written.warning, written.to_do)
     texts = {
         FULL_OPTIONS: study_file,
         "notes.txt": to_text(notes) + "\n",
@@ -138,7 +138,7 @@ def _write_public(
     folder: Path,
     progress: Progress,
 ) -> None:
-    write_results(published.estimates.frame(), folder / RESULTS)
+    write_results(published.estimates.to_frame(), folder / RESULTS)
     texts = {}
     if lock := _get_new_lock(published):
         texts[LOCK_FILE] = format_lock(lock)

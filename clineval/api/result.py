@@ -74,7 +74,7 @@ class Result:
         `threshold` say what a row is about, and `estimate`, `conf_low` and `conf_high` give its value.
         Readers have their own names here.
         """
-        frame = self._results.estimates.frame()
+        frame = self._results.estimates.to_frame()
         return frame.assign(**{column: self._restore_names(frame[column]) for column in ("rater", "versus")})
 
     def glance(self) -> pd.DataFrame:
@@ -93,18 +93,18 @@ class Result:
 
     def findings(self) -> list[str]:
         """Return the sentences that most change how the results should be read, the most important first."""
-        report = Report.of(self._results).without_nouns()
-        return [statement.text(report) for statement in collect_statements(report)]
+        report = Report.from_results(self._results).without_nouns()
+        return [statement.render(report) for statement in collect_statements(report)]
 
     @property
     def passed(self) -> bool:
         """Whether every claim holds and, if there are pass marks, the verdict is go."""
-        return all(claim.holds for claim in self._results.all_of(Claim)) and meets_marks(self._results)
+        return all(claim.holds for claim in self._results.get_outputs(Claim)) and meets_marks(self._results)
 
     @property
     def verdict(self) -> Outcome | None:
         """The verdict on the pass marks and checks: "go", "no go" or "not yet known". None without marks."""
-        decision = self._results.one_of(Decision)
+        decision = self._results.get_output(Decision)
         return decision.outcome if decision else None
 
     def confusion(self, rater: str | None = None, cohort: str | None = None, view: str = "") -> pd.DataFrame:
@@ -145,7 +145,7 @@ class Result:
         name = resolve_label("curve", kind, list(_CURVE_COLUMNS))
         place = self._resolve_place(rater, cohort, view)
         curves = self._add_curves(place.view).curves.get(place)
-        facts = self._results.cohort_of(place.group).rater(place.rater)
+        facts = self._results.get_cohort(place.group).get_rater(place.rater)
         if facts and facts.has_raw_scores and name == "calibration":
             raise InputError(
                 f"{place.rater} gives scores, which are no probabilities and have no calibration."
@@ -189,7 +189,7 @@ class Result:
             draw_plot, kind=kind, rater=self._get_public_name(rater), cohort=cohort, classes=classes
         )
         with use_font(self._results.options.font):
-            return plot_in_matplotlib(Report.of(self._add_curves()), draw, ax, size, colours)
+            return plot_in_matplotlib(Report.from_results(self._add_curves()), draw, ax, size, colours)
 
     def tables(self, *, numbers: bool = False) -> dict[str, pd.DataFrame]:
         """Return every table of the template's sections, by the name of its sheet in tables.xlsx.
@@ -226,7 +226,7 @@ class Result:
                     f"{name} changes the results, so give it to evaluate, not to report.", option=name
                 )
         asked = self._results.options.model_copy(update={name: getattr(changes, name) for name in layout})
-        options = load_template(asked.template).completed(asked)
+        options = load_template(asked.template).apply_to(asked)
         check_for_writing(self._study, options)
         if options.pass_marks != asked.pass_marks:
             raise InputError(
@@ -255,7 +255,10 @@ class Result:
         return self._results
 
     def _build_tables(self) -> dict[str, ReportTable]:
-        return {table.anchor: table for table in build_document(Report.of(self._add_curves())).every_table}
+        return {
+            table.anchor: table
+            for table in build_document(Report.from_results(self._add_curves())).all_tables
+        }
 
     def _resolve_place(self, rater: str | None, cohort: str | None, view: str) -> RaterKey:
         """Return the rater, cohort and view that the user's arguments name, with their defaults."""
@@ -277,7 +280,7 @@ class Result:
 
     def _get_matrix(self, rater: str | None, cohort: str | None, view: str) -> Matrix:
         place = self._resolve_place(rater, cohort, view)
-        facts = self._results.cohort_of(place.group).rater(place.rater)
+        facts = self._results.get_cohort(place.group).get_rater(place.rater)
         if facts and not facts.makes_calls:
             raise InputError(
                 f"{place.rater} gives a score and no call, so it has no counts. Name a column of calls with "

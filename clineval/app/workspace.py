@@ -133,7 +133,8 @@ class Workspace:
                 answer._replace(options=access.restore_paths(answer.options, options))
                 for answer in problem.answers
             )
-            restored.append(replace(problem, message=access.hide_folder(problem.message), answers=answers))
+            message, question = access.hide_folder(problem.message), access.hide_folder(problem.question)
+            restored.append(replace(problem, message=message, question=question, answers=answers))
         return tuple(restored)
 
     def change(self, draft: Draft, title: str, *, merge: bool = False) -> None:
@@ -264,7 +265,7 @@ class Workspace:
         options = self.options.model_copy(update={"title": None, "checklist": {}})
         key = (results, options.model_dump_json())
         if key not in self._reports:
-            self._reports[key] = Report.of(replace(results, options=options))
+            self._reports[key] = Report.from_results(replace(results, options=options))
         return self._reports[key]
 
     def resume(self) -> None:

@@ -216,7 +216,7 @@ def _exit_if_failed(results: "FinishedResults") -> None:
     from clineval.questions.verdict.results import meets_marks
 
     misses_required_pass = results.options.require_pass and not meets_marks(results)
-    if misses_required_pass or not all(claim.holds for claim in results.all_of(Claim)):
+    if misses_required_pass or not all(claim.holds for claim in results.get_outputs(Claim)):
         raise SystemExit(FAILED)
 
 

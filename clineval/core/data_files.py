@@ -60,7 +60,7 @@ class Checklist(DataFile):
     key_prefix: str = ""  # tells its rows from another checklist's, in the checklist option
     rows: tuple[ChecklistRow, ...]
 
-    def key(self, row: ChecklistRow) -> str:
+    def get_row_key(self, row: ChecklistRow) -> str:
         """Return the key under which the `checklist` option answers this row."""
         return self.key_prefix + row.item
 
@@ -86,14 +86,14 @@ class Template(DataFile):
         """The sections that it lists whole."""
         return [entry for entry in self.sections if "/" not in entry]
 
-    def chosen_from(self, section: str) -> list[str]:
+    def list_chosen_exhibits(self, section: str) -> list[str]:
         """Return the single tables and figures that stand for a section, or none if it is listed whole."""
         if section in self.sections:
             return []
         prefix = f"{section}/"
         return [entry.removeprefix(prefix) for entry in self.sections if entry.startswith(prefix)]
 
-    def completed(self, options: Options) -> Options:
+    def apply_to(self, options: Options) -> Options:
         """Return the options with this template's primary metric and pass marks, where the user gave none.
 
         A margin is judged on the primary metric, which the choice of a bundled template must not decide.

@@ -77,9 +77,9 @@ class CaseSet:
     costs: Floats | None = None
     families: Ints | None = None
     is_of_families: bool = False
-    target: Floats | None = None
+    target_mix: Floats | None = None
     caveat: Caveat | None = None
-    fitted: tuple[str, ...] = ()
+    fitted_metrics: tuple[str, ...] = ()
     strata: Ints | None = None
     by_class: bool = True
     _samples: dict[tuple[object, ...], Sample] = field(default_factory=dict, init=False, repr=False)
@@ -92,27 +92,29 @@ class CaseSet:
     @property
     def mix(self) -> Floats:
         """The share of each class in this view."""
-        return self.cases.class_sizes / len(self.cases) if self.target is None else self.target
+        return self.cases.class_sizes / len(self.cases) if self.target_mix is None else self.target_mix
 
-    def lacking(self, mask: Flags) -> list[str]:
+    def find_missing_classes(self, mask: Flags) -> list[str]:
         """Return the classes of the target mix that the flagged cases lack, which prevent reweighting."""
-        if self.target is None:
+        if self.target_mix is None:
             return []
-        sizes = np.bincount(self.cases.truth[mask], minlength=len(self.target))
-        return self.cases.select_classes((self.target > 0) & (sizes == 0))
+        sizes = np.bincount(self.cases.truth[mask], minlength=len(self.target_mix))
+        return self.cases.select_classes((self.target_mix > 0) & (sizes == 0))
 
-    def lacking_for(self, rater: Rater, needs: Needs, among: Flags | bool = True) -> list[str]:
+    def find_classes_missing_for(self, rater: Rater, needs: Needs, among: Flags | bool = True) -> list[str]:
         """Return the classes of the target mix that any run of a rater lacks. Each is reweighted alone."""
-        if self.target is None:
+        if self.target_mix is None:
             return []
         masks = (flag_usable(run, needs) & among for run in get_runs(rater))
-        return list(dict.fromkeys(name for mask in masks if mask.any() for name in self.lacking(mask)))
+        return list(
+            dict.fromkeys(name for mask in masks if mask.any() for name in self.find_missing_classes(mask))
+        )
 
-    def rater(self, name: str) -> Rater:
+    def get_rater(self, name: str) -> Rater:
         """Return the model or reader of this name, as this view has it."""
         return self.cases.get_rater(name)
 
-    def place(self, rater: Rater) -> RaterKey:
+    def get_key(self, rater: Rater) -> RaterKey:
         """Return the key under which a rater's matrix or curves on these cases are stored."""
         return RaterKey(rater.name, self.group, self.view)
 
@@ -120,7 +122,7 @@ class CaseSet:
         """Return whether the metric is to be computed. Requests for others are dropped in any case."""
         return not self.metrics or metric in self.metrics
 
-    def sample(
+    def get_sample(
         self,
         rater: Rater,
         needs: Needs = "calls",
@@ -141,27 +143,27 @@ class CaseSet:
         """
         mask = flag_usable(rater, needs) & among
         thresholds = thresholds or self.thresholds
-        if not mask.any() or self.lacking_for(rater, needs, mask):
+        if not mask.any() or self.find_classes_missing_for(rater, needs, mask):
             return None
         if needs == "decisions" and not thresholds:
             return None
-        runs = tuple(filter(None, (self.sample(run, needs, mask, thresholds) for run in rater.runs)))
+        runs = tuple(filter(None, (self.get_sample(run, needs, mask, thresholds) for run in rater.runs)))
         key = (rater, np.packbits(mask).tobytes(), thresholds, runs)
         if key not in self._samples:
-            settings = (thresholds, self.costs, self.families, self.scheme.fixed_mix, self.target)
+            settings = (thresholds, self.costs, self.families, self.scheme.fixed_mix, self.target_mix)
             self._samples[key] = Sample(self.cases, rater, np.flatnonzero(mask), *settings, runs=runs)
         return self._samples[key]
 
-    def samples_of(self, names: Iterable[str], needs: Needs = "calls") -> list[Sample]:
+    def get_samples(self, names: Iterable[str], needs: Needs = "calls") -> list[Sample]:
         """Return the sample of each of the named raters that has one."""
-        return [sample for name in names if (sample := self.sample(self.rater(name), needs))]
+        return [sample for name in names if (sample := self.get_sample(self.get_rater(name), needs))]
 
-    def samples_for(
+    def pair_with_samples(
         self, measures: Iterable[Measure], rater: Rater, among: Flags | bool = True
     ) -> Iterator[tuple[Measure, Sample]]:
         """Yield each of the measures that applies to this rater, with the sample to compute it on."""
         for measure in measures:
-            sample = self.sample(rater, measure.needs, among)
+            sample = self.get_sample(rater, measure.needs, among)
             if sample is not None and measure.applies_to(sample):
                 yield measure, sample
 

@@ -70,7 +70,7 @@ class CohortCases:
     views: Mapping[View, CaseSet]
     before_recalibration: View
     subgroups: Mapping[str, list[CaseSet]]
-    featured: tuple[str, ...]
+    featured_models: tuple[str, ...]
     is_tuning: bool
     is_locked: bool
 
@@ -95,13 +95,13 @@ class CohortCases:
         return [*self.views.values(), *chain(*self.subgroups.values())]
 
     @property
-    def for_comparisons(self) -> list[CaseSet]:
+    def comparison_views(self) -> list[CaseSet]:
         """The views in which raters are compared with each other: the main one, and those of families."""
         return [case_set for case_set in self.views.values() if not case_set.view or case_set.is_of_families]
 
-    def models_in(self, case_set: CaseSet) -> list[Rater]:
+    def get_models(self, case_set: CaseSet) -> list[Rater]:
         """Return the featured models as one of its case sets has them, the leading one first."""
-        return [case_set.rater(name) for name in self.featured]
+        return [case_set.get_rater(name) for name in self.featured_models]
 
     def _summarise_rater(self, rater: Rater) -> RaterFacts:
         cases, cohort = self.main.cases, self.group.cohort
@@ -109,7 +109,7 @@ class CohortCases:
         has_probabilities = bool(flag_usable(rater, "probabilities").any())
         subgroups = {}
         for subgroup in chain(*self.subgroups.values()):
-            given = subgroup.rater(rater.name).given
+            given = subgroup.get_rater(rater.name).given
             if given.any():
                 subgroups[subgroup.group] = count_cases(subgroup.cases, given)
         return RaterFacts(
@@ -132,7 +132,7 @@ class CohortCases:
         )
 
     @cached_property
-    def finished(self) -> Cohort:
+    def summary(self) -> Cohort:
         """Its sizes and the facts about its raters, with no case in them."""
         cases = self.main.cases
         callers = (*cases.select_raters("model"), *cases.select_raters("reader"))
@@ -149,7 +149,7 @@ class CohortCases:
             with_two_calls=count_cases(cases, n_calls >= 2),
             read=count_cases(cases, is_read),
             raters=tuple(self._summarise_rater(rater) for rater in cases.raters if rater.given.any()),
-            models=tuple(name for name in self.featured if self.main.rater(name).given.any()),
+            models=tuple(name for name in self.featured_models if self.main.get_rater(name).given.any()),
             views=(*self.views, "locked") if self.is_locked else tuple(self.views),
             before_recalibration=self.before_recalibration,
             subgroups={
@@ -180,13 +180,13 @@ class CohortViews:
         return self.by_name[""]
 
     @property
-    def where_used(self) -> CaseSet:
+    def recalibration_base(self) -> CaseSet:
         """The view from which recalibration starts: that of the target mix, if it may be used."""
         target = self.by_name.get("target")
         tuning, mix = self.study.tuning, self.study.target_mix
         # The mix of a cohort that tests the choices must have no part in them.
         is_mix_of_a_test = tuning and isinstance(mix, str) and mix != tuning.cohort
-        if target is None or is_mix_of_a_test or target.lacking(target.cases.truth >= 0):
+        if target is None or is_mix_of_a_test or target.find_missing_classes(target.cases.truth >= 0):
             return self.main
         return target
 
@@ -300,7 +300,7 @@ def build_cohorts(
             CohortCases(
                 entered.cases,
                 views.by_name,
-                views.where_used.view,
+                views.recalibration_base.view,
                 {column: _split_subgroups(main, column) for column in study.by},
                 select_featured_models(models, choices.lead, study, options),
                 is_tuning=bool(is_tuning_biased and study.tuning and study.tuning.cohort == main.group.name),

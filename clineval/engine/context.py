@@ -39,7 +39,7 @@ class Context:
 
     study: Study
     options: Options
-    whole: CaseSet
+    all_cases: CaseSet
     choices: Choices
     cohorts: Sequence[CohortCases]
     progress: Callable[[float], None]
@@ -49,7 +49,7 @@ class Context:
     _estimates: Estimates = field(default_factory=lambda: Estimates((), list_metrics()))
 
     @property
-    def scored(self) -> Sequence[CohortCases]:
+    def scored_cohorts(self) -> Sequence[CohortCases]:
         """The cohorts if there is a reference standard, and none in an agreement study."""
         return self.cohorts if self.study.cases.has_reference else ()
 
@@ -76,6 +76,6 @@ class Context:
             elif self.wants(output.key):
                 self._pending.append(output)
 
-    def outputs(self, kind: type[OutputType]) -> Iterator[OutputType]:
+    def get_outputs(self, kind: type[OutputType]) -> Iterator[OutputType]:
         """Return the outputs of this type that were yielded so far. The rows are in `estimates` instead."""
         return (output for output in self._outputs if isinstance(output, kind))

@@ -43,7 +43,7 @@ def answer_requests(requests: Iterable[Request], progress: Callable[[float], Non
 def _amend_row(request: Request, row: Estimate) -> Estimate:
     if request.case_set.caveat and not row.key.label:
         row = row.with_caveat(request.case_set.caveat)
-    return request.amend(row) if request.amend and row.defined else row
+    return request.amend(row) if request.amend and row.is_defined else row
 
 
 def _build_rows(request: Request, interval: Interval) -> Iterator[Estimate]:

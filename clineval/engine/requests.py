@@ -41,13 +41,13 @@ def request_every_measure(case_set: CaseSet, rater: Rater, whole_decision_curve:
 
     With `whole_decision_curve`, net benefit is estimated on a fine grid as well as the user's thresholds.
     """
-    for measure, sample in case_set.samples_for(list_performance_measures(), rater):
+    for measure, sample in case_set.pair_with_samples(list_performance_measures(), rater):
         if measure.name == "accuracy":
             yield case_set.request_one(measure, sample, amend=partial(_add_no_information_test, sample))
-        elif measure.name in case_set.fitted:
+        elif measure.name in case_set.fitted_metrics:
             yield case_set.request_one(measure, sample, amend=_blank_fitted_row)
         elif measure.name == "net_benefit" and whole_decision_curve and has_probabilities(rater):
-            on_grid = case_set.sample(rater, "decisions", thresholds=_build_decision_grid(case_set))
+            on_grid = case_set.get_sample(rater, "decisions", thresholds=_build_decision_grid(case_set))
             yield case_set.request_one(measure, on_grid or sample)
         # A call has the same workload at every threshold, so there only its net benefit is tabulated.
         elif measure.needs != "decisions" or has_probabilities(rater) or measure.name == "net_benefit":
@@ -76,7 +76,7 @@ def _blank_fitted_row(row: Estimate) -> Estimate:
 
 def request_confidence_curve(case_set: CaseSet, rater: Rater) -> Iterator[Request]:
     """Yield requests for the rater's results at each cut-off of confidence, if it has a confidence."""
-    if sample := case_set.sample(rater, "confidence", thresholds=_CONFIDENCE_CUT_OFFS):
+    if sample := case_set.get_sample(rater, "confidence", thresholds=_CONFIDENCE_CUT_OFFS):
         yield from (case_set.request_one(measure, sample) for measure in list_measures("confidence"))
 
 
@@ -98,7 +98,7 @@ def build_paired_term(
 ) -> Term | None:
     """Return two raters' samples on the cases that both had, or None unless the measure applies to both."""
     shared = flag_usable(first, measure.needs) & flag_usable(second, measure.needs) & among
-    left, right = (case_set.sample(rater, measure.needs, shared) for rater in (first, second))
+    left, right = (case_set.get_sample(rater, measure.needs, shared) for rater in (first, second))
     return (
         (left, right) if left and right and measure.applies_to(left) and measure.applies_to(right) else None
     )
@@ -136,7 +136,7 @@ def request_discordance(
     """Yield requests for these metrics of each pair, such as the shared cases that only one got right."""
 
     def sample_shared_cases(first: Rater, second: Rater) -> Sample | None:
-        shared = case_set.sample(first, among=flag_usable(second, "calls"))
+        shared = case_set.get_sample(first, among=flag_usable(second, "calls"))
         return replace(shared, others=(second,)) if shared else None
 
     for first, second in pairs:

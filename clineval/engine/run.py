@@ -103,15 +103,17 @@ def collect_results(context: Context) -> FinishedResults:
             for level, families in enumerate(study.hierarchy)
         },
         target_cohort=study.target_mix if isinstance(study.target_mix, str) else None,
-        cohorts=tuple(cohort.finished for cohort in context.cohorts),
+        cohorts=tuple(cohort.summary for cohort in context.cohorts),
         metrics=list_metrics(),
         estimates=Estimates(sorted(context.estimates, key=rank_by_cohort), list_metrics()),
-        matrices={matrix.place: matrix for matrix in context.outputs(Matrix)},
-        curves={curves.place: curves for curves in context.outputs(Curves)},
+        matrices={matrix.key: matrix for matrix in context.get_outputs(Matrix)},
+        curves={curves.key: curves for curves in context.get_outputs(Curves)},
         outputs=tuple(
-            output for output in context.outputs(object) if not isinstance(output, Matrix | Curves | Finding)
+            output
+            for output in context.get_outputs(object)
+            if not isinstance(output, Matrix | Curves | Finding)
         ),
-        findings=tuple(context.outputs(Finding)),
+        findings=tuple(context.get_outputs(Finding)),
         selection=context.choices.selection,
         lock=context.choices.lock,
         scales=cases.scales,

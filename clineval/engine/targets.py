@@ -226,7 +226,7 @@ def _reverse_difference(row: Estimate) -> Estimate:
 
 def _resolve_raters(context: Context, target: Target) -> Target:
     """Return the target with its raters as the results spell them. With no rater, it is the leading model."""
-    featured = [name for cohort in context.cohorts for name in cohort.featured]
+    featured = [name for cohort in context.cohorts for name in cohort.featured_models]
     raters = list(dict.fromkeys([*featured, *(row.key.rater for row in context.estimates)]))
     rater = resolve_label("rater", target.rater or context.choices.lead or raters[0], raters)
     versus = resolve_label("rater", target.versus, raters) if target.versus else ""

@@ -196,14 +196,14 @@ def load_lock(path: Path, cases: Cases, options: Options, log: Log) -> Lock:
     models = {model.name: model for model in cases.select_raters("model")}
     lead = _find_lead(lock, list(models), log)
     other_choices = {normalise_label(name): lock.models[name] for name in lock.models if name != lock.model}
-    choices_by_model = {lead: lock.of_lead}
+    choices_by_model = {lead: lock.lead_choices}
     for name in models:
         if name != lead and normalise_label(name) in other_choices:
             choices_by_model[name] = other_choices[normalise_label(name)]
     for name, choices in choices_by_model.items():
         _check_output(choices, models[name])
         _check_classes(choices, models[name], cases, log)
-    _check_runs(lock.of_lead, models[lead], log)
+    _check_runs(lock.lead_choices, models[lead], log)
 
     class_by_key = {normalise_label(name): name for name in cases.classes}
     return replace(

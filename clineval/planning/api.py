@@ -139,7 +139,7 @@ def _plan_reader_study(
         raise InputError("A plan for power needs a pilot: a table or a study file with readers.")
     study, checked = load(pilot, **options)
     if checked.margin:  # an author's own template may state the measure on which it is judged
-        checked = load_template(checked.template).completed(checked)
+        checked = load_template(checked.template).apply_to(checked)
     aim = PowerAim(
         margin=checked.margin or 0,
         difference=parse_number("difference", difference or 0),

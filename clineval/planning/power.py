@@ -116,7 +116,7 @@ def measure_pilot(study: Study, options: Options) -> tuple[list[PilotDifference]
     They are in the primary measure, and in the first cohort with readers. A test cohort is preferred.
     """
     context = run_analyses((), study, options.model_copy(update={"metrics": ()}), lambda *_: None)
-    cohorts = [cohort for cohort in context.scored if cohort.finished.readers]
+    cohorts = [cohort for cohort in context.scored_cohorts if cohort.summary.readers]
     if not cohorts:
         raise InputError(
             "A plan for power needs a pilot with a reference diagnosis and readers. Name them with the "
@@ -148,7 +148,7 @@ def measure_pilot(study: Study, options: Options) -> tuple[list[PilotDifference]
 
 def _list_comparisons(cohort: CohortCases) -> Iterator[tuple[str, Sequence[RaterPair]]]:
     """Yield the leading model and then the aided reads, each with its pairs against the unaided readers."""
-    models = cohort.models_in(cohort.main)
+    models = cohort.get_models(cohort.main)
     if models:
         yield models[0].name, [(models[0], reader) for reader in cohort.main.cases.select_raters("reader")]
     yield AVERAGE_AIDED, list_aided_pairs(cohort.main)

@@ -43,7 +43,7 @@ def find_small_groups(
     groups = list(_Partitions(cohort, entered, min_patients).withhold_doctors(compared))
     partitions = _Partitions(cohort, scored, min_patients)
     uncounted: dict[Level, SmallGroup] = {}
-    for characteristic in results.all_of(Characteristic):
+    for characteristic in results.get_outputs(Characteristic):
         column = characteristic.name
         if characteristic.group == cohort.group and scored.factors[column].numbers is None:
             parts = split_by_level(scored, column)

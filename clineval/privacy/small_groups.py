@@ -117,10 +117,10 @@ class SmallGroups:
         """
         reason = "Results of a group of readers that could show who one reader is"
         estimates = self._results.estimates
-        rows = [row for row in estimates if row.readers and row.key.group.is_of_readers]
+        rows = [row for row in estimates if row.readers and row.key.group.is_reader_group]
         withheld = []
         for siblings in _group_across_levels(rows):
-            overall = estimates.like(siblings[0], group=siblings[0].key.group.whole_cohort)
+            overall = estimates.get_related(siblings[0], group=siblings[0].key.group.whole_cohort)
             n_hidden = overall.readers - sum(row.readers for row in siblings) if overall else 0
             for row in sorted(siblings, key=lambda row: row.readers):
                 name = row.key.group.name
@@ -207,8 +207,10 @@ class SmallGroups:
         for group in dict.fromkeys(key.group.whole_cohort for key in self._keys_of_few_readers):
             yield Finding(WithheldFinding.WITHHELD_READER_GROUPS, group)
         numbers = {
-            "claims": sum(self.is_row_withheld(claim.actual) for claim in self._results.all_of(Claim)),
-            "pass_marks": sum(self.is_row_withheld(mark.actual) for mark in self._results.all_of(PassMark)),
+            "claims": sum(self.is_row_withheld(claim.actual) for claim in self._results.get_outputs(Claim)),
+            "pass_marks": sum(
+                self.is_row_withheld(mark.actual) for mark in self._results.get_outputs(PassMark)
+            ),
         }
         if any(numbers.values()):
             yield Finding(WithheldFinding.WITHHELD_VERDICTS, ALL_CASES, numbers=numbers)
@@ -253,7 +255,7 @@ class SmallGroups:
 
         in_each_cohort = [
             other
-            for other in self._results.all_of(Characteristic)
+            for other in self._results.get_outputs(Characteristic)
             if other.name == characteristic.name and not self.is_withheld(other.group)
         ]
         group = characteristic.group

@@ -169,11 +169,11 @@ class Document:
         return [block for block in self.blocks if isinstance(block, Figure)]
 
     @property
-    def every_table(self) -> list[ReportTable]:
+    def all_tables(self) -> list[ReportTable]:
         """The tables that are printed, then those of the workbook alone."""
         return [*(block for block in self.blocks if isinstance(block, ReportTable)), *self.sheets]
 
-    def labels(self) -> dict[str, str]:
+    def collect_labels(self) -> dict[str, str]:
         """Return the label of each numbered table and figure, such as "Table S1", by its anchor."""
         tables = [block for block in self.blocks if isinstance(block, ReportTable) and block.numbered]
         prefix = self.layout.prefix

@@ -52,21 +52,21 @@ class EstimateCell:
 
 def build_count_cell(report: Report, count: float) -> Cell:
     """Return a count as an int, which a workbook can sum, unless the style would print it differently."""
-    text = report.style.mean_count(count)
-    return int(text) if text.isdigit() else Quantity(text, report.style.whole_part(text), (count,))
+    text = report.style.format_mean_count(count)
+    return int(text) if text.isdigit() else Quantity(text, report.style.strip_decimals(text), (count,))
 
 
 def build_share_cell(report: Report, share: Share, *, percent: bool = False) -> Quantity:
     """Return a cell such as 23/25 or, with `percent`, 23 (92.0%)."""
-    part, total = map(report.style.mean_count, share)
-    text = f"{part} ({report.style.percent(share.value, 1)})" if percent else f"{part}/{total}"
-    return Quantity(text, report.style.whole_part(part), share, is_fraction=True)
+    part, total = map(report.style.format_mean_count, share)
+    text = f"{part} ({report.style.format_percent(share.value, 1)})" if percent else f"{part}/{total}"
+    return Quantity(text, report.style.strip_decimals(part), share, is_fraction=True)
 
 
 def build_percent_cell(report: Report, share: float) -> Quantity:
     """Return a share as a percentage with one decimal."""
-    text = report.style.percent(share, 1)
-    return Quantity(text, report.style.whole_part(text), (share,))
+    text = report.style.format_percent(share, 1)
+    return Quantity(text, report.style.strip_decimals(text), (share,))
 
 
 def build_verdict_cell(report: Report, words: str) -> str:
@@ -77,7 +77,7 @@ def build_verdict_cell(report: Report, words: str) -> str:
 def format_value_head(report: Report, number: MetricValue) -> str:
     """Return the text of a number in a metric's units, up to where a column of them lines up."""
     text, _ = report.style.format_value_parts(number)
-    return report.style.whole_part(text)
+    return report.style.strip_decimals(text)
 
 
 class CellFormatter:
@@ -106,7 +106,7 @@ class CellFormatter:
 
     def _assign_mark(self, row: Estimate, kinds: Sequence[CaveatKind]) -> str:
         """Return the footnote mark for the first of these caveats that an estimate has, or ""."""
-        caveat = next(filter(None, map(row.caveat, kinds)), None)
+        caveat = next(filter(None, map(row.get_caveat, kinds)), None)
         repeats, index = divmod(len(self._marks), len(_FOOTNOTE_MARKS))
         return self._marks.setdefault(caveat, _FOOTNOTE_MARKS[index] * (repeats + 1)) if caveat else ""
 
@@ -122,42 +122,42 @@ class CellFormatter:
             case "p":
                 return "" if isnan(row.p_value) else self._format_p(row.p_value, row)
             case "adjusted p":
-                adjusted = row.caveat(CaveatKind.ADJUSTED_P)
+                adjusted = row.get_caveat(CaveatKind.ADJUSTED_P)
                 return self._format_p(float(adjusted.details[0]), row) if adjusted else ""
             case "non-inferior":
-                if row.caveat(CaveatKind.NON_INFERIOR):
+                if row.get_caveat(CaveatKind.NON_INFERIOR):
                     return "Yes"
-                return "Not shown" if row.caveat(CaveatKind.NON_INFERIORITY_NOT_SHOWN) else ""
+                return "Not shown" if row.get_caveat(CaveatKind.NON_INFERIORITY_NOT_SHOWN) else ""
         return self._format_estimate(row, cell, signed)
 
     def _format_fraction(self, row: Estimate) -> Cell:
-        text = self._style.fraction(row)
+        text = self._style.format_fraction(row)
         if not text or not row.denominator:
             return ""
-        head = self._style.whole_part(self._style.count_or_decimal(row.numerator))
+        head = self._style.strip_decimals(self._style.format_count_or_decimal(row.numerator))
         return Quantity(text, head, (row.numerator, row.denominator), row, is_fraction=True)
 
     def _format_p(self, p_value: float, row: Estimate) -> Quantity:
-        return Quantity(self._style.p_value(p_value), self._style.p_head(p_value), (p_value,), row)
+        return Quantity(self._style.format_p(p_value), self._style.format_p_head(p_value), (p_value,), row)
 
     def _format_estimate(self, row: Estimate, cell: EstimateCell, signed: bool) -> Quantity:
         style = self._style
-        if not row.defined:
+        if not row.is_defined:
             return Quantity(NA + self._assign_mark(row, _REASONS_FOR_NA), None, (), row)
         self.has_intervals |= not isnan(row.conf_low)
         values = (row.estimate, row.conf_low, row.conf_high)
         if cell.form == "exact":
-            text = style.exact(row.estimate)
-            return Quantity(text, style.whole_part(text), (row.estimate,), row)
+            text = style.format_exact(row.estimate)
+            return Quantity(text, style.strip_decimals(text), (row.estimate,), row)
         if cell.form == "per thousand":
             rate, low, high = (1000 * value for value in values)
-            head = style.number(rate, 0)
+            head = style.format_number(rate, 0)
             return Quantity(
-                f"{head} ({style.limits(low, high, 0, signed=signed)})", head, (rate, low, high), row
+                f"{head} ({style.format_limits(low, high, 0, signed=signed)})", head, (rate, low, high), row
             )
-        self.has_points |= style.in_points(row)
+        self.has_points |= style.is_in_points(row)
         estimate, limits = style.format_interval_parts(row, cell.digits, signed=signed)
         text = estimate + limits + self._assign_mark(row, _FOOTNOTED_CAVEATS)
         if cell.says_cases:
-            text += f", n = {style.count(row.cases)}"
-        return Quantity(text, style.whole_part(estimate), values, row)
+            text += f", n = {style.format_count(row.cases)}"
+        return Quantity(text, style.strip_decimals(estimate), values, row)

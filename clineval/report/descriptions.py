@@ -97,7 +97,7 @@ def _describe_view(report: Report, row: Estimate) -> str:
     if view == "locked":
         is_plain = row.metric.needs == "lists" or row.metric.name == "answer_rate"
         default = "" if is_plain else "under the locked choices"
-        return next((words for kind, words in _LOCKED_VIEW_WORDS.items() if row.caveat(kind)), default)
+        return next((words for kind, words in _LOCKED_VIEW_WORDS.items() if row.get_caveat(kind)), default)
     choices = results.lock.models.get(row.key.rater) if results.lock and results.is_locked else None
     if choices and not view:
         if choices.changes_calls:
@@ -117,7 +117,7 @@ def _name_group(group: Group) -> Value:
     cohort = name_cohort(group.cohort.value) if group.cohort else ""
     if not group.subgroup:
         return cohort
-    if group.is_of_readers:
+    if group.is_reader_group:
         pattern = "the group of $readers {value}"
     elif group.subgroup.column == REFERRED_BY:
         pattern = "the share of {value}"
@@ -157,7 +157,7 @@ def describe_shared_cases(lead: Subject, row: Estimate, shared: str = "that both
 def add_margin_verdict(sentence: Phrase, row: Estimate) -> Phrase:
     """Return the sentence with the verdict on non-inferiority, if the difference has one."""
     for kind, verdict in MARGIN_WORDS.items():
-        if caveat := row.caveat(kind):
+        if caveat := row.get_caveat(kind):
             margin = MetricValue(float(caveat.details[0]), row.metric, is_difference=True)
             pattern = "{sentence}, {verdict} at a margin of {margin}"
             return phrase(pattern, sentence=sentence, verdict=verdict, margin=margin)
@@ -171,7 +171,7 @@ def describe_withheld_cohorts(report: Report) -> Iterator[Statement]:
     """Yield the finding that counts the withheld cohorts."""
     sentences = [
         _describe_withheld_groups(report, finding, pluralize(finding.numbers["groups"], "cohort"))
-        for finding in report.results.found(WithheldFinding.WITHHELD_COHORTS)
+        for finding in report.results.get_findings(WithheldFinding.WITHHELD_COHORTS)
     ]
     yield Statement("Withheld", Priority.WITHHELD_COHORTS, sentences)
 
@@ -211,7 +211,9 @@ def describe_withheld_verdicts(report: Report, kind: Literal["claims", "pass_mar
     """Return sentences that count the withheld claims or pass marks, so that the rest do not pass for all."""
     pattern = "not judged here, as being about a group that is withheld: {count}"
     noun = "claim" if kind == "claims" else "pass mark"
-    counts = (finding.numbers[kind] for finding in report.results.found(WithheldFinding.WITHHELD_VERDICTS))
+    counts = (
+        finding.numbers[kind] for finding in report.results.get_findings(WithheldFinding.WITHHELD_VERDICTS)
+    )
     return [phrase(pattern, count=pluralize(count, noun)) for count in counts if count]
 
 

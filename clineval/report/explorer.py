@@ -42,7 +42,7 @@ def build_headline_tables(report: Report, subject: Subject) -> Iterator[ReportTa
             return
     source = RowSource([report.title_of_rater(subject.rater)], subject.get)
     title = "Headline measures" if subject.subgroup else ""
-    text = report.say("results of {whose}.", whose=subject.described)
+    text = report.say("results of {whose}.", whose=subject.description)
     caption = Caption("headline", title, text, expects=(), numbered=False)
     yield from tabulate_across(report, caption, [""], [("", [source])], list_headline_columns(report))
 
@@ -53,7 +53,7 @@ def build_class_table(report: Report, subject: Subject, label: str = "") -> Iter
         sources = [RowSource([label], partial(subject.get, label=label))]
     else:
         _, sources = build_class_rows([subject], with_cases=not subject.facts.makes_calls)[0]
-    text = report.say("each class against all the others, for {whose}.", whose=subject.described)
+    text = report.say("each class against all the others, for {whose}.", whose=subject.description)
     measures = [MeasureColumns(name, ("value",) if name == "auroc" else COUNTED) for name in _CLASS_METRICS]
     return tabulate_across(
         report, Caption("class-calls", "", text, expects=()), ["Class"], [("", sources)], measures
@@ -64,11 +64,11 @@ def list_cut_offs(report: Report, subject: Subject) -> list[CutOff]:
     """Return the share answered, and the accuracy among those, at each cut-off of confidence."""
     return [
         CutOff(
-            report.style.exact(accuracy.key.threshold or 0),
-            report.style.interval(answered),
-            report.style.fraction(answered),
-            report.style.interval(accuracy),
-            report.style.fraction(accuracy),
+            report.style.format_exact(accuracy.key.threshold or 0),
+            report.style.format_interval(answered),
+            report.style.format_fraction(answered),
+            report.style.format_interval(accuracy),
+            report.style.format_fraction(accuracy),
         )
         for answered, accuracy in list_cut_off_results(subject)
     ]
@@ -80,8 +80,8 @@ def describe_cut_offs(report: Report, subject: Subject) -> str:
         "accuracy of the top prediction among the $cases whose highest probability reaches the cut-off, for "
         "{whose}. In parentheses: {level} confidence intervals."
     )
-    text = report.say(pattern, whose=subject.described, level=report.level)
-    return join_sentences(text, report.not_a_test([subject.cohort.group]))
+    text = report.say(pattern, whose=subject.description, level=report.level)
+    return join_sentences(text, report.warn_of_tuning_cohort([subject.cohort.group]))
 
 
 def draw_answer_curve(report: Report, subject: Subject) -> Iterator[Figure]:

@@ -96,7 +96,7 @@ class Statement(NamedTuple):
     shown_in: tuple[str, ...] = ()
     is_detail: bool = False
 
-    def text(self, report: Report) -> str:
+    def render(self, report: Report) -> str:
         """Return the sentences as finished text."""
         return report.say("{sentences:sentences}", sentences=self.sentences)
 
@@ -115,7 +115,7 @@ def collect_statements(report: Report) -> list[Statement]:
 
 def get_findings(lead: Subject, kind: FindingKind) -> list[Finding]:
     """Return the analyses' findings of one kind in this subject's cohort, whichever rater they are about."""
-    return lead.results.found(kind, lead.cohort)
+    return lead.results.get_findings(kind, lead.cohort)
 
 
 def mention_average_run(subject: Subject) -> str:
@@ -146,7 +146,7 @@ def describe_each_cohort(
     claims: list[Value] = []  # phrases cannot be hashed
     by_claim: dict[int, dict[str, Phrase]] = {}
     for cohort in report.cohorts:
-        if sentence := describe(report.subject(cohort)):
+        if sentence := describe(report.get_subject(cohort)):
             claim = sentence.values["claim"] if sentence.pattern == _CLAIM_WITH_EVIDENCE else sentence
             claims.append(claim)
             by_claim.setdefault(claims.index(claim), {})[cohort.name] = sentence

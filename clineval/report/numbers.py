@@ -46,7 +46,7 @@ class NumberStyle(DataFile):
     p_most_decimals: int = Field(3, ge=1, le=10)
     p_largest: float = Field(1, gt=0, le=1)
 
-    def number(self, value: float, digits: int = 2) -> str:
+    def format_number(self, value: float, digits: int = 2) -> str:
         """Format a number with so many decimals. NaN is NA, and a zero has no sign."""
         if isnan(value):
             return NA
@@ -55,48 +55,58 @@ class NumberStyle(DataFile):
             return sign + self.infinity
         return sign + f"{abs(value):.{digits}f}".replace(".", self.decimal_mark)
 
-    def whole_part(self, number: str) -> str:
+    def strip_decimals(self, number: str) -> str:
         """Return one formatted number without its decimals, which is where a column of them lines up."""
         return number.partition(self.decimal_mark)[0]
 
-    def exact(self, value: float, *, is_share: bool = False) -> str:
+    def format_exact(self, value: float, *, is_share: bool = False) -> str:
         """Format a tick, a threshold or a margin with as many decimals as it needs."""
         if is_share and self.percentages:
-            return self.exact(100 * value) + "%"
+            return self.format_exact(100 * value) + "%"
         decimals = f"{value:.10f}".rstrip("0").partition(".")[2]
-        return self.number(value, len(decimals))
+        return self.format_number(value, len(decimals))
 
-    def count(self, count: float) -> str:
+    def format_count(self, count: float) -> str:
         """Format a whole number. Up to four digits have no separator, as in 1812."""
         return f"{count:,.0f}".replace(",", self.thousands if count >= 10_000 else "")
 
-    def count_or_decimal(self, count: float, digits: int = 1) -> str:
+    def format_count_or_decimal(self, count: float, digits: int = 1) -> str:
         """Format a count, with decimals only if it is not whole."""
-        return self.count(count) if abs(count - round(count)) < 1e-9 else self.number(count, digits)
+        return (
+            self.format_count(count)
+            if abs(count - round(count)) < 1e-9
+            else self.format_number(count, digits)
+        )
 
-    def mean_count(self, count: float) -> str:
+    def format_mean_count(self, count: float) -> str:
         """Format a mean over runs. It has a decimal unless it is whole, and more rather than pass for 0."""
-        return self.count_or_decimal(count, _extend_digits(1, count, bounds=(0,)))
+        return self.format_count_or_decimal(count, _extend_digits(1, count, bounds=(0,)))
 
-    def percent(self, share: float, digits: int = 0) -> str:
+    def format_percent(self, share: float, digits: int = 0) -> str:
         """Format a proportion as a percentage, with more decimals rather than pass for 0% or 100%."""
-        return NA if isnan(share) else self.number(100 * share, _extend_digits(digits + 2, share) - 2) + "%"
+        return (
+            NA
+            if isnan(share)
+            else self.format_number(100 * share, _extend_digits(digits + 2, share) - 2) + "%"
+        )
 
-    def fraction(self, row: Estimate) -> str:
+    def format_fraction(self, row: Estimate) -> str:
         """Format an estimate's counts as 23/25 or, for an expected count, 25/27.7. Empty if it has none."""
         if isnan(row.numerator) or isnan(row.denominator):
             return ""
-        return f"{self.count_or_decimal(row.numerator)}/{self.count_or_decimal(row.denominator)}"
+        return (
+            f"{self.format_count_or_decimal(row.numerator)}/{self.format_count_or_decimal(row.denominator)}"
+        )
 
-    def limits(self, low: float, high: float, digits: int = 2, *, signed: bool = False) -> str:
+    def format_limits(self, low: float, high: float, digits: int = 2, *, signed: bool = False) -> str:
         """Format two limits. `signed` asks for "to" even with no negative one, so that a column is alike."""
-        return self._join_limits(self.number(low, digits), self.number(high, digits), signed)
+        return self._join_limits(self.format_number(low, digits), self.format_number(high, digits), signed)
 
     def _join_limits(self, low: str, high: str, signed: bool) -> str:
         has_minus = low.startswith(self.minus) or high.startswith(self.minus)
         return low + (self.between_signed_limits if signed or has_minus else self.between_limits) + high
 
-    def bare(self, number: MetricValue, points: str = POINTS) -> str:
+    def format_value(self, number: MetricValue, points: str = POINTS) -> str:
         """Format a number in the units of a metric, which may be percent or percentage `points`."""
         return "".join(self.format_value_parts(number, points))
 
@@ -104,15 +114,19 @@ class NumberStyle(DataFile):
         """Format a number in the units of a metric, and return it and its unit apart."""
         value, metric, is_difference, digits = number
         if not (self.percentages and metric.is_share) or isnan(value):
-            return self.exact(value) if digits is None else self.number(value, digits), ""
-        text = self.exact(100 * value) if digits is None else self.number(100 * value, max(digits - 2, 0))
+            return self.format_exact(value) if digits is None else self.format_number(value, digits), ""
+        text = (
+            self.format_exact(100 * value)
+            if digits is None
+            else self.format_number(100 * value, max(digits - 2, 0))
+        )
         return text, f" {points}" if is_difference else "%"
 
-    def in_points(self, row: Estimate) -> bool:
+    def is_in_points(self, row: Estimate) -> bool:
         """Return whether an estimate is printed in percentage points."""
         return self.percentages and row.metric.is_share and (row.is_difference or row.metric.bounds[0] < 0)
 
-    def interval(
+    def format_interval(
         self,
         row: Estimate,
         digits: int | None = None,
@@ -141,7 +155,7 @@ class NumberStyle(DataFile):
         points: str = POINTS_IN_SHORT,
     ) -> tuple[str, str]:
         """Format an estimate with its limits in two parts: the estimate, and its unit and limits."""
-        if not row.defined:
+        if not row.is_defined:
             return NA, ""
         numbers = [row.estimate, row.conf_low, row.conf_high]
         decimals = _choose_decimals(row, digits or row.metric.digits)
@@ -149,23 +163,23 @@ class NumberStyle(DataFile):
         if self.percentages and row.metric.is_share:
             numbers = [100 * number for number in numbers]
             decimals = [max(count - 2, 0) for count in decimals]
-            unit = f" {points}" if self.in_points(row) else "%"
-        value, low, high = map(self.number, numbers, decimals)
+            unit = f" {points}" if self.is_in_points(row) else "%"
+        value, low, high = map(self.format_number, numbers, decimals)
         if low == high == NA:
             return value, unit
         opening = f"{level} CI{self.after_ci}" if level else ""
         return value, f"{unit} ({opening}{self._join_limits(low, high, signed)})"
 
-    def p_value(self, p: float) -> str:
+    def format_p(self, p: float) -> str:
         """Format a p value for a table's cell: 0.034, or < 0.001."""
         relation, text = self._format_p_parts(p)
         return text if relation == "=" else relation + self.p_space + text
 
-    def p_head(self, p: float) -> str:
+    def format_p_head(self, p: float) -> str:
         """Return the text of a p value's cell up to where a column of them lines up."""
-        return self.whole_part(self.p_value(p))
+        return self.strip_decimals(self.format_p(p))
 
-    def p_statement(self, p: float) -> str:
+    def format_p_statement(self, p: float) -> str:
         """Format a p value for a sentence: p = 0.034, or p < 0.001."""
         return self.p_space.join([self.p_symbol, *self._format_p_parts(p)])
 
@@ -183,7 +197,7 @@ class NumberStyle(DataFile):
         # A significant result must not be rounded up to 0.05.
         while shown < _USUAL_ALPHA <= round(shown, digits) and digits < _MAX_DIGITS:
             digits += 1
-        text = self.number(shown, digits)
+        text = self.format_number(shown, digits)
         return relation, text if self.p_leading_zero else text.removeprefix("0")
 
 

@@ -182,14 +182,14 @@ def join_words(items: Sequence[str]) -> str:
 def format_without_limits(row: Estimate, style: NumberStyle, digits: int = 0) -> str:
     """Format an estimate alone, with at least so many decimals."""
     without_limits = row._replace(conf_low=nan, conf_high=nan)
-    return style.interval(without_limits, max(digits, row.metric.digits), points=POINTS)
+    return style.format_interval(without_limits, max(digits, row.metric.digits), points=POINTS)
 
 
 def format_with_counts(row: Estimate, style: NumberStyle, level: str = "") -> str:
     """Format an estimate with its limits and any counts, as in "0.92 (0.74, 0.99; 23/25)"."""
-    text = style.interval(row, level=level, points=POINTS)
-    counts = style.fraction(row)
-    has_limits = row.defined and not (isnan(row.conf_low) and isnan(row.conf_high))
+    text = style.format_interval(row, level=level, points=POINTS)
+    counts = style.format_fraction(row)
+    has_limits = row.is_defined and not (isnan(row.conf_low) and isnan(row.conf_high))
     return f"{text.removesuffix(')')}; {counts})" if counts and has_limits else text
 
 
@@ -213,7 +213,7 @@ def _format_field(value: Value, spec: str, style: NumberStyle, nouns: Nouns, cap
         case Estimate():
             return _format_estimate(value, spec, style)
         case MetricValue():
-            return style.bare(value)
+            return style.format_value(value)
         case int() | float():
             return _format_number(value, spec, style)
     if spec == "sentences":
@@ -231,16 +231,16 @@ def _format_estimate(row: Estimate, spec: str, style: NumberStyle) -> str:
         case "counted":
             return format_with_counts(row, style)
         case "p":
-            return style.p_statement(row.p_value)
-    return style.interval(row, signed=row.is_difference, points=POINTS)
+            return style.format_p_statement(row.p_value)
+    return style.format_interval(row, signed=row.is_difference, points=POINTS)
 
 
 def _format_number(number: float, spec: str, style: NumberStyle) -> str:
     match spec:
         case "mean":
-            return style.mean_count(number)
+            return style.format_mean_count(number)
         case "exact" | "share":
-            return style.exact(number, is_share=spec == "share")
+            return style.format_exact(number, is_share=spec == "share")
         case "points":
-            return f"{style.number(100 * number, 1)} {POINTS}"
-    return style.count(number)
+            return f"{style.format_number(100 * number, 1)} {POINTS}"
+    return style.format_count(number)

@@ -77,14 +77,16 @@ class Subject:
         """
         return self.results.estimates.get(metric, **self.keys | keys)
 
-    def defined(self, metric: str, **keys: Any) -> Estimate | None:
+    def get_defined(self, metric: str, **keys: Any) -> Estimate | None:
         """Return what `get` does, but None for an estimate that is NA too."""
         row = self.get(metric, **keys)
-        return row if row and row.defined else None
+        return row if row and row.is_defined else None
 
-    def headline(self, **keys: Any) -> Estimate | None:
+    def get_headline(self, **keys: Any) -> Estimate | None:
         """Return the estimate of the primary metric or, failing that, of the next headline metric."""
-        return next(filter(None, (self.defined(metric, **keys) for metric in self.results.headlines)), None)
+        return next(
+            filter(None, (self.get_defined(metric, **keys) for metric in self.results.headlines)), None
+        )
 
     @property
     def metric_between_groups(self) -> str:
@@ -95,7 +97,7 @@ class Subject:
                 return metric
         return ""
 
-    def group_tests(self, *, of_subgroups: bool) -> list[Estimate]:
+    def get_group_tests(self, *, of_subgroups: bool) -> list[Estimate]:
         """Return this rater's stratified tests: between this cohort's subgroups, or between the cohorts."""
         tests = [row for row in self.results.group_tests if row.key.rater == self.rater]
         if of_subgroups:
@@ -103,21 +105,21 @@ class Subject:
         return [row for row in tests if self.cohort.name and row.key.group.cohort is None]
 
     @property
-    def as_locked(self) -> View:
+    def locked_view(self) -> View:
         """The view of all cases in which the leading model is as it would go into use."""
         lock = self.results.lock
-        if lock and self.results.is_locked and lock.model == self.rater and lock.of_lead.changes_calls:
+        if lock and self.results.is_locked and lock.model == self.rater and lock.lead_choices.changes_calls:
             return "locked_all"
         return ""
 
-    def place(self, view: View = "") -> RaterKey:
+    def get_key(self, view: View = "") -> RaterKey:
         """Return its key in `results.matrices` and `results.curves`."""
         return RaterKey(self.rater, self.group, view)
 
     @property
     def facts(self) -> RaterFacts:
         """The rater's role, runs and kind of output. An average of raters has none, and must not ask."""
-        facts = self.cohort.rater(self.rater)
+        facts = self.cohort.get_rater(self.rater)
         assert facts is not None
         return facts
 
@@ -129,39 +131,39 @@ class Subject:
     @property
     def matrix(self) -> Matrix:
         """The confusion matrix. Only a rater who makes calls has one."""
-        return self.results.matrices[self.place()]
+        return self.results.matrices[self.get_key()]
 
-    def curves(self, view: View = "") -> Curves:
+    def get_curves(self, view: View = "") -> Curves:
         """Return its ROC, calibration and other curves."""
-        return self.results.curves[self.place(view)]
+        return self.results.curves[self.get_key(view)]
 
     @property
     def has_probabilities(self) -> bool:
         """Whether the rater gave probabilities; False for an average of raters."""
-        facts = self.cohort.rater(self.rater)
+        facts = self.cohort.get_rater(self.rater)
         return facts is not None and facts.has_probabilities
 
     @property
-    def beside_readers(self) -> View:
+    def read_view(self) -> View:
         """The view that holds this rater's results on the cases that the readers read."""
-        if self.place("read") in self.results.matrices or self.get("macro_auroc", view="read"):
+        if self.get_key("read") in self.results.matrices or self.get("macro_auroc", view="read"):
             return "read"
         return ""
 
     @property
-    def unequal_reading(self) -> list[int]:
+    def unequal_read_counts(self) -> list[int]:
         """Each reader's number of cases; empty if they all read the same ones."""
         counts = [rater.size.cases for rater in self.cohort.raters if rater.role == "reader"]
-        average = self.headline(rater=AVERAGE_READER)
+        average = self.get_headline(rater=AVERAGE_READER)
         return counts if average and min(counts) < average.cases else []
 
     @property
-    def answers(self) -> str:
+    def word_for_calls(self) -> str:
         """A journal's word for this rater's calls."""
-        return "predictions" if self.rater in self.cohort.with_role("model") else "diagnoses"
+        return "predictions" if self.rater in self.cohort.list_raters("model") else "diagnoses"
 
     @property
-    def described(self) -> Phrase:
+    def description(self) -> Phrase:
         """Its name within a sentence, such as "the model in the external cohort, where sex is F"."""
         pattern = "{rater} in {cohort}" if self.cohort.name else "{rater}"
         subject = phrase(pattern, rater=name_rater(self.rater), cohort=name_cohort(self.cohort.name))
@@ -202,7 +204,7 @@ class Report:
     on_console: bool = False
 
     @classmethod
-    def of(cls, results: FinishedResults) -> "Report":
+    def from_results(cls, results: FinishedResults) -> "Report":
         """Return the report of all these results, in the style and the template of their options."""
         options = results.options
         style = load_style(options.style)
@@ -216,17 +218,19 @@ class Report:
 
     # Whose results to show.
 
-    def subject(self, cohort: Cohort, rater: str = "", name: str = "") -> Subject:
+    def get_subject(self, cohort: Cohort, rater: str = "", name: str = "") -> Subject:
         """Return a rater in a cohort: by default, the cohort's leading rater."""
         return Subject(self.results, cohort, rater or cohort.lead, name)
 
-    def named(self, pairs: Iterable[tuple[Cohort, str]]) -> list[Subject]:
+    def name_subjects(self, pairs: Iterable[tuple[Cohort, str]]) -> list[Subject]:
         """Return a subject for each cohort and rater, named by what tells it from the others."""
         pairs = list(pairs)
         if len({rater for _, rater in pairs}) == 1:
-            return [self.subject(cohort, rater, format_cohort(cohort.name)) for cohort, rater in pairs]
+            return [self.get_subject(cohort, rater, format_cohort(cohort.name)) for cohort, rater in pairs]
         return [
-            self.subject(cohort, rater, ", ".join(filter(None, [self.title_of_rater(rater), cohort.name])))
+            self.get_subject(
+                cohort, rater, ", ".join(filter(None, [self.title_of_rater(rater), cohort.name]))
+            )
             for cohort, rater in pairs
         ]
 
@@ -236,55 +240,59 @@ class Report:
         if not self.results.has_reference:
             return []
         if self.rater:
-            return self.named((cohort, self.rater) for cohort in self.cohorts if cohort.rater(self.rater))
+            return self.name_subjects(
+                (cohort, self.rater) for cohort in self.cohorts if cohort.get_rater(self.rater)
+            )
         pairs = [(cohort, rater) for cohort in self.cohorts for rater in cohort.leaders]
         if self.on_console:
             all_fit = all(len(cohort.leaders) <= MAX_SUBJECTS for cohort in self.cohorts)
         else:
             all_fit = len(pairs) <= MAX_SUBJECTS and len(pairs) * len(self.results.classes) <= _MAX_CLASS_ROWS
-        return self.named((cohort, rater) for cohort, rater in pairs if all_fit or rater == cohort.lead)
+        return self.name_subjects(
+            (cohort, rater) for cohort, rater in pairs if all_fit or rater == cohort.lead
+        )
 
     @cached_property
-    def with_probabilities(self) -> list[Subject]:
+    def subjects_with_probabilities(self) -> list[Subject]:
         """Those of `subjects` that gave probabilities."""
         return [subject for subject in self.subjects if subject.has_probabilities]
 
     @cached_property
-    def with_calls(self) -> list[Subject]:
+    def subjects_with_calls(self) -> list[Subject]:
         """Those of `subjects` that name a class for each case."""
         return [subject for subject in self.subjects if subject.facts.makes_calls]
 
     @cached_property
-    def with_scores(self) -> list[Subject]:
+    def subjects_with_scores(self) -> list[Subject]:
         """The models among `subjects` whose probabilities or raw scores rank the cases."""
         models = (subject for subject in self.subjects if subject.facts.role == "model")
         return [model for model in models if model.has_probabilities or model.facts.has_raw_scores]
 
     @cached_property
-    def every_model(self) -> list[Subject]:
+    def all_models(self) -> list[Subject]:
         """Every model in every cohort, whether or not it is among `subjects`."""
-        return self.named((cohort, model) for cohort in self.cohorts for model in cohort.models)
+        return self.name_subjects((cohort, model) for cohort in self.cohorts for model in cohort.models)
 
     @cached_property
-    def with_runs(self) -> list[Subject]:
+    def models_with_runs(self) -> list[Subject]:
         """All models that have several runs, in every cohort."""
-        return [model for model in self.every_model if model.facts.runs]
+        return [model for model in self.all_models if model.facts.runs]
 
     @cached_property
-    def tests(self) -> list[Cohort]:
+    def test_cohorts(self) -> list[Cohort]:
         """The cohorts that test the choices; or all, if none does or there is nothing to test."""
         cohorts = [cohort for cohort in self.cohorts if cohort.is_test]
-        has_something_to_test = self.results.lock or self.results.one_of(Decision)
+        has_something_to_test = self.results.lock or self.results.get_output(Decision)
         return cohorts if cohorts and has_something_to_test else list(self.cohorts)
 
     # Which metrics to show.
 
-    def headlines(self, count: int, among: Iterable[str] | None = None) -> list[str]:
+    def list_headlines(self, count: int, among: Iterable[str] | None = None) -> list[str]:
         """Return up to `count` computed metrics: the primary one, and the usual ones after it."""
         allowed = set(self.results.headlines if among is None else among)
         return [metric for metric in self.results.headlines if metric in allowed][:count]
 
-    def metrics(self, scope: str, *needs: str, but: Iterable[str] = ()) -> list[str]:
+    def list_metrics(self, scope: str, *needs: str, but: Iterable[str] = ()) -> list[str]:
         """Return the names of the metrics with this `Metric.scope` and one of these `needs`, `but` some.
 
         A table that asks for its metrics here shows any that is added later.
@@ -312,7 +320,7 @@ class Report:
 
     def title_of(self, metric: Metric | str) -> str:
         """Return the title of a metric, or of the metric with this name, for a table or a figure."""
-        metric = self.results.metric(metric) if isinstance(metric, str) else metric
+        metric = self.results.get_metric(metric) if isinstance(metric, str) else metric
         title = _CARET_TITLES.get(metric.name, metric.title) if self.on_console else metric.title
         return self.words(title).replace("\N{MINUS SIGN}", self.style.minus)
 
@@ -327,14 +335,14 @@ class Report:
         return self.results.options.title or default
 
     @property
-    def unaided(self) -> str:
+    def unaided_prefix(self) -> str:
         """The word "unaided " to go before "reader" if there were aided reads too; otherwise empty."""
-        return "unaided " if self.results.with_role("aided") else ""
+        return "unaided " if self.results.list_raters("aided") else ""
 
     @property
     def level(self) -> str:
         """The confidence level, such as "95%"."""
-        return self.style.exact(100 * self.results.options.level) + "%"
+        return self.style.format_exact(100 * self.results.options.level) + "%"
 
     @property
     def notice(self) -> str:
@@ -342,21 +350,21 @@ class Report:
         cut_off = self.results.options.min_confidence
         if not cut_off:
             return ""
-        limit = self.style.exact(cut_off)
+        limit = self.style.format_exact(cut_off)
         return f"A model gave no answer where its highest probability was under {limit}."
 
-    def of_runs(self, pattern: str) -> str:
+    def describe_runs(self, pattern: str) -> str:
         """Return a caption's sentence on how runs are shown, or "" if no model has runs.
 
         In `pattern`, such as `MEANS_OVER_RUNS`, `{its}` stands for the model's.
         """
-        if not self.with_runs:
+        if not self.models_with_runs:
             return ""
-        if len(self.with_runs) == len(self.every_model):
+        if len(self.models_with_runs) == len(self.all_models):
             return self.say(pattern.format(its="a model's"))
         return self.say("where a model has several runs, " + pattern.format(its="its"))
 
-    def not_a_test(self, groups: Collection[Group]) -> str:
+    def warn_of_tuning_cohort(self, groups: Collection[Group]) -> str:
         """Return a warning for whatever shows these cohorts, or "" if the tuning cohort is not one."""
         for cohort in self.cohorts:
             if cohort.is_tuning and cohort.name and cohort.group in groups:
@@ -364,7 +372,7 @@ class Report:
                 return self.say(pattern, cohort=name_cohort(cohort.name))
         return ""
 
-    def whose(self, subjects: Sequence[Subject]) -> Phrase:
+    def describe_subjects(self, subjects: Sequence[Subject]) -> Phrase:
         """Return the subjects' raters and cohorts in words, so that a caption can stand alone."""
         raters = [name_rater(rater) for rater in dict.fromkeys(subject.rater for subject in subjects)]
         cohorts = list(dict.fromkeys(subject.cohort.name for subject in subjects))

@@ -35,7 +35,7 @@ def build_printed_section(section: str, report: Report) -> Iterator[Block]:
     """Yield the blocks of a section that the template asks for, or nothing if only headings are left."""
     blocks = list(build_section(section, report))
     kept = [block for block in blocks if not _is_left_out(block, report.template)]
-    if chosen := report.template.chosen_from(section):
+    if chosen := report.template.list_chosen_exhibits(section):
         exhibits = [block for block in kept if isinstance(block, ReportTable | Figure)]
         kept = [*blocks[:1], *(block for anchor in chosen for block in exhibits if block.anchor == anchor)]
     if not all(isinstance(block, Heading) for block in kept):
@@ -44,7 +44,7 @@ def build_printed_section(section: str, report: Report) -> Iterator[Block]:
 
 def is_printed(section: str, report: Report) -> bool:
     """Return whether a section prints anything, building no more of it than is needed to tell."""
-    if report.template.chosen_from(section):
+    if report.template.list_chosen_exhibits(section):
         return any(build_printed_section(section, report))
     blocks = build_section(section, report)
     return not all(isinstance(block, Heading) or _is_left_out(block, report.template) for block in blocks)

@@ -117,7 +117,9 @@ class MeasureColumns:
 
 def build_rater_rows(report: Report, cohort: Cohort, raters: Iterable[str]) -> list[RowSource]:
     """Return a row for each of these raters in a cohort."""
-    return [RowSource([report.title_of_rater(rater)], report.subject(cohort, rater).get) for rater in raters]
+    return [
+        RowSource([report.title_of_rater(rater)], report.get_subject(cohort, rater).get) for rater in raters
+    ]
 
 
 def build_class_rows(
@@ -129,7 +131,7 @@ def build_class_rows(
     """
     groups = []
     for subject in subjects:
-        labels = subject.size.classes if with_cases else subject.matrix.used
+        labels = subject.size.classes if with_cases else subject.matrix.used_classes
         rows = [RowSource([label], partial(subject.get, label=label)) for label in labels]
         groups.append((subject.name, rows))
     return groups
@@ -258,7 +260,7 @@ def tabulate_down(
         if len(sources) == 1:
             columns.append(ReportColumn("Definition", "left"))
             definitions = [
-                report.words(capitalize_definition(report.results.metric(name))) for name in estimates
+                report.words(capitalize_definition(report.results.get_metric(name))) for name in estimates
             ]
             rows = [[*row, text] for row, text in zip(rows, ["", *definitions], strict=True)]
     yield from tabulate_rows(report, caption, columns, rows, " ".join(map(report.title_of, estimates)))
@@ -308,7 +310,7 @@ def tabulate_rows(
         _describe_runs(report, cells) if in_print and not caption.explains_runs else "",
         *formatter.list_footnotes(),
         _describe_omissions(report, keys, caption.expects),
-        report.not_a_test({key.group.whole_cohort for key in keys}) if in_print else "",
+        report.warn_of_tuning_cohort({key.group.whole_cohort for key in keys}) if in_print else "",
         explain_abbreviations(terms) if in_print else "",
         f"{POINTS_IN_SHORT}, {POINTS}." if formatter.has_points else "",
     )
@@ -350,7 +352,9 @@ def move_long_table_to_workbook(report: Report, table: ReportTable, what: str) -
     `what` is the table's contents, as the subject of that sentence: "The confusion matrices".
     """
     template = report.template
-    is_chosen = any(table.anchor in template.chosen_from(section) for section in template.section_names)
+    is_chosen = any(
+        table.anchor in template.list_chosen_exhibits(section) for section in template.section_names
+    )
     if report.on_console or is_chosen or len(table.rows) <= _MAX_PRINTED_ROWS:
         yield table
     elif table.anchor not in template.leave_out:
@@ -375,7 +379,7 @@ def _describe_runs(report: Report, cells: Sequence[EstimateCell]) -> str:
         return ""
     has_counts = any(cell.form == "fraction" for cell in cells) and any(row.numerator >= 0 for row in means)
     counts = "Counts are means too, given where all runs share the denominator." if has_counts else ""
-    return join_sentences(report.of_runs(MEANS_OVER_RUNS), counts)
+    return join_sentences(report.describe_runs(MEANS_OVER_RUNS), counts)
 
 
 def _describe_remarks(
@@ -385,9 +389,9 @@ def _describe_remarks(
     titles_by_text: dict[str, list[str]] = {}
     for metric, rows in estimates.items():
         remarks = {
-            name: row.caveat(CaveatKind.REMARK)
+            name: row.get_caveat(CaveatKind.REMARK)
             for name, row in zip(names, rows, strict=True)
-            if row and row.defined
+            if row and row.is_defined
         }
         texts = {name: report.render(remark) for name, remark in remarks.items() if remark}
         if not texts:
@@ -406,7 +410,7 @@ def _describe_omissions(report: Report, keys: Sequence[Key], dimensions: Collect
     for key in keys:
         if key.metric != GROUP_TEST:  # a test between cohorts is in none
             for group in filter(None, [key.group, key.minus_group]):
-                keys_by_cohort.setdefault(report.results.cohort_of(group), []).append(key)
+                keys_by_cohort.setdefault(report.results.get_cohort(group), []).append(key)
     parts: list[Phrase] = []
     cohorts = [name_cohort(cohort.name) for cohort in report.cohorts if cohort not in keys_by_cohort]
     if keys and cohorts and "cohorts" in dimensions:
@@ -442,7 +446,7 @@ def _describe_missing(
 def _find_missing(report: Report, keys: Sequence[Key], dimension: Dimension) -> list[str]:
     """Return the models or classes that the keys lack. Rows about no model, like the readers', lack none."""
     if dimension == "models":
-        expected = report.results.with_role("model")
+        expected = report.results.list_raters("model")
         shown = {key.rater for key in keys} | {key.versus for key in keys}
     else:
         expected = list(report.results.classes)

@@ -201,7 +201,7 @@ class Estimate(NamedTuple):
         return any(caveat.kind in _OVER_RUNS for caveat in self.caveats)
 
     @property
-    def defined(self) -> bool:
+    def is_defined(self) -> bool:
         """Whether the row has a value."""
         return not isnan(self.estimate)
 
@@ -210,7 +210,7 @@ class Estimate(NamedTuple):
         """The caveats as results.csv writes them. A report prints each with `Report.render` instead."""
         return _format_caveats(self.caveats)
 
-    def caveat(self, kind: CaveatKind) -> Caveat | None:
+    def get_caveat(self, kind: CaveatKind) -> Caveat | None:
         """Return the row's first caveat of this kind, or None."""
         return next((caveat for caveat in self.caveats if caveat.kind is kind), None)
 
@@ -240,11 +240,11 @@ class Estimates:
             raise KeyError(f'There is no metric "{metric}".')
         return self._by_key.get(Key(metric, rater, label, **keys))
 
-    def like(self, row: Estimate, **changes: Any) -> Estimate | None:
+    def get_related(self, row: Estimate, **changes: Any) -> Estimate | None:
         """Return the row whose key is that of `row` with these fields changed, or None."""
         return self._by_key.get(row.key._replace(**changes))
 
-    def along_thresholds(self, metric: str, rater: str, label: str = "", **keys: Any) -> list[Estimate]:
+    def get_along_thresholds(self, metric: str, rater: str, label: str = "", **keys: Any) -> list[Estimate]:
         """Return the rows with these fields of `Key` at every threshold, from the lowest up."""
         rows = (self.get(metric, rater, label, threshold=threshold, **keys) for threshold in self._thresholds)
         return [row for row in rows if row]
@@ -253,7 +253,7 @@ class Estimates:
     def _thresholds(self) -> list[float]:
         return sorted({row.key.threshold for row in self._rows if row.key.threshold is not None})
 
-    def frame(self) -> pd.DataFrame:
+    def to_frame(self) -> pd.DataFrame:
         """Return the table as `tidy()` and results.csv give it, with keys, methods and caveats as text."""
         rows = self._rows
         keys = [row.key for row in rows]

@@ -101,18 +101,18 @@ class Cohort:
         """Its level of the cohort column, or "" in a study without cohorts."""
         return self.group.name
 
-    def with_role(self, role: Role) -> list[str]:
+    def list_raters(self, role: Role) -> list[str]:
         """Return the names of the raters that have this role."""
         return [rater.name for rater in self.raters if rater.role == role]
 
-    def rater(self, name: str) -> RaterFacts | None:
+    def get_rater(self, name: str) -> RaterFacts | None:
         """Return a rater's facts, or None for an average and for a rater without a case here."""
         return next((rater for rater in self.raters if rater.name == name), None)
 
     @property
     def readers(self) -> list[str]:
         """The names of the unaided readers."""
-        return self.with_role("reader")
+        return self.list_raters("reader")
 
     @property
     def models_with_calls(self) -> list[str]:
@@ -123,7 +123,7 @@ class Cohort:
     @property
     def leaders(self) -> list[str]:
         """The raters whom the report is about: the models or, with none, the readers' vote or each reader."""
-        votes = self.with_role("vote") if len(self.readers) >= MIN_VOTERS else []
+        votes = self.list_raters("vote") if len(self.readers) >= MIN_VOTERS else []
         return list(self.models) or votes or self.readers
 
     @property
@@ -132,7 +132,7 @@ class Cohort:
         return self.leaders[0] if self.leaders else ""
 
     @property
-    def is_told_by_its_average(self) -> bool:
+    def is_reported_as_average(self) -> bool:
         """Whether the report is about the average reader, as with many who give only scores and no vote."""
         return len(self.readers) >= MIN_VOTERS and self.leaders == self.readers
 
@@ -206,23 +206,23 @@ class FinishedResults:
         """Whether there is a reference standard. Without one, the results are about agreement alone."""
         return bool(self.size.classes)
 
-    def all_of(self, kind: type[Output]) -> list[Output]:
+    def get_outputs(self, kind: type[Output]) -> list[Output]:
         """Return the results of this type that the analyses yielded, in their order."""
         return [output for output in self.outputs if isinstance(output, kind)]
 
-    def one_of(self, kind: type[Output]) -> Output | None:
+    def get_output(self, kind: type[Output]) -> Output | None:
         """Return the result of a type that a study has at most once, or None."""
-        return next(iter(self.all_of(kind)), None)
+        return next(iter(self.get_outputs(kind)), None)
 
     def has_any(self, *metrics: str) -> bool:
         """Return whether any of these metrics has a value somewhere."""
-        return not self.computed.isdisjoint(metrics)
+        return not self.computed_metrics.isdisjoint(metrics)
 
-    def metric(self, name: str, per_class: bool = False) -> Metric:
+    def get_metric(self, name: str, per_class: bool = False) -> Metric:
         """Return the metric of this name. `per_class` decides where two have it."""
         return select_metric(name, self.metrics, per_class)
 
-    def found(self, kind: FindingKind, cohort: Cohort | None = None) -> list[Finding]:
+    def get_findings(self, kind: FindingKind, cohort: Cohort | None = None) -> list[Finding]:
         """Return the findings of one kind, in one cohort or in all."""
         return [
             finding
@@ -230,18 +230,18 @@ class FinishedResults:
             if finding.kind is kind and (cohort is None or finding.group.whole_cohort == cohort.group)
         ]
 
-    def with_role(self, role: Role) -> list[str]:
+    def list_raters(self, role: Role) -> list[str]:
         """Return the names of the raters that have this role in any cohort."""
-        return list(dict.fromkeys(name for cohort in self.cohorts for name in cohort.with_role(role)))
+        return list(dict.fromkeys(name for cohort in self.cohorts for name in cohort.list_raters(role)))
 
-    def cohort_of(self, group: Group) -> Cohort:
+    def get_cohort(self, group: Group) -> Cohort:
         """Return the cohort in which a group lies."""
         return next(cohort for cohort in self.cohorts if cohort.group == group.whole_cohort)
 
     @cached_property
-    def computed(self) -> frozenset[str]:
+    def computed_metrics(self) -> frozenset[str]:
         """The names of the metrics that have a value somewhere."""
-        return frozenset(row.key.metric for row in self.estimates if row.defined)
+        return frozenset(row.key.metric for row in self.estimates if row.is_defined)
 
     @cached_property
     def methods(self) -> frozenset[Method]:
@@ -252,7 +252,7 @@ class FinishedResults:
     def headlines(self) -> list[str]:
         """The computed metrics that can lead a table or a sentence, the primary one first."""
         others = [metric.name for metric in self.metrics if metric.can_lead]
-        if len(self.classes) == 2 and "macro_auroc" in self.computed:
+        if len(self.classes) == 2 and "macro_auroc" in self.computed_metrics:
             others.remove("hand_till_auroc")  # the same number
         primary = self.options.primary_metric
         first = [primary]
@@ -265,7 +265,7 @@ class FinishedResults:
             uses_scores = any(metric.name == primary and metric.needs == "scores" for metric in self.metrics)
             first.insert(0 if leads and not uses_scores else 1, "macro_auroc")
         names = dict.fromkeys([*first, *HEADLINES, *others])
-        return [name for name in names if name and name in self.computed]
+        return [name for name in names if name and name in self.computed_metrics]
 
     @cached_property
     def compared_raters(self) -> frozenset[tuple[Group, str, str]]:
@@ -283,7 +283,7 @@ class FinishedResults:
     def reader_groups(self) -> list[Group]:
         """The groups of readers that have results."""
         groups = dict.fromkeys(row.key.group for row in self.estimates if row.readers)
-        return [group for group in groups if group.is_of_readers]
+        return [group for group in groups if group.is_reader_group]
 
     @cached_property
     def group_tests(self) -> list[Estimate]:
@@ -301,8 +301,8 @@ class Withheld(NamedTuple):
 
     text: str  # as it stands in the input
     placeholder: str  # what the files say instead; empty for results that are left out
-    why: str
-    release: Mapping[str, Any]  # the options that would publish it
+    reason: str
+    release_options: Mapping[str, Any]  # the options that would publish it
 
 
 @dataclass(frozen=True)
@@ -319,7 +319,7 @@ class Disclosure:
     published: Mapping[str, Sequence[str]]
     withheld: Sequence[Withheld]
     released: Sequence[str]
-    idle: Sequence[str]
+    unused: Sequence[str]
 
 
 def is_fully_published(value: object) -> bool:

@@ -46,7 +46,7 @@ class Group(NamedTuple):
         return level.value if level else ""
 
     @property
-    def is_of_readers(self) -> bool:
+    def is_reader_group(self) -> bool:
         """Whether it selects readers rather than cases."""
         return self.subgroup is not None and self.subgroup.column == READER_GROUPS
 

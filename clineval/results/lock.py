@@ -90,7 +90,7 @@ class ModelChoices:
         return bool(self.recalibration or self.deciding_class)
 
     @property
-    def unshown(self) -> list[Threshold]:
+    def unshown_thresholds(self) -> list[Threshold]:
         """The thresholds on which all classes depend, and whose aims could not be shown."""
         deciding = self.class_thresholds[self.deciding_class] if self.deciding_class else None
         thresholds = (self.cut_off, self.differential, deciding)
@@ -147,7 +147,7 @@ class Lock:
         return hashlib.sha256(text.encode()).hexdigest()[:_CHECKSUM_LENGTH]
 
     @property
-    def of_lead(self) -> ModelChoices:
+    def lead_choices(self) -> ModelChoices:
         """The choices for the leading model."""
         return self.models[self.model]
 

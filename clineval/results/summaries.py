@@ -38,7 +38,7 @@ class Confusion(NamedTuple):
 
     truth: str
     call: str
-    of_class: Share
+    share_of_class: Share
     share_of_errors: Share
 
 
@@ -54,7 +54,7 @@ class Matrix:
         not_given: How many of the group's cases the rater did not have.
     """
 
-    place: RaterKey
+    key: RaterKey
     size: Size
     classes: tuple[str, ...]
     counts: NDArray[Any]
@@ -87,7 +87,7 @@ class Matrix:
         return self.counts / np.where(class_sizes > 0, class_sizes, 1)
 
     @cached_property
-    def used(self) -> dict[str, float]:
+    def used_classes(self) -> dict[str, float]:
         """The number of true cases of each class that has a case or a call."""
         n_true = self.counts.sum(axis=1)
         n_called = self.counts[:, :-1].sum(axis=0)
@@ -110,9 +110,9 @@ class Matrix:
             if row != column:
                 truth, call = self.classes[row], self.classes[column]
                 count = self.counts[row, column].item()
-                share_of_class = Share(count, self.used[truth])
+                share_of_class = Share(count, self.used_classes[truth])
                 confusions.append(Confusion(truth, call, share_of_class, Share(count, n_wrong)))
-        return sorted(confusions, key=lambda confusion: -confusion.of_class.part)
+        return sorted(confusions, key=lambda confusion: -confusion.share_of_class.part)
 
 
 class Curve(NamedTuple):
@@ -134,7 +134,7 @@ class Band(NamedTuple):
 class Histograms(NamedTuple):
     """The cases with and without the outcome, in equal bins of probability from 0 to an upper limit."""
 
-    reach: float
+    upper_limit: float
     with_outcome: NDArray[np.intp]
     without_outcome: NDArray[np.intp]
 
@@ -177,7 +177,7 @@ class Curves:
         acting_on_calls: That of acting on the calls. That of the probabilities is among the estimates.
     """
 
-    place: RaterKey
+    key: RaterKey
     size: Size
     roc: Mapping[str, Curve]
     precision_recall: Mapping[str, Curve] = field(default_factory=dict)

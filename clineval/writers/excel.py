@@ -90,7 +90,7 @@ class _SheetWriter:
 
 def write_tables(document: Document, path: Path) -> None:
     """Write a workbook with an index, and then one sheet for each table of the document."""
-    labels = document.labels()
+    labels = document.collect_labels()
     locations = describe_locations(document)
     buffer = io.BytesIO()
     with _open_workbook(buffer, document.title) as book:
@@ -100,7 +100,7 @@ def write_tables(document: Document, path: Path) -> None:
         index.write(1, 0, document.subtitle)
         for column, title in enumerate(["Table", "Title", "Sheet"]):
             index.write(3, column, title, bold=True, bottom=1)
-        for row, table in enumerate(document.every_table, 4):
+        for row, table in enumerate(document.all_tables, 4):
             sheet = _SheetWriter(book, table.anchor)
             _write_table(sheet, table, format_caption_lead(table, labels), locations, document.notice)
             sheet_name = sheet.worksheet.name

@@ -97,7 +97,7 @@ def write_drawing(drawing: Drawing, folder: Path, stem: str, kind: Pixels = "png
 
 def write_figures(document: Document, folder: Path) -> None:
     """Write each figure as PDF, SVG and PNG, under a name such as Figure_S1_calibration."""
-    labels = document.labels()
+    labels = document.collect_labels()
     for figure in document.figures:
         stem = f"{_make_file_safe(labels[figure.anchor])[:40]}_{_make_file_safe(figure.anchor)}"
         write_drawing(figure.drawing, folder, stem)

@@ -65,7 +65,9 @@ def paint_panels(every_axes: Sequence[Axes], drawing: Drawing, style: NumberStyl
         for axis, scale, title in zip(
             (axes.xaxis, axes.yaxis), (plot.x, plot.y), plot.axis_titles or (), strict=True
         ):
-            axis.set_ticks(scale.ticks, [style.exact(tick, is_share=scale.is_share) for tick in scale.ticks])
+            axis.set_ticks(
+                scale.ticks, [style.format_exact(tick, is_share=scale.is_share) for tick in scale.ticks]
+            )
             axis.set_ticks(scale.small_ticks, minor=True)
             axis.set_label_text(title, **_choose_text_settings(title))
         title = "\n".join(filter(None, [plot.name, *(text for text, _ in plot.notes)]))

@@ -27,7 +27,8 @@ def build_people_key(people: Mapping[str, str], title: str) -> bytes:
 def build_placeholder_key(withheld: Iterable[Withheld]) -> bytes:
     """Return a workbook that lists each withheld text, its placeholder, why, and how to publish it."""
     rows = [
-        (item.placeholder or _LEFT_OUT, item.text, item.why, format_flags(item.release)) for item in withheld
+        (item.placeholder or _LEFT_OUT, item.text, item.reason, format_flags(item.release_options))
+        for item in withheld
     ]
     return frame_to_xlsx(pd.DataFrame(rows, columns=[*_COLUMNS, "Why", "To publish it"]), "Withheld")
 

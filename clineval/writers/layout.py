@@ -165,7 +165,7 @@ def shorten_title(document: Document) -> TextLine:
 
 def measure_contents_indent(document: Document) -> float:
     """Return where titles start in the contents, in points: an em after the widest label."""
-    widest_label = max(map(measure_text, document.labels().values()), default=0)
+    widest_label = max(map(measure_text, document.collect_labels().values()), default=0)
     return min((widest_label + 1) * CONTENTS_SIZE, TEXT_WIDTH / 2)
 
 

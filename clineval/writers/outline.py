@@ -40,7 +40,7 @@ def list_contents(document: Document) -> dict[str, list[ContentsEntry]]:
 
     The document must have been through `add_anchors`.
     """
-    labels = document.labels()
+    labels = document.collect_labels()
     contents: dict[str, list[ContentsEntry]] = {"Sections": [], "Tables": [], "Figures": []}
     for block, next_block in zip_longest(document.blocks, document.blocks[1:]):
         if isinstance(block, Heading) and block.anchor and block.level == 1:
@@ -63,12 +63,12 @@ def collect_titles(blocks: Sequence[Block]) -> dict[str, str]:
 
 def collect_names(document: Document) -> dict[str, str]:
     """Return each anchor's label, such as "Table S1", or its title if it has no label."""
-    return collect_titles(document.blocks) | document.labels()
+    return collect_titles(document.blocks) | document.collect_labels()
 
 
 def describe_locations(document: Document) -> dict[str, str]:
     """Return words that locate each anchor without a page number, such as "Predictions (Tables S2–S5)"."""
-    labels = document.labels()
+    labels = document.collect_labels()
     labels_by_section: dict[str, list[str]] = {}
     section = None
     for block in document.blocks:

@@ -54,7 +54,7 @@ class Record(BaseModel):
 
 def build_record(results: PublishedResults) -> Record:
     """Return the record of these results. `add_record_file` fills in its outputs."""
-    decision = results.one_of(Decision)
+    decision = results.get_output(Decision)
     return Record(
         format=1,
         versions=software_versions(),

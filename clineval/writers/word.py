@@ -85,7 +85,7 @@ def write_manuscript(manuscript: Manuscript, folder: Path) -> None:
 
 def _name_drawings(manuscript: Manuscript) -> dict[str, Drawing]:
     """Return the wide and the narrow drawing of each figure, by the stem of its file name."""
-    labels = manuscript.document.labels()
+    labels = manuscript.document.collect_labels()
     drawings = {}
     for figure in manuscript.document.figures:
         stem = labels[figure.anchor].replace(" ", "_")

@@ -93,7 +93,7 @@ class LinkTargets:
         """Return the targets of a document that has been through `add_anchors`."""
         names = collect_names(document)
         bookmark_ids = {anchor: number for number, anchor in enumerate(names, 1)}
-        return cls(document.labels(), names, describe_locations(document), bookmark_ids)
+        return cls(document.collect_labels(), names, describe_locations(document), bookmark_ids)
 
     def build_bookmark(self, anchor: str, content: str) -> str:
         """Return `content` wrapped in the bookmark that links to this anchor lead to."""

@@ -154,7 +154,7 @@ def test_a_change_in_the_middle_of_the_reading_is_noticed(app, table, monkeypatc
         return complete(*given)
 
     complete = reading.completed
-    monkeypatch.setattr(reading, "completed", complete_and_change)
+    monkeypatch.setattr(reading, "apply_template", complete_and_change)
     app.set_option("seed", "3")
     app.write()
     assert right(CORRECTED) in app.headline

@@ -71,12 +71,12 @@ def test_the_menus_switch_matrix_estimates_and_cases(study, menus, rows, call):
 
 
 def check_same_numbers(results, at_least):
-    shared = [(row, results.full.estimates.like(row)) for row in results.with_intervals.estimates]
-    pairs = [(early, late) for early, late in shared if late and late.defined]
+    shared = [(row, results.full.estimates.get_related(row)) for row in results.with_intervals.estimates]
+    pairs = [(early, late) for early, late in shared if late and late.is_defined]
     assert len(pairs) > at_least
     for early, late in pairs:
         assert early[2:5] == pytest.approx(late[2:5], abs=1e-9, nan_ok=True), early.key
-        assert results.without_intervals.estimates.like(early).estimate == early.estimate
+        assert results.without_intervals.estimates.get_related(early).estimate == early.estimate
 
 
 def test_the_first_numbers_are_those_of_the_report(study):
@@ -116,7 +116,7 @@ def test_estimates_come_first_and_the_rest_can_be_cancelled(app, monkeypatch):
             go.wait(30)
         return first_look(*given, resample=resample)
 
-    monkeypatch.setattr(tasks, "first_look", held_up)
+    monkeypatch.setattr(tasks, "analyse_first_look", held_up)
     app.drop(cases__csv=csv(TABLE))
     assert waiting.wait(30)
     estimate = f"{balanced_accuracy_score(TABLE['truth'], TABLE['predicted']):.3f}"

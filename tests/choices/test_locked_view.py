@@ -78,7 +78,9 @@ def test_differentials_and_top_k_of_the_same_length(study):
         np.mean(rank == 0) + extra * np.mean(rank == 1)
     )
 
-    pair = next(each for each in result._results.all_of(DifferentialPair) if each.place.group.name == "test")
+    pair = next(
+        each for each in result._results.get_outputs(DifferentialPair) if each.key.group.name == "test"
+    )
     together = np.triu(listed.T.astype(int) @ listed, 1)
     both = listed[:, CLASSES.index(pair.first)] & listed[:, CLASSES.index(pair.second)]
     assert pair.of_lists == (together.max(), 300) == (both.sum(), 300)

@@ -45,7 +45,7 @@ def test_page_1_has_all_that_the_decision_rests_on(review, tmp_path):
     first, second, *_ = pages(result, tmp_path)
     cut_off, more = (
         row(result.tidy(), "cut_off", rater="new", **TEST)["estimate"],
-        result._results.all_of(PassMark)[1].more_cases,
+        result._results.get_outputs(PassMark)[1].more_cases,
     )
     for text in (
         "Verdict: not yet known",
@@ -69,7 +69,7 @@ def test_each_mark_is_drawn_against_its_interval(review):
         "Accuracy on all cases minus that of old in the test cohort",
         "Brier score in the test cohort",
     ]
-    for axes, mark in zip(figure.axes, results.all_of(PassMark), strict=True):
+    for axes, mark in zip(figure.axes, results.get_outputs(PassMark), strict=True):
         interval, point = (line.get_xdata() for line in axes.lines)
         assert [*point, *interval] == pytest.approx(list(mark.actual[2:5]))
         assert np.mean(axes.get_xlim()) == pytest.approx(mark.mark)
@@ -102,7 +102,7 @@ def test_the_tuning_cohort_comes_first_and_is_marked(review):
     ):
         assert table.rows[0].text == "Tuning cohort (not a test)"
     assert "tuning cohort is not a test" in tables_in(results, "cohorts")["Results by cohort"].footnote
-    assert "so it is not a test" in write_abstract(Report.of(results))
+    assert "so it is not a test" in write_abstract(Report.from_results(results))
     assert "Every choice was made on the tuning cohort alone" in str(methods_text(results))
 
 

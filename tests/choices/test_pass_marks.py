@@ -49,7 +49,7 @@ def table():
 def test_each_key_finds_its_row(table):
     marks = dict.fromkeys([*ROWS, "old/accuracy vs new", "accuracy@sex=*"], 0.1)
     result = evaluated(table, pass_marks=marks, families={"Gut": ["colon", "kidney"]}, **OPTIONS)
-    rows, (*judged, turned, women, men) = result.tidy(), result._results.all_of(PassMark)
+    rows, (*judged, turned, women, men) = result.tidy(), result._results.get_outputs(PassMark)
     for (key, keys), mark in zip(ROWS.items(), judged, strict=True):
         expected = row(rows, **{"metric": "accuracy", "rater": "new", "group": "cohort=test"} | keys)
         assert mark.actual[2:5] == tuple(expected[["estimate", "conf_low", "conf_high"]]), key
@@ -90,7 +90,7 @@ def test_the_cases_needed_would_settle_the_mark_and_far_fewer_would_not(right, s
         return not low < mark <= high
 
     result = counted(right, size, pass_marks={"accuracy": mark})
-    more = result._results.all_of(PassMark)[0].more_cases
+    more = result._results.get_outputs(PassMark)[0].more_cases
     assert (
         result.verdict == "not yet known" and is_settled(size + more) and not is_settled(size + 0.85 * more)
     )

@@ -51,7 +51,9 @@ def test_with_two_classes_one_threshold_makes_every_call():
     result = evaluated(table, aim={"sensitivity:lung": 0.95}, pass_marks=marks)
     test = table[table["cohort"] == "test"]
     alert, ill = test["p_lung"] >= value(result.tidy(), "cut_off", "lung", **TEST), test["truth"] == "lung"
-    counts = [(each.actual.numerator, each.actual.denominator) for each in result._results.all_of(PassMark)]
+    counts = [
+        (each.actual.numerator, each.actual.denominator) for each in result._results.get_outputs(PassMark)
+    ]
     spared = ((~alert & ~ill).sum(), (~ill).sum())
     assert (
         counts == [spared, ((alert == ill).sum(), 300), spared] and (alert != (test["p_lung"] >= 0.5)).any()
@@ -69,7 +71,7 @@ def test_marks_are_about_the_recalibrated_model_and_the_other_as_it_is_in_use(tm
         (values ** by["power"] * [by["factors"][name[2:]] for name in COLUMNS]).argmax(axis=1) == truth
     )
     in_use = np.mean(table.loc[table["cohort"] == "test", old].to_numpy().argmax(axis=1) == truth)
-    assert [each.actual.estimate for each in result._results.all_of(PassMark)] == pytest.approx(
+    assert [each.actual.estimate for each in result._results.get_outputs(PassMark)] == pytest.approx(
         [new, new - in_use]
     )
     assert new > np.mean(values.argmax(axis=1) == truth) + 0.05

@@ -11,16 +11,16 @@ from clineval.writers.figure_matplotlib import to_figure
 
 
 def build_document(results):
-    return build.build_document(Report.of(results))
+    return build.build_document(Report.from_results(results))
 
 
 def abstract_sentence(results):
-    return write_abstract(Report.of(results))
+    return write_abstract(Report.from_results(results))
 
 
 def main_text(results):
     """The paragraphs and the figure legends of the manuscript."""
-    report = Report.of(results)
+    report = Report.from_results(results)
     blocks = build_manuscript(report, build.build_document(report)).document.blocks
     paragraphs = [block.text for block in blocks if isinstance(block, Paragraph)]
     return " ".join(
@@ -29,7 +29,7 @@ def main_text(results):
 
 
 def methods_text(results):
-    return list(build_section("methods", Report.of(results)))
+    return list(build_section("methods", Report.from_results(results)))
 
 
 def methods_paragraphs(results):
@@ -38,18 +38,18 @@ def methods_paragraphs(results):
 
 def tables_in(results, section):
     """One section's tables, by their titles."""
-    blocks = build_section(section, Report.of(results))
+    blocks = build_section(section, Report.from_results(results))
     return {block.title: block for block in blocks if isinstance(block, ReportTable)}
 
 
 def figures_in(results, section):
     """One section's drawings, by their titles."""
-    blocks = build_section(section, Report.of(results))
+    blocks = build_section(section, Report.from_results(results))
     return {block.title: to_figure(block.drawing) for block in blocks if isinstance(block, Figure)}
 
 
 def missing_checklist_rows(results):
-    return list_missing_rows(Report.of(results))
+    return list_missing_rows(Report.from_results(results))
 
 
 def table_of(document, anchor):

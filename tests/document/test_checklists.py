@@ -56,7 +56,7 @@ def template_with_own_row(folder, same_as):
 def test_a_checklist_has_every_published_row_in_order(name, rows):
     (items, divided), checklist = PUBLISHED[name], load_checklist(name)
     keys = [f"{name}-{item}{letter}" for item in range(1, items + 1) for letter in divided.get(item, [""])]
-    assert [checklist.key(row) for row in checklist.rows] == keys
+    assert [checklist.get_row_key(row) for row in checklist.rows] == keys
     assert len(keys) == rows
 
 

@@ -129,5 +129,5 @@ def test_calibration_curves_after_refitting(recalibrated):
         # A fitted intercept makes each class's expected cases all but equal to those observed.
         for metric in ("oe_ratio", "calibration_intercept"):
             row = results.estimates.get(metric, "model", label, view="refitted")
-            assert not row.defined and "no result" in row.note
+            assert not row.is_defined and "no result" in row.note
         assert "O:E" not in str(drawn.above(axes))

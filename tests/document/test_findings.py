@@ -8,8 +8,8 @@ from clineval.report.report import Report
 @pytest.fixture
 def told(run):
     def by_topic(table, style="r", **options):
-        report = Report.of(run(table, style=style, **options))
-        return {each.topic: each.text(report) for each in collect_statements(report)}
+        report = Report.from_results(run(table, style=style, **options))
+        return {each.topic: each.render(report) for each in collect_statements(report)}
 
     return by_topic
 

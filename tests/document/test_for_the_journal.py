@@ -64,7 +64,7 @@ def test_no_page_is_half_empty_and_nothing_overprints(run, simulation, tmp_path,
     assert jargon_in(" ".join(texts)) == []
     assert pages["headline"] == pages["overview"] == 1
     assert pages["section-readers"] < pages["section-calls"]
-    manuscript = build_manuscript(Report.of(results), document)
+    manuscript = build_manuscript(Report.from_results(results), document)
     figures = [*figures_of(document).values(), *figures_of(manuscript.document).values()]
     for drawing in [*(each.drawing for each in figures), *manuscript.narrow.values()]:
         assert misprints(drawing) == []
@@ -283,8 +283,8 @@ class TestTheStudysOwnNouns:
 class TestTheMainText:
     def text_and_labels(self, results):
         document = build_document(results)
-        manuscript = build_manuscript(Report.of(results), document).document
-        return to_text(manuscript.blocks, 10_000), document.labels(), manuscript
+        manuscript = build_manuscript(Report.from_results(results), document).document
+        return to_text(manuscript.blocks, 10_000), document.collect_labels(), manuscript
 
     def test_a_table_that_lacks_a_model_is_not_cited_for_it(self, run, simulation):
         table = simulation(400).probabilities("a_").probabilities("b_", balanced=True, power=4)
@@ -353,7 +353,7 @@ class TestChoosingSingleTablesAndFigures:
     def test_leaving_out_also_takes_back_what_the_checklist_claims(self, with_template):
         text = 'sections = ["calls", "checklist"]\nchecklists = ["stard"]\n'
         whole, cut = with_template(text), with_template(text + 'leave_out = ["confusion"]')
-        assert set(whole.labels()) - set(cut.labels()) == {"confusion"}
+        assert set(whole.collect_labels()) - set(cut.collect_labels()) == {"confusion"}
         places = [{row[0]: row[-1].text for row in table_of(each, "checklist").rows} for each in (whole, cut)]
         assert [each["23"] for each in places] == ["", "In part:"]
 

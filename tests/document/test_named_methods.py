@@ -27,7 +27,7 @@ def texts_of(table, **options):
         "methods": methods_paragraphs(results),
         "console": build_full_summary(results, {})[-1].text,
     }
-    return texts, results.estimates.frame()
+    return texts, results.estimates.to_frame()
 
 
 @pytest.mark.parametrize("metrics", [["accuracy"], ["accuracy", "no_information_rate", "macro_auroc"]])

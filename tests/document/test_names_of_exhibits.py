@@ -8,7 +8,7 @@ from clineval.report.sections import build_section
 
 
 def test_each_stands_under_its_own_section(run):
-    report = Report.of(run(DEMO_STUDY, replicates=20))
+    report = Report.from_results(run(DEMO_STUDY, replicates=20))
     for name, section in load_sections().items():
         anchors = {
             block.anchor for block in build_section(name, report) if isinstance(block, ReportTable | Figure)

@@ -25,15 +25,15 @@ def row(estimate=nan, low=nan, high=nan, **counts):
     ],
 )
 def test_intervals(style, plain, negative):
-    assert style.interval(row(0.78, 0.6, 1), 2) == plain
-    assert style.interval(row(0.05, -0.02, 0.12), 2) == negative
+    assert style.format_interval(row(0.78, 0.6, 1), 2) == plain
+    assert style.format_interval(row(0.05, -0.02, 0.12), 2) == negative
 
 
 @pytest.mark.parametrize(
     ("low", "text"), [(-0.0004, "0.05 (−0.0004 to 0.12)"), (0.003, "0.05 (0.003 to 0.12)")]
 )
 def test_the_limit_of_a_difference_keeps_its_sign(low, text):
-    assert R.interval(row(0.05, low, 0.12, is_difference=True), signed=True) == text
+    assert R.format_interval(row(0.05, low, 0.12, is_difference=True), signed=True) == text
 
 
 @pytest.mark.parametrize(
@@ -58,7 +58,7 @@ def test_the_limit_of_a_difference_keeps_its_sign(low, text):
     ],
 )
 def test_p_values(style, p, cell, statement):
-    assert (style.p_value(p), style.p_statement(p)) == (cell, statement)
+    assert (style.format_p(p), style.format_p_statement(p)) == (cell, statement)
 
 
 @pytest.mark.parametrize(
@@ -76,20 +76,29 @@ def test_p_values(style, p, cell, statement):
     ],
 )
 def test_awkward_values(estimate, text):
-    assert R.interval(estimate, 2) == text
+    assert R.format_interval(estimate, 2) == text
 
 
 def test_counts_and_shares():
-    assert [R.count(1812), R.count(38455), LANCET.count(38455)] == ["1812", "38,455", "38\u202f455"]
-    assert R.fraction(row(numerator=23.0, denominator=25.0)) == "23/25"
-    assert LANCET.fraction(row(numerator=25.0, denominator=27.67)) == "25/27·7"
-    assert R.fraction(row(denominator=25.0)) == ""
-    assert [R.percent(share) for share in (0.181, 0.998, 0.0003, 1)] == ["18%", "99.8%", "0.03%", "100%"]
+    assert [R.format_count(1812), R.format_count(38455), LANCET.format_count(38455)] == [
+        "1812",
+        "38,455",
+        "38\u202f455",
+    ]
+    assert R.format_fraction(row(numerator=23.0, denominator=25.0)) == "23/25"
+    assert LANCET.format_fraction(row(numerator=25.0, denominator=27.67)) == "25/27·7"
+    assert R.format_fraction(row(denominator=25.0)) == ""
+    assert [R.format_percent(share) for share in (0.181, 0.998, 0.0003, 1)] == [
+        "18%",
+        "99.8%",
+        "0.03%",
+        "100%",
+    ]
 
 
 def test_a_style_of_ones_own(tmp_path):
     path = tmp_path / "comma.toml"
     path.write_text('format = 1\ndecimal_mark = ","\nbetween_limits = "; "\n')
-    assert load_style(path).interval(row(0.78, 0.6, 1)) == "0,78 (0,60; 1,00)"
+    assert load_style(path).format_interval(row(0.78, 0.6, 1)) == "0,78 (0,60; 1,00)"
     with pytest.raises(InputError, match='Did you mean "lancet"'):
         load_style("lancett")

@@ -67,7 +67,7 @@ def assert_printable(document):
 
 
 def plot(results, kind, rater=None, cohort=None, classes=None):
-    return to_figure(draw_plot(Report.of(results), kind, rater, cohort, classes))
+    return to_figure(draw_plot(Report.from_results(results), kind, rater, cohort, classes))
 
 
 @pytest.fixture(scope="module")
@@ -86,7 +86,7 @@ def without_further_questions(results):
     rows = [
         row
         for row in results.estimates
-        if not (row.metric.needs == "reads" or row.key.view in views or row.key.group.is_of_readers)
+        if not (row.metric.needs == "reads" or row.key.view in views or row.key.group.is_reader_group)
     ]
     outputs = tuple(output for output in results.outputs if not isinstance(output, OwnConfusion))
     return replace(results, estimates=Estimates(rows, results.metrics), outputs=outputs)
@@ -232,7 +232,7 @@ def test_many_long_names_are_all_drawn_and_every_count_is_given(run, simulation,
     ]
     drawn = " ".join(label.text for part in parts for label in part.drawing.labels)
     assert len(parts) > 1 and all(name in drawn for name in LONG[:count])
-    assert ("confusion-counts" in document.labels()) == (count == 100)
+    assert ("confusion-counts" in document.collect_labels()) == (count == 100)
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ from clineval.report.build import check_layout
 
 def with_template_defaults(options):
     check_layout(options, list_metrics())
-    return load_template(options.template).completed(options)
+    return load_template(options.template).apply_to(options)
 
 
 def saved(tmp_path, text):

@@ -68,5 +68,5 @@ def test_few_readers_have_no_vote_and_lead_themselves(readers, simulation, run):
 
 def test_missing_is_a_subgroup_but_is_not_compared(run):
     results = run(PAIRS.assign(site=["x", "x", "y", "y", None] * 4), by="site")
-    groups = set(results.estimates.frame()["group"])
+    groups = set(results.estimates.to_frame()["group"])
     assert groups == {"", "site=x", "site=y", "site=(missing)", "site=x - site=y", "site=(all)"}

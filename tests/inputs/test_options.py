@@ -10,7 +10,7 @@ from click.testing import CliRunner
 
 from clineval.cli.flags import SectionedCommand, add_all_flags
 from clineval.core.errors import InputError
-from clineval.core.flags import parse_flags as given_options
+from clineval.core.flags import parse_flags as parse_typed_flags
 from clineval.core.options import Options
 from clineval.core.validation import validate_options
 from clineval.inputs.loading import load
@@ -22,7 +22,7 @@ TABLE = "slide_id,Diagnosis,AI call,a score,b score\n1,a,a,0.9,0.1\n2,b,a,0.6,0.
 @add_all_flags
 def command(**params):
     """Return the options that the flags give."""
-    return given_options(params)
+    return parse_typed_flags(params)
 
 
 def parse_flags(*words):

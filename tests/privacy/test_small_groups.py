@@ -22,7 +22,9 @@ KEYS = ["group", "view", "rater", "versus", "metric", "label"]
 
 def said_in(published, section):
     return " ".join(
-        each.text for each in build_section(section, Report.of(published)) if isinstance(each, Paragraph)
+        each.text
+        for each in build_section(section, Report.from_results(published))
+        if isinstance(each, Paragraph)
     )
 
 
@@ -64,7 +66,7 @@ def test_small_subgroups_are_counted():
 
 def test_patients_count_and_not_their_slides():
     table = TABLE.assign(site=["A"] * 50 + ["B"] * 10, patient=[*range(50), *[50, 51] * 5])
-    assert set(gated(table, by="site")[0].estimates.frame()["group"]) == {"", "site=(all)"}
+    assert set(gated(table, by="site")[0].estimates.to_frame()["group"]) == {"", "site=(all)"}
 
 
 def test_a_level_may_be_small_in_one_cohort_alone():
@@ -86,12 +88,12 @@ def test_quartiles_need_five_patients_with_a_value():
 def test_a_small_cohort_is_left_out_with_its_diagnoses():
     table = TABLE.assign(site=["A"] * 59 + ["B"], truth=[*TABLE["truth"][:59], "thymus"])
     published, _ = gated(table, cohort="site", pass_marks={"accuracy": 0.5}, publish="kidney")
-    assert [each.name for each in published.cohorts] == ["A"] and len(published.all_of(PassMark)) == 1
+    assert [each.name for each in published.cohorts] == ["A"] and len(published.get_outputs(PassMark)) == 1
     assert published.reading.flow[-1].title == "Left out, in a cohort of under 5 patients"
     assert (published.size.cases, "thymus" in str(characteristics(published))) == (59, False)
     assert published.classes[-1] == "(withheld label 1)"
-    report = Report.of(published)
-    said = " ".join(each.text(report) for each in collect_statements(report))
+    report = Report.from_results(published)
+    said = " ".join(each.render(report) for each in collect_statements(report))
     assert "1 cohort of under 5 patients is withheld (1 case)." in said
     assert "Not judged here, as being about a group that is withheld: 1 pass mark." in said
 
@@ -120,10 +122,10 @@ def test_a_reader_may_have_read_too_few_of_a_subgroup():
     table = with_readers(TABLE, [0.7, 0.7]).assign(site=["A"] * 30 + ["B"] * 30)
     table.loc[34:, "dr0"] = None
     published, _ = gated(table, readers=["dr0", "dr1"], by="site")
-    rows = published.estimates.frame().query("group == 'site=B'")
+    rows = published.estimates.to_frame().query("group == 'site=B'")
     assert {"model", "Reader 2"} <= set(rows["rater"]) and "Reader 1" not in {*rows["rater"], *rows["versus"]}
     assert "readers" not in {*rows["rater"], *rows["versus"]}, "their mean would give Reader 1's away"
-    assert "Reader 1" not in set(published.estimates.frame().query("group == 'site=A'")["rater"])
+    assert "Reader 1" not in set(published.estimates.to_frame().query("group == 'site=A'")["rater"])
     assert "Results of Reader 1 are withheld in 2 subgroups, so that no group of under 5" in said_in(
         published, "subgroups"
     )
@@ -133,7 +135,7 @@ def test_a_measure_may_apply_to_too_few_of_a_subgroup():
     table = simulated(SIZE).assign(site=["A"] * 30 + ["B"] * 30)
     table.loc[33:, COLUMNS] = np.nan
     published, disclosure = gated(table, by="site", metrics=["accuracy", "brier"])
-    rows = published.estimates.frame()
+    rows = published.estimates.to_frame()
     assert set(rows.loc[rows["metric"] == "brier", "group"]) == {""}
     assert {"site=A", "site=B"} <= set(rows.loc[rows["metric"] == "accuracy", "group"])
     assert [each.text for each in disclosure.withheld] == [
@@ -146,13 +148,13 @@ def test_a_measure_may_apply_to_too_few_of_a_subgroup():
 def test_no_difference_is_from_a_subgroup_of_which_the_model_had_too_few():
     table = TABLE.assign(site=["A"] * 30 + ["B"] * 30)
     long = pd.concat([table.assign(model="m1"), table[:33].assign(model="m2")])
-    rows = gated(long, by="site", publish="m1 | m2")[0].estimates.frame()
+    rows = gated(long, by="site", publish="m1 | m2")[0].estimates.to_frame()
     assert set(rows.loc[rows["group"] == "site=A - site=B", "rater"]) == {"m1"}
 
 
 def test_a_fold_of_one_patient_has_neither_name_nor_results_and_takes_the_next_smallest_with_it():
     published, _ = gated(TABLE.assign(fold=["1", "2"] * 29 + ["1", "Okafor"]))
-    assert set(published.estimates.frame()["group"]) == {"", "fold=1"}
+    assert set(published.estimates.to_frame()["group"]) == {"", "fold=1"}
     rows = printed(tables_in(published, "runs")["Results of each fold"])
     assert [row[0] for row in rows] == ["Fold 1", "Pooled"], "the mean and range of folds would give it away"
     assert "withheld in 2 folds or runs, so that no group of under 5" in said_in(published, "runs")
@@ -161,7 +163,7 @@ def test_a_fold_of_one_patient_has_neither_name_nor_results_and_takes_the_next_s
 def test_the_one_patient_over_90_cannot_be_had_by_subtraction():
     table = TABLE.assign(age=[95, *[40] * 19, *[70] * 40], hiv=["Positive"] * 2 + ["Negative"] * 58)
     published, _ = gated(table, by="age:50,90", characteristics="hiv")
-    rows = published.estimates.frame().set_index("group")
+    rows = published.estimates.to_frame().set_index("group")
     assert set(rows.index) == {"", "age group=50 to <90", "age group=(all)"}
     assert np.isnan(rows.loc["age group=(all)", "estimate"]), "the test compared a group that is withheld"
     assert {place.group.name for place in published.matrices} == {"", "50 to <90"}
@@ -187,7 +189,7 @@ def test_a_few_blanks_keep_their_count_but_have_no_results_by_subtraction():
 
 
 def shown_groups(published):
-    groups = published.estimates.frame()["group"]
+    groups = published.estimates.to_frame()["group"]
     return {group for group in groups if group and " - " not in group and "(all)" not in group}
 
 
@@ -227,13 +229,13 @@ def test_a_doctor_of_two_patients_is_not_all_that_the_compared_doctors_leave():
     table = simulated(140).assign(doctor=doctors)
     table.loc[::3, "truth"] = None
     published, _ = gated(table, referred_by="doctor", metrics=[])
-    assert list(published.estimates.frame().query("metric == 'referral_rate'")["group"]) == [""]
+    assert list(published.estimates.to_frame().query("metric == 'referral_rate'")["group"]) == [""]
     assert "Results of single doctors are withheld" in said_in(published, "referrals")
     assert build_document(published).blocks
     rest, _ = gated(table, referred_by="doctor", where="doctor!=Sato")
-    assert len(rest.estimates.frame().query("metric == 'referral_rate'")) == 4
+    assert len(rest.estimates.to_frame().query("metric == 'referral_rate'")) == 4
     strict, _ = gated(table, referred_by="doctor", where="doctor!=Sato", min_patients=44, metrics=[])
-    assert strict.estimates.frame().query("'doctors' in rater or 'doctors' in versus").empty
+    assert strict.estimates.to_frame().query("'doctors' in rater or 'doctors' in versus").empty
     assert build_document(strict).blocks
 
 

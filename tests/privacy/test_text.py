@@ -46,13 +46,13 @@ def notes(table, **options):
 def groups(table, **options):
     return [
         group
-        for group in gated(table, **options)[0].estimates.frame()["group"].unique()
+        for group in gated(table, **options)[0].estimates.to_frame()["group"].unique()
         if " - " not in group and not group.endswith("=(all)")
     ]
 
 
 def raters(table, **options):
-    return gated(table, **options)[0].with_role("model")
+    return gated(table, **options)[0].list_raters("model")
 
 
 @pytest.mark.parametrize(
@@ -161,7 +161,7 @@ def test_a_later_choice_of_a_reader_is_a_readers_label_too():
 
 def test_a_withheld_class_is_withheld_in_the_notes_of_results_too():
     table = TABLE.assign(truth=["Lung, see 4471923"] * 20 + ["Lung"] * 10, patient=[0] * 20 + [*range(1, 11)])
-    notes = set(gated(table, metrics="no_information_rate")[0].estimates.frame()["note"])
+    notes = set(gated(table, metrics="no_information_rate")[0].estimates.to_frame()["note"])
     assert notes == {'always "(withheld label 1)"'}
 
 
@@ -373,7 +373,7 @@ def test_an_undeclared_rater_has_a_number_whatever_the_name(column, scores):
 def test_models_are_declared_if_stated_and_not_if_recognised():
     table = TABLE[["truth"]].assign(pred_okafor=TABLE["predicted"], pred_vit=TABLE["truth"])
     published, _ = gated(table)
-    assert published.with_role("model") == ["Rater 1", "Rater 2"]
+    assert published.list_raters("model") == ["Rater 1", "Rater 2"]
     assert "okafor" not in str(published.reading).lower()
     assert raters(table, models={"GPT-4o": "pred_okafor", "vit": "pred_vit"}) == ["GPT-4o", "vit"]
 
@@ -381,7 +381,7 @@ def test_models_are_declared_if_stated_and_not_if_recognised():
 def test_numbered_raters_do_not_take_away_numbered_classes():
     coded = TABLE.replace({"Lung": "0", "Colon": "1", "Breast": "2"}).reset_index(names="case")
     published, _ = gated(pd.concat(coded.assign(model=name) for name in ("1", "2")))
-    assert (sorted(published.classes), published.with_role("model")) == (["0", "1", "2"], ["1", "2"])
+    assert (sorted(published.classes), published.list_raters("model")) == (["0", "1", "2"], ["1", "2"])
 
 
 def test_a_field_in_a_path_declares_models_only_if_it_is_called_model(tmp_path):
@@ -418,9 +418,13 @@ def test_the_settings_of_caret_and_tidymodels_are_models():
 )
 def test_quartiles(name, numbers, is_shown):
     table = TABLE.assign(**{name: numbers})
-    median = gated(table, characteristics=name, publish=name)[0].all_of(Characteristic)[0].quartiles.median
+    median = (
+        gated(table, characteristics=name, publish=name)[0].get_outputs(Characteristic)[0].quartiles.median
+    )
     assert median == np.median(numbers)
-    assert (gated(table, characteristics=name)[0].all_of(Characteristic)[0].quartiles is not None) == is_shown
+    assert (
+        gated(table, characteristics=name)[0].get_outputs(Characteristic)[0].quartiles is not None
+    ) == is_shown
 
 
 def test_following_the_advice_releases_everything():
@@ -432,18 +436,20 @@ def test_following_the_advice_releases_everything():
         "where": "note!=Yildiz left",
         "title": "By dx_Okafor",
     }
-    advice = [each.release for each in gated(table, **options)[1].withheld]
+    advice = [each.release_options for each in gated(table, **options)[1].withheld]
     released = {
         "publish": [text for each in advice for text in format_flag_values(each.get("publish", []))],
         "min_patients": min(each["min_patients"] for each in advice if "min_patients" in each),
     }
     assert (len(released["publish"]), released["min_patients"]) == (5, 2)
     # A small group's name is asked about once the group is shown, since it may be a remark.
-    assert [each.release for each in gated(table, **options, **released)[1].withheld] == [{"publish": "B"}]
+    assert [each.release_options for each in gated(table, **options, **released)[1].withheld] == [
+        {"publish": "B"}
+    ]
     released["publish"].append("B")
     published, disclosure = gated(table, **options, **released)
-    assert (disclosure.withheld, disclosure.idle) == ([], [])
-    assert published.with_role("reader") == ["Reader 1"]
+    assert (disclosure.withheld, disclosure.unused) == ([], [])
+    assert published.list_raters("reader") == ["Reader 1"]
 
 
 def test_a_low_min_patients_releases_no_remark():
@@ -456,7 +462,9 @@ def test_a_condition_is_printed_as_typed_whatever_the_nouns_and_the_style(value)
     table = with_cells("$case type", [value] * 6, "other")
     where = f"$case type!={value}"
     published, _ = gated(table, where=where, publish=where, nouns={"case": "slide"}, style="lancet")
-    assert Report.of(published).render(published.reading.flow[-1].wording) == f"$case type is {value}"
+    assert (
+        Report.from_results(published).render(published.reading.flow[-1].wording) == f"$case type is {value}"
+    )
 
 
 def test_a_withheld_condition_leaves_no_trace_in_the_flow():
@@ -469,7 +477,7 @@ def test_a_note_has_the_nouns_and_the_decimal_mark_of_the_study():
     table = TABLE.assign(truth=truth, predicted=truth, specimen=np.arange(SIZE) // 2, site=["A", "B"] * 15)
     options = {"unit": "specimen", "cohort": "site", "target_mix": {"8140.3": 0.5}, "style": "lancet"}
     published, _ = gated(table, **options, nouns={"case": "image", "record": "tile"})
-    report = Report.of(published)
+    report = Report.from_results(published)
     assert {report.render(note.in_print) for note in published.reading.notes} == {
         "An image in several cohorts is scored once in each, which adds 15 images.",
         "The stated shares of a class mix summed to 0·5, and were rescaled.",

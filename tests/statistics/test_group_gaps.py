@@ -60,7 +60,7 @@ def run_group_test(table, **options):
 )
 def test_a_gap_in_the_common_classes_is_the_finding_in_every_text(option, noun, where):
     results, _ = pipeline.run(sites(GAP), {option: "site", "replicates": 20})
-    test, expected = row(results.estimates.frame(), TEST, group="site=(all)"), by_statsmodels(GAP)
+    test, expected = row(results.estimates.to_frame(), TEST, group="site=(all)"), by_statsmodels(GAP)
     assert (test["estimate"], test["p_value"]) == approx((expected.statistic, expected.pvalue))
     assert "Cochran-Mantel-Haenszel" in test["method"]
 
@@ -195,7 +195,7 @@ def test_the_pairs_of_a_model_with_no_calls_allow_for_their_number():
 def test_a_withheld_group_has_no_part_in_the_published_test(option):
     table = sites(GAP | {"Tiny": [(0, 4)]})
     published, _ = gated(table, **{option: "site"})
-    test = row(published.estimates.frame(), TEST, group="site=(all)")
+    test = row(published.estimates.to_frame(), TEST, group="site=(all)")
     if option == "by":  # the next smallest is withheld too, and the test would give it away
         assert np.isnan(test["estimate"]) and "withheld" in test["note"]
         test = row(tidy(table, by="site", metrics=TEST), TEST, group="site=(all)")

@@ -33,7 +33,7 @@ ERRORS = CASES.index[~is_right(CASES)]
 
 
 def worst_case(result):
-    (concern,) = result._results.one_of(Decision).concerns
+    (concern,) = result._results.get_output(Decision).concerns
     return min(each.mark.actual.estimate for each in concern.misses)
 
 
@@ -117,7 +117,7 @@ class TestMissingDiagnoses:
     @pytest.mark.parametrize("step", [-0.001, 0.001])
     def test_the_mark_must_hold_with_all_of_them_wrong(self, step):
         result = review(self.pending, {"accuracy": lower_limit(RIGHT, 500) + step})
-        assert result._results.all_of(PassMark)[0].verdict == "met"
+        assert result._results.get_outputs(PassMark)[0].verdict == "met"
         assert (result.verdict, result.passed) == (("go", True) if step < 0 else ("not yet known", False))
         assert step < 0 or f"{RIGHT}/500" in failed(result)[MISSING]
 
@@ -158,7 +158,7 @@ class TestMissingDiagnoses:
             "accuracy vs old": (RIGHT - (old == CASES["truth"]).sum()) / 500,
         }
         table, models = self.pending.assign(old=old), {"new": "p_{}", "old": "old"}
-        mark = review(table, {key: 0}, models=models)._results.all_of(PassMark)[0].actual.conf_low
+        mark = review(table, {key: 0}, models=models)._results.get_outputs(PassMark)[0].actual.conf_low
         assert worst_case(review(table, {key: mark - 1e-6}, models=models)) <= truly[key]
 
     def test_under_a_lock_they_are_errors_among_the_answered(self, lock):
@@ -174,7 +174,7 @@ class TestRuns:
 
     def test_one_weak_run_blocks_a_go_although_the_mean_passes(self):
         result = review(self.table, {"accuracy": 0.7})
-        assert result._results.all_of(PassMark)[0].verdict == "met" and offered(result) == ["weak_run"]
+        assert result._results.get_outputs(PassMark)[0].verdict == "met" and offered(result) == ["weak_run"]
         assert f"{is_right(self.weak).sum()}/500 in run 6, against a mark of 0.7" in failed(result)[RUNS]
 
     @pytest.mark.parametrize("step", [-0.001, 0.001])

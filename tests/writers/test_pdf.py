@@ -56,7 +56,7 @@ def report(tmp_path_factory):
 def test_returned_pages_and_contents_are_where_the_captions_stand(report):
     document, pages, _, texts, _ = report
     for block in document.blocks:
-        if label := document.labels().get(getattr(block, "anchor", None)):
+        if label := document.collect_labels().get(getattr(block, "anchor", None)):
             assert f"{label}. {block.title}." in texts[pages[block.anchor]]
             assert f"{label} {block.title} {pages[block.anchor]}" in texts[8]
     assert "Table A3. Results of awkward" in texts[7]

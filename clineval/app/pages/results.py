@@ -152,17 +152,17 @@ def _resolve_focus(workspace: Workspace, report: Report) -> ResultsFocus:
     """Apply the view's choices to the report. One that the study no longer has gives way to the default."""
     view = workspace.view
     cohorts = {cohort.name: cohort for cohort in report.cohorts}
-    cohort = cohorts.get(view.cohort) or report.tests[0]
+    cohort = cohorts.get(view.cohort) or report.test_cohorts[0]
 
     rater_titles = {rater.name: _format_rater_title(workspace, report, rater.name) for rater in cohort.raters}
     default_rater = cohort.lead or next(iter(rater_titles))
-    subject = report.subject(cohort, view.rater if view.rater in rater_titles else default_rater)
+    subject = report.get_subject(cohort, view.rater if view.rater in rater_titles else default_rater)
 
     levels = {json.dumps(size.subgroup): size.subgroup for size in subject.facts.subgroups if size.subgroup}
     subgroup_titles = {key: f"{level.column}: {level.value}" for key, level in levels.items()}
     subject = replace(subject, subgroup=levels.get(view.subgroup))
 
-    classes = list(subject.matrix.used if _has_matrix(report, subject) else subject.size.classes)
+    classes = list(subject.matrix.used_classes if _has_matrix(report, subject) else subject.size.classes)
     label = view.label if view.label in classes else ""
     menus = {
         "cohort": SelectMenu(cohort.name, {name: format_marked_cohort(cohorts[name]) for name in cohorts}),
@@ -183,14 +183,14 @@ def _format_rater_title(workspace: Workspace, report: Report, rater: str) -> str
 
 
 def _has_matrix(report: Report, subject: Subject) -> bool:
-    return subject.place() in report.results.matrices
+    return subject.get_key() in report.results.matrices
 
 
 def _build_full_values(workspace: Workspace, report: Report, focus: ResultsFocus) -> dict[str, Any]:
     """Return the template's values that come from the report of the full results."""
     sections = _list_section_titles(report)
     values: dict[str, Any] = {"findings": _list_findings(report), "sections": sections}
-    if decision := report.results.one_of(Decision):
+    if decision := report.results.get_output(Decision):
         blocks: list[Block] = [
             *build_verdict_paragraphs(report),
             *build_checks_table(report),
@@ -201,7 +201,7 @@ def _build_full_values(workspace: Workspace, report: Report, focus: ResultsFocus
     if workspace.view.section in sections:
         values["section_blocks"] = _build_section(report, workspace.view.section)
     if focus.subject.subgroup is None:
-        subject = report.subject(report.results.cohort_of(focus.subject.group), focus.subject.rater)
+        subject = report.get_subject(report.results.get_cohort(focus.subject.group), focus.subject.rater)
         values["headlines"] = list(build_headline_tables(report, subject))
         values["answer_curve"] = list(draw_answer_curve(report, subject))
         if focus.label:
@@ -236,7 +236,7 @@ def _build_section(report: Report, name: str) -> list[Block]:
 def _list_findings(report: Report) -> list[tuple[str, str, str]]:
     """Return the topic, text and advice of each finding."""
     return [
-        (report.words(finding.topic), finding.text(report), report.words(finding.advice))
+        (report.words(finding.topic), finding.render(report), report.words(finding.advice))
         for finding in collect_statements(report)
     ]
 
@@ -262,7 +262,7 @@ def _build_matrix(report: Report, subject: Subject) -> ClickableMatrix | None:
         cells[row][column] = MatrixButton(grid.texts[row][column], colour, is_dark(colour), value)
     legend = shade_colours(palette, np.linspace(0, 1, _LEGEND_SHADES))
     caption = join_sentences(
-        describe_mean_counts(report, [subject]), report.not_a_test([subject.cohort.group])
+        describe_mean_counts(report, [subject]), report.warn_of_tuning_cohort([subject.cohort.group])
     )
     return ClickableMatrix(grid, cells, legend, caption)
 
@@ -275,7 +275,7 @@ def _find_listed_cases(workspace: Workspace, report: Report, subject: Subject) -
         return None
     if any(label and label not in study.cases.classes for label in cell):
         return None
-    return list_cases_in_cell(study, subject.place(), *cell)
+    return list_cases_in_cell(study, subject.get_key(), *cell)
 
 
 def _build_case_list(workspace: Workspace, report: Report, subject: Subject) -> CaseListPage | None:
@@ -298,7 +298,7 @@ def _build_case_list(workspace: Workspace, report: Report, subject: Subject) -> 
         truth=truth,
         call=call,
         value=_encode_cell(truth, call),
-        whose=report.say("{whose}", whose=subject.described),
+        whose=report.say("{whose}", whose=subject.description),
         run_count=len(subject.facts.runs),
         titles=[column.name or column.title for column in page.columns],  # a rater's name, without "Call of"
         rows=rows,
@@ -317,7 +317,7 @@ def _format_case_cell(report: Report, field: CaseField, value: object, reference
         if pd.isna(value):
             return CaseCell("", "number")
         if field in (CaseField.CALL_PROBABILITY, CaseField.REFERENCE_PROBABILITY):
-            return CaseCell(report.style.number(value, _PROBABILITY_DECIMALS), "number")
+            return CaseCell(report.style.format_number(value, _PROBABILITY_DECIMALS), "number")
         return CaseCell(f"{value:g}", "number")
     if value and field in (CaseField.CALL, CaseField.OTHER_CALL):
         return CaseCell(str(value), "correct" if value == reference else "wrong")

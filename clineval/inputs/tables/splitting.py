@@ -285,11 +285,11 @@ def compile_pattern(pattern: str, is_path: bool = False) -> FieldPattern:
     A field takes as little as it can, or its stated width, after which any last characters are free.
     One that is named twice reaches from its first position to its last. In a path, it just stands twice.
 
-    >>> compile_pattern("{accession}_{}").values("H24-17_A1_HE")
+    >>> compile_pattern("{accession}_{}").parse("H24-17_A1_HE")
     {'accession': 'H24-17'}
-    >>> compile_pattern("{patient:4}").values("P017-B")
+    >>> compile_pattern("{patient:4}").parse("P017-B")
     {'patient': 'P017'}
-    >>> compile_pattern("{accession}-{accession}-{}").values("H24-17-A1-HE")
+    >>> compile_pattern("{accession}-{accession}-{}").parse("H24-17-A1-HE")
     {'accession': 'H24-17'}
     """
     character = "[^/]" if is_path else "."

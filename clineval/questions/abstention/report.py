@@ -88,7 +88,7 @@ def _build_class_table(report: Report) -> Iterator[ReportTable]:
     text = report.say(
         "the share of each class's $cases with an answer, for {whose}. Classes that were always answered are "
         "left out.",
-        whose=report.whose(subjects),
+        whose=report.describe_subjects(subjects),
     )
     caption = Caption("class-abstention", "Answer rate by true class", text, expects=("models", "cohorts"))
     yield from tabulate_across(report, caption, ["Class"], [("", rows)], measures)
@@ -100,8 +100,8 @@ def _build_class_table(report: Report) -> Iterator[ReportTable]:
 @declare_figure("abstention", "a model with probabilities or a confidence", of_runs="")
 def _draw_model_curves(report: Report) -> Iterator[Figure]:
     """Draw the curve of every model, or of the one that a plot asks for."""
-    models = [model for model in report.every_model if report.rater in (None, model.rater)]
-    return draw_answer_curves(report, report.named((model.cohort, model.rater) for model in models))
+    models = [model for model in report.all_models if report.rater in (None, model.rater)]
+    return draw_answer_curves(report, report.name_subjects((model.cohort, model.rater) for model in models))
 
 
 @declare_figure()
@@ -130,8 +130,8 @@ def draw_answer_curves(report: Report, subjects: Sequence[Subject]) -> Iterator[
             level=report.level,
         ),
         report.say(NEEDS_NEW_CASES, where="from this figure"),
-        report.say("results of {whose}.", whose=report.whose(subjects)) if needs_rater else "",
-        report.not_a_test([subject.cohort.group for subject in subjects]),
+        report.say("results of {whose}.", whose=report.describe_subjects(subjects)) if needs_rater else "",
+        report.warn_of_tuning_cohort([subject.cohort.group for subject in subjects]),
     )
     return build_figures("abstention-curve", "Accuracy against the share answered", drawings, caption)
 
@@ -142,11 +142,13 @@ def list_cut_off_results(subject: Subject) -> list[tuple[Estimate, Estimate]]:
     Where the locked cut-off applies to recalibrated probabilities, so do these results.
     """
     estimates = subject.results.estimates
-    view = "locked" if estimates.along_thresholds("confident_share", view="locked", **subject.keys) else ""
-    shares = estimates.along_thresholds("confident_share", view=view, **subject.keys)
-    accuracies = estimates.along_thresholds("confident_accuracy", view=view, **subject.keys)
+    view = (
+        "locked" if estimates.get_along_thresholds("confident_share", view="locked", **subject.keys) else ""
+    )
+    shares = estimates.get_along_thresholds("confident_share", view=view, **subject.keys)
+    accuracies = estimates.get_along_thresholds("confident_accuracy", view=view, **subject.keys)
     return [
-        (share, accuracy) for share, accuracy in zip(shares, accuracies, strict=False) if accuracy.defined
+        (share, accuracy) for share, accuracy in zip(shares, accuracies, strict=False) if accuracy.is_defined
     ]
 
 
@@ -170,7 +172,7 @@ def _build_panel(report: Report, subject: Subject, scale: Scale) -> Panel:
             x, y, _, _ = points[cut_off]
             has_room = x > _MIN_LABEL_GAP and all(abs(x - taken) > _MIN_LABEL_GAP for taken, _, _ in labels)
             if has_room and y > scale.low:
-                labels.append((x, y, report.style.exact(cut_off)))
+                labels.append((x, y, report.style.format_exact(cut_off)))
     shares, accuracies, low, high = np.transpose(list(points.values()))
     traces = [
         Trace(_CURVE_LOOK, shares, accuracies, (low, high)),
@@ -182,8 +184,8 @@ def _build_panel(report: Report, subject: Subject, scale: Scale) -> Panel:
 
 def _trace_operating_points(subject: Subject) -> Iterator[Trace]:
     for view, (_, look) in _OPERATING_POINTS.items():
-        rate = subject.defined("answer_rate", view=view)
-        accuracy = subject.defined("accuracy", view=view)
+        rate = subject.get_defined("answer_rate", view=view)
+        accuracy = subject.get_defined("accuracy", view=view)
         if rate and accuracy and (view != "locked" or subject.get("cut_off", view=view)):
             yield Trace(look, [rate.estimate], [accuracy.estimate], points=True)
 
@@ -198,11 +200,11 @@ def describe_abstention(report: Report) -> Iterator[Statement]:
 
 
 def _describe_unanswered_cases(lead: Subject) -> Phrase | None:
-    matrix = lead.results.matrices.get(lead.place())
+    matrix = lead.results.matrices.get(lead.get_key())
     if matrix is None or not matrix.no_call:
         return None
-    overall = lead.defined("accuracy")
-    answered = lead.defined("accuracy", view="answered")
+    overall = lead.get_defined("accuracy")
+    answered = lead.get_defined("accuracy", view="answered")
     pattern = "{count:mean} of {total:mean}" + mention_average_run(lead)
     if overall and answered:
         pattern += ", with an accuracy of {overall:value} on all $cases and {answered} on those answered"

@@ -26,11 +26,11 @@ def request_agreement(context: Context) -> Iterator[Request]:
         return
     classes_declared = bool(context.options.classes)
     for cohort in context.cohorts:
-        case_sets = cohort.for_comparisons if context.scored else cohort.case_sets
+        case_sets = cohort.comparison_views if context.scored_cohorts else cohort.case_sets
         for case_set in case_sets:
             readers = case_set.cases.select_raters("reader")
             aided = case_set.cases.select_raters("aided")
-            yield from _request_pairwise_kappas(case_set, [*cohort.models_in(case_set), *readers])
+            yield from _request_pairwise_kappas(case_set, [*cohort.get_models(case_set), *readers])
             yield from _request_panel_agreement(case_set, readers, AVERAGE_READER, classes_declared)
             yield from _request_panel_agreement(case_set, aided, AVERAGE_AIDED, classes_declared)
 

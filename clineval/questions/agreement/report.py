@@ -87,33 +87,33 @@ def _build_pairs_table(report: Report) -> Iterator[ReportTable]:
 
 def _find_pairwise_kappas(report: Report, cohort: Cohort) -> Iterator[Estimate]:
     for first, second in combinations(list_paired_raters(cohort), 2):
-        if row := report.subject(cohort, first).get("pairwise_kappa", versus=second):
+        if row := report.get_subject(cohort, first).get("pairwise_kappa", versus=second):
             yield row
 
 
 def _select_extremes(rows: list[Estimate]) -> list[Estimate]:
     """Return the lowest few and the highest few, in rising order and none twice."""
-    ranked = sorted((row for row in rows if row.defined), key=lambda row: row.estimate)
+    ranked = sorted((row for row in rows if row.is_defined), key=lambda row: row.estimate)
     del ranked[_EXTREME_PAIRS:-_EXTREME_PAIRS]
     return ranked
 
 
 def _build_pair_row(report: Report, cohort: Cohort, key: Key) -> RowSource:
     title = f"{report.title_of_rater(key.rater)} and {report.title_of_rater(key.versus)}"
-    return RowSource([title], partial(report.subject(cohort, key.rater).get, versus=key.versus))
+    return RowSource([title], partial(report.get_subject(cohort, key.rater).get, versus=key.versus))
 
 
 def _build_classes_table(report: Report) -> Iterator[ReportTable]:
     measures = [
         MeasureColumns(metric, keys={"group": cohort.group}, spanner=format_cohort(cohort.name))
         for cohort in report.cohorts
-        for metric in report.metrics("class", "agreement")
+        for metric in report.list_metrics("class", "agreement")
     ]
-    panel = report.subject(report.cohorts[0], AVERAGE_READER)
+    panel = report.get_subject(report.cohorts[0], AVERAGE_READER)
     rows = [RowSource([label], partial(panel.get, label=label)) for label in report.classes]
     text = report.words(
-        f"Among the {report.unaided}$readers. Specific agreement is the chance that another $reader names "
-        "the class when one has."
+        f"Among the {report.unaided_prefix}$readers. Specific agreement is the chance that another $reader "
+        "names the class when one has."
     )
     caption = Caption("class-agreement", "Agreement by class", text)
     return tabulate_across(report, caption, ["Class"], [("", rows)], measures)
@@ -133,7 +133,7 @@ def describe_agreement(report: Report) -> Iterator[Statement]:
 def describe_cohort_agreement(lead: Subject) -> Phrase | None:
     """Describe the readers' Fleiss' kappa or, with neither that nor a reference, the first pair's kappa."""
     readers = lead.cohort.readers
-    if kappa := lead.defined("fleiss_kappa", rater=AVERAGE_READER):
+    if kappa := lead.get_defined("fleiss_kappa", rater=AVERAGE_READER):
         claim = phrase(
             "agreement among the {count} $readers was measured by Fleiss' kappa", count=len(readers)
         )
@@ -144,7 +144,7 @@ def describe_cohort_agreement(lead: Subject) -> Phrase | None:
     if lead.results.has_reference or len(raters) < 2:
         return None
     first, second = raters[:2]
-    kappa = lead.defined("pairwise_kappa", rater=first, versus=second)
+    kappa = lead.get_defined("pairwise_kappa", rater=first, versus=second)
     if not kappa:
         return None
     pattern = "Cohen's kappa between {first} and {second} was {kappa}"
@@ -171,10 +171,10 @@ def describe_agreement_methods(report: Report, cite: Citations) -> Iterator[str]
     if used:
         reference = " and a reference diagnosis" if results.has_reference else ""
         yield report.words(
-            f"Agreement among the $readers was measured by {join_words(used)}, on the $cases with two or more "
-            f"diagnoses{reference}."
+            f"Agreement among the $readers was measured by {join_words(used)}, on the $cases with two or "
+            f"more diagnoses{reference}."
         )
-    if any(row.key.metric == "gwet_ac1" and row.caveat(CaveatKind.REMARK) for row in results.estimates):
+    if any(row.key.metric == "gwet_ac1" and row.get_caveat(CaveatKind.REMARK) for row in results.estimates):
         yield report.words(
             "AC1 counts every declared class as a possible diagnosis, whether or not $a_reader used it."
         )

@@ -24,11 +24,11 @@ def build_agreement_table(
     groups = []
     for cohort in cohorts:
         rows = [
-            RowSource([report.words(title)], report.subject(cohort, panel).get)
+            RowSource([report.words(title)], report.get_subject(cohort, panel).get)
             for panel, title in _PANEL_TITLES.items()
         ]
         groups.append((format_cohort(cohort.name), rows))
-    measures = [MeasureColumns(metric) for metric in report.metrics("overall", "agreement")]
+    measures = [MeasureColumns(metric) for metric in report.list_metrics("overall", "agreement")]
     return tabulate_across(report, caption, [""], groups, measures)
 
 
@@ -54,7 +54,7 @@ def draw_kappa_maps(report: Report) -> Iterator[Figure]:
         columns[cohort] = {rater: report.title_of_rater(rater) for rater in raters[:-1]}
 
     def get_kappa(column: Subject, row_title: str) -> Estimate | None:
-        return column.defined("pairwise_kappa", versus=raters_by_row[row_title])
+        return column.get_defined("pairwise_kappa", versus=raters_by_row[row_title])
 
     caption = describe_pairwise_kappa(report) + " The counts and confidence intervals are in results.csv."
     drawings = draw_rater_maps(report, list(raters_by_row), columns, get_kappa, ("", "Kappa"))

@@ -53,18 +53,18 @@ def check_checklists(options: Options, template: Template) -> None:
     """
     checklists = [load_checklist(name) for name in (*template.checklists, *list_bundled_checklists())]
     rows = [(checklist, row) for checklist in checklists for row in checklist.rows]
-    keys = list(dict.fromkeys(checklist.key(row) for checklist, row in rows))
+    keys = list(dict.fromkeys(checklist.get_row_key(row) for checklist, row in rows))
     # These come from the checklists themselves, so that a user's own is explained too.
     examples = dict.fromkeys(
-        f"{checklist.key(checklist.rows[0])} ({checklist.title})"
+        f"{checklist.get_row_key(checklist.rows[0])} ({checklist.title})"
         for checklist in checklists
         if checklist.rows
     )
 
     def describe_unknown(key: str) -> str:
         return (
-            f'there is no row "{key}".{suggest_nearest(key, keys)} A row is named by its checklist\'s prefix, '
-            f"if any, and its item, as in {', '.join(examples)}."
+            f'there is no row "{key}".{suggest_nearest(key, keys)} A row is named by its checklist\'s '
+            f"prefix, if any, and its item, as in {', '.join(examples)}."
         )
 
     for checklist, row in rows:
@@ -101,7 +101,7 @@ def _format_answer(answer: ChecklistAnswer) -> str:
 
 def _find_answer_key(answers: Mapping[str, ChecklistAnswer], checklist: Checklist, row: ChecklistRow) -> str:
     """Return the key of a row's answer, or "". A blank answer cannot hide that of the row's `same_as`."""
-    keys = (checklist.key(row), row.same_as)
+    keys = (checklist.get_row_key(row), row.same_as)
     return next((key for key in keys if key in answers and _format_answer(answers[key])), "")
 
 
@@ -147,7 +147,7 @@ def assess_checklists(report: Report) -> Iterator[tuple[Checklist, list[RowStatu
             in_full = is_answered and all(_is_met(report, condition) for condition in row.only_if)
             answer_key = _find_answer_key(answers, checklist, row)
             answer = _format_answer(answers[answer_key]) if answer_key else ""
-            statuses.append(RowStatus(checklist.key(row), row, sections, in_full, answer))
+            statuses.append(RowStatus(checklist.get_row_key(row), row, sections, in_full, answer))
         yield checklist, statuses
 
 

@@ -92,7 +92,7 @@ class LockedModel:
     @cached_property
     def before_cut_off(self) -> Rater:
         """The model with its locked probabilities and calls."""
-        return applying.prepare_model(self.case_set.rater(self.name), self.lock, self._classes)
+        return applying.prepare_model(self.case_set.get_rater(self.name), self.lock, self._classes)
 
     @cached_property
     def after_cut_off(self) -> Rater:
@@ -131,7 +131,7 @@ class LockedModel:
     def _request(self, measures: Collection[Measure], rater: Rater, **details: Any) -> Iterator[Request]:
         """Request these measures; in a subgroup, only the overall ones."""
         wanted = (measure for measure in measures if measure.scope == "overall" or not self._is_subgroup)
-        for measure, sample in self.case_set.samples_for(wanted, rater):
+        for measure, sample in self.case_set.pair_with_samples(wanted, rater):
             is_needed = measure.name in _VERDICT_METRICS
             yield self.case_set.request_one(measure, sample, always=is_needed, **details)
 
@@ -171,8 +171,8 @@ class LockedModel:
             return
         else:
             yield from self._request_among_answered(list_measures("calls"), rater, "locked", labels=labels)
-        if not self._is_subgroup and (sample := self.case_set.sample(rater)):
-            yield build_confusion_matrix(sample, self.case_set.place(rater))
+        if not self._is_subgroup and (sample := self.case_set.get_sample(rater)):
+            yield build_confusion_matrix(sample, self.case_set.get_key(rater))
 
     def _convert_answers_to_calls(self, levels: Sequence[int], run: Rater) -> Rater:
         """Return the run with a call for each answer at these levels: right if it allows the true class."""
@@ -232,7 +232,7 @@ class LockedModel:
             count = float(together[row, column])
             of_lists = Share(count, len(listed) / len(runs))
             holds_truth = Share(float(with_either_true[row, column]), count)
-            pairs.append(DifferentialPair(self.case_set.place(model), first, second, of_lists, holds_truth))
+            pairs.append(DifferentialPair(self.case_set.get_key(model), first, second, of_lists, holds_truth))
         pairs.sort(key=lambda pair: (-pair.of_lists.part, pair.first, pair.second))
         return pairs[:_MOST_PAIRS]
 
@@ -258,7 +258,7 @@ class LockedModel:
         if self.name == self.lock.model and not self._is_subgroup:
             metrics.update(_REVIEW_METRICS, [primary] if primary else [])
         measures = [measure for measure in list_performance_measures() if measure.name in metrics]
-        samples = self.case_set.samples_for(measures, self.before_cut_off)
+        samples = self.case_set.pair_with_samples(measures, self.before_cut_off)
         requests = [self.case_set.request_one(measure, sample) for measure, sample in samples]
         for rival in dict.fromkeys(target.versus for target in targets if target.versus):
             metrics = {target.metric for target in targets if target.versus == rival}
@@ -301,7 +301,7 @@ def _compare_locked_models(
     models = {}
     for name in names:
         if name not in locked:
-            models[name] = case_set.rater(name)
+            models[name] = case_set.get_rater(name)
             continue
         cut_off = locked[name].choices.cut_off
         if cut_off is None or cut_off.value is not None:
@@ -331,7 +331,7 @@ def request_locked_results(context: Context) -> Iterator[Output]:
     if not lock:
         return
     targets = list_targets(context.study, context.options)
-    for cohort in context.scored:
+    for cohort in context.scored_cohorts:
         if not cohort.is_locked:
             continue
         note = make_caveat(CaveatKind.NOT_A_TEST) if cohort.is_tuning else None
@@ -341,15 +341,15 @@ def request_locked_results(context: Context) -> Iterator[Output]:
             case_set = replace(original, view="locked", caveat=note)
             locked = {
                 name: LockedModel(case_set, lock, name)
-                for name in cohort.featured
-                if name in lock.models and original.rater(name).given.any()
+                for name in cohort.featured_models
+                if name in lock.models and original.get_rater(name).given.any()
             }
             for model in locked.values():
                 yield from model.request_results()
                 if model.choices.changes_calls:
                     yield from model.request_before_cut_off(targets, context.options.primary_metric)
             if original is cohort.main:
-                yield from _compare_locked_models(case_set, cohort.featured, locked)
+                yield from _compare_locked_models(case_set, cohort.featured_models, locked)
 
 
 def get_selection_results(context: Context) -> Iterator[Output]:

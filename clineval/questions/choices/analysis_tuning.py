@@ -146,7 +146,9 @@ def _list_candidates(case_set: CaseSet, metric: str) -> tuple[Measure, list[Samp
         model for model in case_set.cases.select_raters("model") if flag_usable(model, measure.needs).any()
     ]
     shared = np.all([flag_usable(model, measure.needs) for model in models], axis=0)
-    samples = [sample for model in models for _, sample in case_set.samples_for([measure], model, shared)]
+    samples = [
+        sample for model in models for _, sample in case_set.pair_with_samples([measure], model, shared)
+    ]
     samples = [sample for sample in samples if np.isfinite(_compute_merits(measure, [sample])).all()]
     if len(samples) < 2:
         raise InputError(
@@ -242,7 +244,7 @@ def _weight_to_target_mix(tuning: CaseSet, study: Study) -> CaseSet:
     if study.target_mix is None or isinstance(study.target_mix, str):
         return tuning
     weighted = replace(reweight_to_mix(tuning, study.target_mix), cases=tuning.cases)
-    return tuning if weighted.lacking(weighted.cases.truth >= 0) else weighted
+    return tuning if weighted.find_missing_classes(weighted.cases.truth >= 0) else weighted
 
 
 def _round_recalibration(recalibration: Recalibration) -> Recalibration:
@@ -324,10 +326,10 @@ def _tune_model(
 def _check_options_match_lock(lock: Lock, study: Study, options: Options) -> None:
     """Raise if an option asks for another choice. The study file that made a lock may be used with it."""
     lead = study.cases.get_rater(lock.model)
-    recalibration = lock.of_lead.recalibration
+    recalibration = lock.lead_choices.recalibration
     conflicts = {
         "aim": options.aim
-        and _resolve_aims(lead, True, options.aim, study) != _get_locked_aims(lock.of_lead),
+        and _resolve_aims(lead, True, options.aim, study) != _get_locked_aims(lock.lead_choices),
         "select_by": options.select_by not in (None, lock.made_on.selected_by),
         "recalibrate": options.recalibrate and not (recalibration and recalibration.power),
         "training_mix": options.training_mix and not recalibration,
@@ -383,7 +385,7 @@ def choose(
     models = {}
     for name in select_featured_models(names, lead, study, options):
         progress(1)  # a chance to cancel
-        model = tuning.rater(name)
+        model = tuning.get_rater(name)
         aims = _resolve_aims(model, name == lead, options.aim, study)
         models[name] = _tune_model(tuning, model, aims, to_lock.get(name), study, options)
 

@@ -86,13 +86,19 @@ def _describe_aim(threshold: Threshold) -> Phrase:
 
 def describe_answered_count(report: Report) -> str:
     """Return the footnote on how answered cases are counted over runs, or nothing if there are no runs."""
-    return report.words("With runs, n counts the $cases that any run answered.") if report.with_runs else ""
+    return (
+        report.words("With runs, n counts the $cases that any run answered.")
+        if report.models_with_runs
+        else ""
+    )
 
 
 def _build_model_rows(report: Report, cohort: Cohort, models: Sequence[str]) -> tuple[str, list[RowSource]]:
     """Return a cohort's subhead, and a row for each model under its choices."""
     rows = [
-        RowSource([report.title_of_rater(model)], partial(report.subject(cohort, model).get, view="locked"))
+        RowSource(
+            [report.title_of_rater(model)], partial(report.get_subject(cohort, model).get, view="locked")
+        )
         for model in models
     ]
     return format_marked_cohort(cohort), rows
@@ -117,7 +123,7 @@ def _build_cut_off_table(report: Report, lock: Lock) -> Iterator[ReportTable]:
 
 
 def _build_family_table(report: Report, lock: Lock) -> Iterator[ReportTable]:
-    n_levels = len(lock.of_lead.family_cut_offs)
+    n_levels = len(lock.lead_choices.family_cut_offs)
     if not n_levels:
         return
     titles: dict[View, str] = {"locked": "The class"}
@@ -127,7 +133,7 @@ def _build_family_table(report: Report, lock: Lock) -> Iterator[ReportTable]:
     titles["locked_any"] = "Any of these"
     groups = []
     for cohort in report.cohorts:
-        lead = report.subject(cohort, lock.model)
+        lead = report.get_subject(cohort, lock.model)
         rows = [RowSource([title], partial(lead.get, view=view)) for view, title in titles.items()]
         groups.append((format_marked_cohort(cohort), rows))
     measures = [*_CUT_OFF_COLUMNS, MeasureColumns("accuracy", COUNTED, "Right")]
@@ -143,11 +149,11 @@ def _build_family_table(report: Report, lock: Lock) -> Iterator[ReportTable]:
 
 def _build_differential_tables(report: Report, lock: Lock, threshold: Threshold) -> Iterator[ReportTable]:
     """Yield the leading model's differentials in every cohort, beside top-k lists of the same mean length."""
-    leads = report.named((cohort, lock.model) for cohort in report.cohorts)
+    leads = report.name_subjects((cohort, lock.model) for cohort in report.cohorts)
     text = report.say(
         "the differentials of {whose}, set for {aim} over all $cases. Top-k gives every $case the same "
         "number of classes, with the same mean. Rare classes are the third with the fewest $cases.",
-        whose=report.whose(leads),
+        whose=report.describe_subjects(leads),
         aim=_describe_aim(threshold),
     )
     caption = Caption("differentials", "Differential diagnoses", text, expects=())
@@ -161,8 +167,8 @@ def _build_differential_tables(report: Report, lock: Lock, threshold: Threshold)
 def _build_pair_table(report: Report, leads: Sequence[Subject]) -> Iterator[ReportTable]:
     rows: list[Row] = []
     for lead in leads:
-        place = lead.place("locked")
-        pairs = [pair for pair in report.results.all_of(DifferentialPair) if pair.place == place]
+        place = lead.get_key("locked")
+        pairs = [pair for pair in report.results.get_outputs(DifferentialPair) if pair.place == place]
         rows.append(Subhead(lead.name))
         for pair in pairs[: max(_FEWEST_PAIRS_PER_COHORT, _MOST_PAIRS // len(leads))]:
             shares = build_share_cell(report, pair.of_lists), build_share_cell(report, pair.holds_truth)
@@ -174,8 +180,10 @@ def _build_pair_table(report: Report, leads: Sequence[Subject]) -> Iterator[Repo
         ReportColumn("Of those, one is the true class"),
     ]
     text = join_sentences(
-        report.say("the pairs that {whose} most often lists together.", whose=report.whose(leads)),
-        report.of_runs("{its} counts are means over runs."),
+        report.say(
+            "the pairs that {whose} most often lists together.", whose=report.describe_subjects(leads)
+        ),
+        report.describe_runs("{its} counts are means over runs."),
     )
     return tabulate_rows(
         report, Caption("pairs", "Classes that travel together", text, expects=()), columns, rows
@@ -194,7 +202,7 @@ def _build_class_coverage_table(report: Report, leads: Sequence[Subject]) -> Ite
     text = report.say(
         "how often a class's own $cases had it in their differential, for {whose}, beside top-k of the "
         "same mean length. The guarantee is not for single classes.",
-        whose=report.whose(leads),
+        whose=report.describe_subjects(leads),
     )
     caption = Caption("class-differentials", "Coverage by class", text, expects=("classes",))
     return tabulate_across(report, caption, ["Class"], [("", rows)], measures)
@@ -204,7 +212,7 @@ def _build_model_differentials_table(report: Report, lock: Lock) -> Iterator[Rep
     models = [model for model, choices in lock.models.items() if choices.differential]
     if len(models) < 2:
         return
-    groups = [_build_model_rows(report, cohort, models) for cohort in report.tests]
+    groups = [_build_model_rows(report, cohort, models) for cohort in report.test_cohorts]
     measures = [
         MeasureColumns("set_coverage", COUNTED),
         *map(MeasureColumns, ("rare_set_coverage", "set_size", "single_set_rate")),
@@ -215,7 +223,7 @@ def _build_model_differentials_table(report: Report, lock: Lock) -> Iterator[Rep
 
 
 def _format_aim(report: Report, threshold: Threshold) -> str:
-    return f"{report.title_of(threshold.metric)} {report.style.exact(threshold.aim, is_share=True)}"
+    return f"{report.title_of(threshold.metric)} {report.style.format_exact(threshold.aim, is_share=True)}"
 
 
 def _build_class_threshold_table(
@@ -240,7 +248,7 @@ def _build_class_threshold_table(
     text = report.say(
         "results of {whose}. $A_case counts for every class whose threshold it reaches, whether or not "
         "the model answers.",
-        whose=report.whose(leads),
+        whose=report.describe_subjects(leads),
     )
     if has_one_aim:
         aim = _describe_aim(next(iter(thresholds.values())))
@@ -269,8 +277,8 @@ def _build_blocks(report: Report) -> Iterator[Block]:
     lock = report.results.lock
     if not lock or not report.results.is_locked:
         return
-    choices = lock.of_lead
-    leads = report.named((cohort, lock.model) for cohort in report.tests)
+    choices = lock.lead_choices
+    leads = report.name_subjects((cohort, lock.model) for cohort in report.test_cohorts)
     yield Paragraph(report.say("{choices:sentences}", choices=list(describe_lock(report))))
     yield from _build_cut_off_table(report, lock)
     yield from _build_family_table(report, lock)
@@ -299,7 +307,7 @@ def _describe_tuning_patients(report: Report, lock: Lock) -> Phrase:
     made_on = lock.made_on
     if report.results.options.locked:
         pattern = "the choices were made earlier, on {patients}, and are applied unchanged"
-        if not report.results.one_of(Decision):  # whose checks say whether that is so
+        if not report.results.get_output(Decision):  # whose checks say whether that is so
             pattern += ". This tests them only if none of those patients is here"
     else:
         pattern = "the choices were made on {patients}"
@@ -337,14 +345,14 @@ def describe_lock(report: Report) -> Iterator[Phrase]:
     if not lock or not report.results.is_locked:
         return
     yield _describe_tuning_patients(report, lock)
-    choices, made_on = lock.of_lead, lock.made_on
+    choices, made_on = lock.lead_choices, lock.made_on
     model = name_rater(lock.model)
     if made_on.selected_by and any(metric.name == made_on.selected_by for metric in report.results.metrics):
         yield phrase(
             "{model} was the best of {count} by {metric}",
             model=model,
             count=made_on.candidates or 0,
-            metric=name_metric(report.results.metric(made_on.selected_by)),
+            metric=name_metric(report.results.get_metric(made_on.selected_by)),
         )
         model = Phrase("it")
     if choices.cut_off and choices.cut_off.value is not None:
@@ -380,8 +388,8 @@ def describe_aims_not_shown(report: Report) -> Iterator[Phrase]:
     """Yield sentences on the aims of the leading model that tuning could not show."""
     if not report.results.lock:
         return
-    choices = report.results.lock.of_lead
-    yield from map(_describe_shortfall, choices.unshown)
+    choices = report.results.lock.lead_choices
+    yield from map(_describe_shortfall, choices.unshown_thresholds)
     if choices.deciding_class:  # its aim is among those above
         return
     thresholds = _select_thresholds(choices, report.results.classes)
@@ -404,7 +412,7 @@ def describe_operating_point(lead: Subject) -> Phrase | None:
     lock = lead.results.lock
     if not lock or lead.rater not in lock.models:
         return None
-    get = partial(lead.defined, view="locked")
+    get = partial(lead.get_defined, view="locked")
     parts = []
     rate, accuracy = get("answer_rate"), get("accuracy")
     if lock.models[lead.rater].cut_off and rate:
@@ -424,7 +432,7 @@ def describe_operating_point(lead: Subject) -> Phrase | None:
 def describe_choices(report: Report) -> Iterator[Statement]:
     """Yield the findings on what was chosen and how it did, and on the aims that could not be shown."""
     choices = list(describe_lock(report))
-    outcomes = describe_each_cohort(replace(report, cohorts=report.tests), describe_operating_point)
+    outcomes = describe_each_cohort(replace(report, cohorts=report.test_cohorts), describe_operating_point)
     if choices and not any(cohort.is_test for cohort in report.results.cohorts):
         outcomes.append(Phrase("no cohort here is a test of them on new patients"))
     exhibits = ("cut-offs", "differentials", "class-thresholds")
@@ -451,9 +459,9 @@ def describe_choice_methods(report: Report, cite: Citations) -> Iterator[str]:
     if not metrics:
         return
     yield report.words(
-        f"Each aim was to hold with {report.style.exact(100 * lock.level)}% confidence for patients like "
-        "those of the tuning cohort, by exact binomial tests in which the $cases of one patient counted as "
-        "fully correlated. That confidence is for each aim by itself."
+        f"Each aim was to hold with {report.style.format_exact(100 * lock.level)}% confidence for patients "
+        "like those of the tuning cohort, by exact binomial tests in which the $cases of one patient "
+        "counted as fully correlated. That confidence is for each aim by itself."
     )
     if any(model.runs > 1 for model in models):
         yield "The runs of a model shared its thresholds, which were set on all their predictions."

@@ -40,11 +40,11 @@ def _build_winner_table(report: Report, selection: Selection) -> Iterator[Report
 
 def _rank_by_headline(report: Report, cohort: Cohort) -> list[Estimate]:
     """Return each model's headline result, the best first, where there are too many models to compare."""
-    models = cohort.with_role("model")
-    headline = report.subject(cohort).headline()
+    models = cohort.list_raters("model")
+    headline = report.get_subject(cohort).get_headline()
     if headline is None or len(models) == len(cohort.models):
         return []
-    rows = (report.subject(cohort, model).defined(headline.metric.name) for model in models)
+    rows = (report.get_subject(cohort, model).get_defined(headline.metric.name) for model in models)
     higher_is_better = headline.metric.better == "higher"
     return sorted(filter(None, rows), key=lambda row: row.estimate, reverse=higher_is_better)
 
@@ -102,7 +102,7 @@ def _describe_winner(lead: Subject) -> Phrase | None:
 
 
 def _describe_uncorrected_choice(lead: Subject) -> Phrase | None:
-    count = len(lead.cohort.with_role("model"))
+    count = len(lead.cohort.list_raters("model"))
     if lead.results.selection or count == len(lead.cohort.models):
         return None
     return phrase(

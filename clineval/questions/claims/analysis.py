@@ -91,31 +91,31 @@ def _compute_other_definitions(context: Context, row: Estimate) -> dict[OtherDef
     if row.spread and row.metric.better:
         is_higher_better = row.metric.better == "higher"
         values[OtherDefinition.BEST_RUN] = row.spread.highest if is_higher_better else row.spread.lowest
-    if folds := dict(context.outputs(FoldSpread)).get(row.key):
+    if folds := dict(context.get_outputs(FoldSpread)).get(row.key):
         values[OtherDefinition.MEAN_OF_FOLDS] = folds.mean
 
     estimates = context.estimates
     related = {
-        OtherDefinition.ENSEMBLE: estimates.like(row, view="ensemble"),
-        OtherDefinition.ANSWERED: estimates.like(row, view="answered"),
-        OtherDefinition.FAMILIES: estimates.like(row, view=name_family_view(0)),
+        OtherDefinition.ENSEMBLE: estimates.get_related(row, view="ensemble"),
+        OtherDefinition.ANSWERED: estimates.get_related(row, view="answered"),
+        OtherDefinition.FAMILIES: estimates.get_related(row, view=name_family_view(0)),
     }
     if row.key.metric == "macro_auroc":
-        related[OtherDefinition.HAND_TILL] = estimates.like(row, metric="hand_till_auroc")
+        related[OtherDefinition.HAND_TILL] = estimates.get_related(row, metric="hand_till_auroc")
     if row.key.metric == "accuracy":
-        related[OtherDefinition.TOP_2] = estimates.like(row, metric="top2_accuracy")
-        related[OtherDefinition.TOP_3] = estimates.like(row, metric="top3_accuracy")
-        related[OtherDefinition.TOP_5] = estimates.like(row, metric="top5_accuracy")
+        related[OtherDefinition.TOP_2] = estimates.get_related(row, metric="top2_accuracy")
+        related[OtherDefinition.TOP_3] = estimates.get_related(row, metric="top3_accuracy")
+        related[OtherDefinition.TOP_5] = estimates.get_related(row, metric="top5_accuracy")
     return values | {definition: other.estimate for definition, other in related.items() if other}
 
 
 def _find_matrices(context: Context, row: Estimate) -> Sequence[Matrix]:
     """Return the confusion matrix of each run of which the row is the mean, or else that of its rater."""
-    cohort = next(cohort.finished for cohort in context.cohorts if cohort.group == row.key.group.whole_cohort)
-    facts = cohort.rater(row.key.rater)
+    cohort = next(cohort.summary for cohort in context.cohorts if cohort.group == row.key.group.whole_cohort)
+    facts = cohort.get_rater(row.key.rater)
     groups = list(facts.runs) if facts and facts.runs else [cohort.group]
     places = [RaterKey(row.key.rater, group) for group in groups]
-    matrices = {matrix.place: matrix for matrix in context.outputs(Matrix)}
+    matrices = {matrix.key: matrix for matrix in context.get_outputs(Matrix)}
     return [matrices[place] for place in places if place in matrices]
 
 

@@ -26,7 +26,7 @@ def build_claims_table(report: Report) -> Iterator[ReportTable]:
             build_verdict_cell(report, "holds" if claim.holds else "does not hold"),
             "; ".join(report.words(definition.value) for definition in claim.explanations),
         ]
-        for claim in report.results.all_of(Claim)
+        for claim in report.results.get_outputs(Claim)
     ]
     columns = [ReportColumn("Claim", "left"), ReportColumn("Stated"), ReportColumn("n/N")]
     columns += [ReportColumn(report.words("From these $cases")), ReportColumn("Verdict", "left")]
@@ -48,7 +48,7 @@ def _describe_failure(report: Report, claim: Claim) -> Phrase:
 
 def describe_claims(report: Report) -> Iterator[Statement]:
     """Yield the finding on whether the published figures hold."""
-    claims = report.results.all_of(Claim)
+    claims = report.results.get_outputs(Claim)
     failures = [_describe_failure(report, claim) for claim in claims if not claim.holds]
     parts = []
     if failures:

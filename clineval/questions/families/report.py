@@ -25,8 +25,8 @@ def _build_levels(report: Report) -> Iterator[Block]:
     hierarchy = report.results.hierarchy
     leads = [
         subject
-        for subject in report.with_calls
-        if subject.rater == subject.cohort.lead and subject.cohort in report.tests
+        for subject in report.subjects_with_calls
+        if subject.rater == subject.cohort.lead and subject.cohort in report.test_cohorts
     ]
     level_below: _Members = {name: [name] for name in report.results.classes}
     for level, (view, families) in enumerate(hierarchy.items(), 1):
@@ -82,7 +82,7 @@ def _build_family_table(report: Report, view: View, suffix: str, families: _Memb
     measures = [MeasureColumns(metric, COUNTED) for metric in ("sensitivity", "ppv")]
     measures += [MeasureColumns("auroc"), MeasureColumns("oe_ratio")]
     pattern = "each family of several classes against all other $cases, for {whose}."
-    text = report.say(pattern, whose=report.whose(report.subjects))
+    text = report.say(pattern, whose=report.describe_subjects(report.subjects))
     caption = Caption("each-family", f"Results by family{suffix}", text)
     yield from tabulate_across(report, caption, ["Family"], groups, measures)
 

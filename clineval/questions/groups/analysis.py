@@ -41,10 +41,12 @@ Item = TypeVar("Item")
 
 def compare_subgroups(context: Context) -> Iterator[Output]:
     """Yield the comparisons between each cohort's subgroups, and a finding for each small subgroup."""
-    for cohort in context.scored:
+    for cohort in context.scored_cohorts:
         make_group = partial(Group, cohort.group.cohort)
-        for column, sizes in cohort.finished.subgroups.items():
-            yield from _compare_levels(cohort.main, column, cohort.featured, make_group, context.options)
+        for column, sizes in cohort.summary.subgroups.items():
+            yield from _compare_levels(
+                cohort.main, column, cohort.featured_models, make_group, context.options
+            )
             for group, size in sizes.items():
                 if size.patients < _MIN_PATIENTS_IN_SUBGROUP:
                     yield Finding(GroupFinding.SMALL_SUBGROUP, group, numbers={"patients": size.patients})
@@ -55,8 +57,8 @@ def compare_cohorts(context: Context) -> Iterator[Output]:
     cases, column = context.study.cases, context.study.cohort
     if column is None:
         return
-    if models := dict.fromkeys(name for cohort in context.scored for name in cohort.featured):
-        yield from _compare_levels(drop_unscored(context.whole), column, models, Group, context.options)
+    if models := dict.fromkeys(name for cohort in context.scored_cohorts for name in cohort.featured_models):
+        yield from _compare_levels(drop_unscored(context.all_cases), column, models, Group, context.options)
     patient_and_cohort = np.unique(np.column_stack([cases.patient, cases.factors[column].codes]), axis=0)
     if n_shared := int((np.bincount(patient_and_cohort[:, 0]) > 1).sum()):
         yield Finding(GroupFinding.SHARED_PATIENTS, ALL_CASES, numbers={"patients": n_shared})
@@ -87,8 +89,8 @@ def _compare_levels(
     pairs = choose_pairs({group: int(mask.sum()) for group, mask in masks.items()})
     # The test goes with any measure of calls, so that `metrics` does not change the finding.
     wants_calls = any(joint.wants(measure.name) for measure in list_measures("calls"))
-    for model in map(joint.rater, models):
-        if pairs and (wants_calls or joint.wants(GROUP_TEST)) and (sample := joint.sample(model)):
+    for model in map(joint.get_rater, models):
+        if pairs and (wants_calls or joint.wants(GROUP_TEST)) and (sample := joint.get_sample(model)):
             key = Key(GROUP_TEST, model.name, group=make_test_group(column, joint.group.cohort))
             yield _run_stratified_test(sample, masks, key, options)
         for pair in pairs:
@@ -108,7 +110,7 @@ def _compare_pair(
         for measure in list_comparable_measures(joint)
         if measure.scope == "overall" or measure.name in _COMPARED_CLASS_METRICS
     ]
-    first_samples, second_samples = (dict(joint.samples_for(measures, model, mask)) for mask in masks)
+    first_samples, second_samples = (dict(joint.pair_with_samples(measures, model, mask)) for mask in masks)
     for measure, first in first_samples.items():
         if measure not in second_samples:
             continue
@@ -124,7 +126,7 @@ def _compare_pair(
             note = make_caveat(CaveatKind.SHARED_CLASSES, int(in_both.sum()), int(in_either.sum()))
             shared_masks = [mask & in_both[joint.cases.truth] for mask in masks]
             first, second = (
-                dict(joint.samples_for([measure], model, mask))[measure] for mask in shared_masks
+                dict(joint.pair_with_samples([measure], model, mask))[measure] for mask in shared_masks
             )
         contrast = Contrast(measure, ((first, second),))
         yield joint.request(contrast, model.name, group=groups[0], minus_group=groups[1], caveat=note)

@@ -42,7 +42,7 @@ RowGroups = list[tuple[str, list[RowSource]]]  # each subhead with its rows
 
 def list_headline_columns(report: Report) -> list[MeasureColumns]:
     """Return the columns of a table with one row for each cohort or subgroup."""
-    return [MeasureColumns(name, COUNTED) for name in report.headlines(_N_METRICS)]
+    return [MeasureColumns(name, COUNTED) for name in report.list_headlines(_N_METRICS)]
 
 
 def _list_tested_columns(report: Report) -> list[MeasureColumns]:
@@ -53,7 +53,7 @@ def _list_tested_columns(report: Report) -> list[MeasureColumns]:
 
 def _attach_test(rows: list[RowSource], test: Estimate | None) -> list[RowSource]:
     """Return the rows of a column's levels, with the test across them on the first."""
-    if not (rows and test and test.defined):
+    if not (rows and test and test.is_defined):
         return rows
 
     def get(metric: str, **keys: Any) -> Estimate | None:
@@ -64,7 +64,7 @@ def _attach_test(rows: list[RowSource], test: Estimate | None) -> list[RowSource
 
 def _describe_p_column(report: Report, tests: Sequence[Estimate], between: Between) -> str:
     """Return the caption's sentence on the stratified p value, if any of these tests has one."""
-    if not any(test.defined for test in tests):
+    if not any(test.is_defined for test in tests):
         return ""
     is_adjusted = any(Method.HOLM_OVER_TESTS in test.methods for test in tests)
     adjustment = ", with Holm's adjustment for all of a model's such tests" if is_adjusted else ""
@@ -75,8 +75,8 @@ def _describe_p_column(report: Report, tests: Sequence[Estimate], between: Betwe
 
 
 def _find_caveats(report: Report, source: RowSource, kind: CaveatKind) -> list[Caveat]:
-    rows = filter(None, map(source.get, report.headlines(_N_METRICS)))
-    return [caveat for row in rows if (caveat := row.caveat(kind))]
+    rows = filter(None, map(source.get, report.list_headlines(_N_METRICS)))
+    return [caveat for row in rows if (caveat := row.get_caveat(kind))]
 
 
 def _list_difference_rows(report: Report, subject: Subject, column: str | None = None) -> list[RowSource]:
@@ -102,7 +102,7 @@ def _build_difference_table(
 ) -> Iterator[ReportTable]:
     p_symbol = report.style.p_symbol
     notes = [f"$Cases are those of both {between}."]
-    if any(model.group_tests(of_subgroups=between == "subgroups") for model in report.every_model):
+    if any(model.get_group_tests(of_subgroups=between == "subgroups") for model in report.all_models):
         notes.append(
             "Accuracy can differ through the class mix alone, and small classes blur an average, so findings "
             f"on predictions rest on the stratified {p_symbol} value instead."
@@ -119,10 +119,10 @@ def _build_difference_table(
             f"{between} (Holm). Where it is given, the findings rest on it; no interval is adjusted."
         )
     caption = replace(caption, text=join_sentences(caption.text, *map(report.words, notes)))
-    adjusted = {report.subject(cohort).metric_between_groups for cohort in report.cohorts}
+    adjusted = {report.get_subject(cohort).metric_between_groups for cohort in report.cohorts}
     measures = [
         MeasureColumns(name, [*TESTED, "adjusted p"] if name in adjusted else TESTED)
-        for name in report.headlines(_N_METRICS)
+        for name in report.list_headlines(_N_METRICS)
     ]
     return tabulate_across(report, caption, [between.capitalize(), "Shared classes"], groups, measures)
 
@@ -139,16 +139,16 @@ def build_cohorts_section(report: Report) -> Iterator[Block]:
 def _build_cohort_blocks(report: Report) -> Iterator[Block]:
     results = report.results
     if results.size.patients < results.size.cases:
-        shared = results.found(GroupFinding.SHARED_PATIENTS)
+        shared = results.get_findings(GroupFinding.SHARED_PATIENTS)
         patients = pluralize(shared[0].numbers["patients"], "patient") if shared else "no patient"
         pattern = "the cohorts were not pooled, and {patients} had $cases in more than one."
         yield Paragraph(report.say(pattern, patients=patients))
 
     result_groups, difference_groups, all_tests = [], [], []
-    for rater in dict.fromkeys([*(model.rater for model in report.every_model), AVERAGE_READER]):
-        title, subject = report.title_of_rater(rater), report.subject(report.cohorts[0], rater)
-        rows = [RowSource([cohort.name], report.subject(cohort, rater).get) for cohort in report.cohorts]
-        tests = subject.group_tests(of_subgroups=False)
+    for rater in dict.fromkeys([*(model.rater for model in report.all_models), AVERAGE_READER]):
+        title, subject = report.title_of_rater(rater), report.get_subject(report.cohorts[0], rater)
+        rows = [RowSource([cohort.name], report.get_subject(cohort, rater).get) for cohort in report.cohorts]
+        tests = subject.get_group_tests(of_subgroups=False)
         result_groups.append((title, _attach_test(rows, tests[0] if tests else None)))
         difference_groups.append((title, _list_difference_rows(report, subject)))
         all_tests += tests
@@ -158,7 +158,7 @@ def _build_cohort_blocks(report: Report) -> Iterator[Block]:
     yield from tabulate_across(report, caption, ["Cohort"], result_groups, _list_tested_columns(report))
 
     text = "Averages over classes weigh each class equally."
-    if results.found(WithheldFinding.WITHHELD_COHORTS) and not all_tests:
+    if results.get_findings(WithheldFinding.WITHHELD_COHORTS) and not all_tests:
         text += " Comparisons with a cohort that is withheld count in the adjustment."
     caption = Caption("cohort-differences", "Differences between cohorts", text)
     yield from _build_difference_table(report, caption, "cohorts", difference_groups)
@@ -183,7 +183,7 @@ def _build_subgroup_blocks(report: Report) -> Iterator[Block]:
         return
     yield from _build_subgroup_table(report)
     yield from _draw_forest_plots(report)
-    text = report.say("results of {whose}.", whose=report.whose(report.subjects))
+    text = report.say("results of {whose}.", whose=report.describe_subjects(report.subjects))
     caption = Caption("subgroup-differences", "Differences between subgroups", text)
     groups = _group_by_column(report.subjects, partial(_list_difference_rows, report))
     yield from _build_difference_table(report, caption, "subgroups", groups)
@@ -213,9 +213,9 @@ def _build_subgroup_table(report: Report) -> Iterator[ReportTable]:
     text = report.say(
         "results of {whose}. An average covers the classes that the subgroup holds; results.csv has every "
         "model, $reader and class.",
-        whose=report.whose(report.subjects),
+        whose=report.describe_subjects(report.subjects),
     )
-    tests = [test for subject in report.subjects for test in subject.group_tests(of_subgroups=True)]
+    tests = [test for subject in report.subjects for test in subject.get_group_tests(of_subgroups=True)]
     text = join_sentences(text, _describe_p_column(report, tests, "subgroups"))
     caption = Caption("subgroups", "Results by subgroup", text)
     groups = _group_by_column(report.subjects, _list_subgroup_rows)
@@ -232,7 +232,7 @@ def _list_agreement_rows(panel: Subject, column: str) -> list[RowSource]:
 
 
 def _build_agreement_table(report: Report) -> Iterator[ReportTable]:
-    panels = report.named((cohort, AVERAGE_READER) for cohort in report.cohorts)
+    panels = report.name_subjects((cohort, AVERAGE_READER) for cohort in report.cohorts)
     groups = _group_by_column(panels, _list_agreement_rows)
     measures = [MeasureColumns(name) for name in ("percent_agreement", "fleiss_kappa", "gwet_ac1")]
     text = report.words("On the $cases for which two or more $readers named a class.")
@@ -242,8 +242,8 @@ def _build_agreement_table(report: Report) -> Iterator[ReportTable]:
 
 def _list_forest_rows(report: Report, cohort: Cohort, raters: Sequence[str]) -> Iterator[ForestRow]:
     """Yield a row for the whole cohort, and one for each of its subgroups that has results."""
-    subjects = [report.subject(cohort, rater) for rater in raters]
-    metrics = report.headlines(_N_METRICS)
+    subjects = [report.get_subject(cohort, rater) for rater in raters]
+    metrics = report.list_headlines(_N_METRICS)
     titles = {cohort.group: format_cohort(cohort.name) or report.words("All $cases")}
     for column, groups in cohort.subgroups.items():
         titles |= {group: f"{column}: {group.name}" for group in groups}
@@ -258,12 +258,12 @@ def _draw_forest_plots(report: Report) -> Iterator[Figure]:
     if not (report.cohorts[0].subgroups or report.cohorts[0].name):
         return
     all_raters = list(dict.fromkeys(subject.rater for subject in report.subjects))
-    columns = [ForestColumn(report.title_of(name)) for name in report.headlines(_N_METRICS)]
+    columns = [ForestColumn(report.title_of(name)) for name in report.list_headlines(_N_METRICS)]
     for raters in split_series(all_raters):
         rows = [row for cohort in report.cohorts for row in _list_forest_rows(report, cohort, raters)]
         caption = report.say(
             "results of {whose}, with {level} confidence intervals and the number of $cases.",
-            whose=report.whose(report.subjects),
+            whose=report.describe_subjects(report.subjects),
             level=report.level,
         )
         legend = (
@@ -273,7 +273,7 @@ def _draw_forest_plots(report: Report) -> Iterator[Figure]:
             build_frame(report, legend=legend),
             rows,
             columns,
-            lambda row: f"n = {report.style.count(row.cases)}",
+            lambda row: f"n = {report.style.format_count(row.cases)}",
         )
         yield from build_figures("subgroup-forest", "Subgroups side by side", drawings, caption)
 
@@ -283,7 +283,7 @@ def _draw_forest_plots(report: Report) -> Iterator[Figure]:
 
 def describe_stratified_test(report: Report, cite: Citations) -> Iterator[str]:
     """Yield the sentence of the methods that names the test, if it ran."""
-    tests = [test for test in report.results.group_tests if test.defined]
+    tests = [test for test in report.results.group_tests if test.is_defined]
     if not tests:
         return
     between = sorted(
@@ -315,7 +315,7 @@ def describe_group_methods(report: Report, cite: Citations) -> Iterator[str]:
             "of those $cases, and for patients in several classes or groups; that allowance is clineval's "
             "own."
         )
-    if report.with_runs:
+    if report.models_with_runs:
         yield report.words("$A_case's score was its mean over runs.")
     if Method.CONTINUITY in results.methods:
         yield "Groups in which few errors were expected had a continuity correction."

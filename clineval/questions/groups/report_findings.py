@@ -30,15 +30,15 @@ def describe_groups(report: Report) -> Iterator[Statement]:
     pattern = "{patients} had $cases in more than one cohort, so the cohorts are not independent tests"
     overlap = [
         phrase(pattern, patients=pluralize(finding.numbers["patients"], "patient"))
-        for finding in report.results.found(GroupFinding.SHARED_PATIENTS)
+        for finding in report.results.get_findings(GroupFinding.SHARED_PATIENTS)
     ]
     yield Statement("Patients in several cohorts", Priority.PATIENTS_ACROSS_COHORTS, overlap)
 
-    leads = [report.subject(cohort) for cohort in report.cohorts]
-    tests = leads[0].group_tests(of_subgroups=False)
+    leads = [report.get_subject(cohort) for cohort in report.cohorts]
+    tests = leads[0].get_group_tests(of_subgroups=False)
     parts = [
         _describe_test(leads[0], test)
-        if test.defined
+        if test.is_defined
         else _describe_undefined_test(leads[0], test, Phrase("between cohorts"))
         for test in tests
     ]
@@ -59,7 +59,7 @@ def describe_groups(report: Report) -> Iterator[Statement]:
         parts.append(_describe_comparison_count(differences, "subgroups"))
     parts += describe_each_cohort(report, _describe_small_subgroups)
     priority = Priority.SUBGROUP_GAPS if gaps else Priority.NO_SUBGROUP_GAPS
-    is_tested = any(lead.group_tests(of_subgroups=True) for lead in leads)
+    is_tested = any(lead.get_group_tests(of_subgroups=True) for lead in leads)
     yield Statement(
         "Subgroups", priority, parts, shown_in=("subgroups" if is_tested else "subgroup-differences",)
     )
@@ -72,9 +72,9 @@ def describe_clearest_gaps(report: Report) -> list[Phrase]:
         tests = _list_significant_tests(lead)
         return _describe_test(lead, tests[0]) if tests else None
 
-    first = report.subject(report.cohorts[0])
+    first = report.get_subject(report.cohorts[0])
     between = [
-        _describe_test(first, test) for test in first.group_tests(of_subgroups=False) if test.direction
+        _describe_test(first, test) for test in first.get_group_tests(of_subgroups=False) if test.direction
     ]
     return between + describe_each_cohort(report, describe_clearest, len(report.cohorts))
 
@@ -109,7 +109,7 @@ def _name_columns(tests: Sequence[Estimate]) -> Phrase:
 
 
 def _describe_p_value(test: Estimate) -> Phrase:
-    return phrase("adjusted {test:p}" if test.caveat(CaveatKind.ADJUSTED_P) else "{test:p}", test=test)
+    return phrase("adjusted {test:p}" if test.get_caveat(CaveatKind.ADJUSTED_P) else "{test:p}", test=test)
 
 
 def _describe_accuracy(lead: Subject, predicate: Phrase, evidence: Phrase) -> Phrase:
@@ -141,7 +141,7 @@ def _describe_test(lead: Subject, test: Estimate) -> Phrase:
     predicate = phrase(pattern, first=first, second=second, groups=groups)
 
     evidence = _describe_p_value(test)
-    high, low = lead.defined("accuracy", group=best), lead.defined("accuracy", group=worst)
+    high, low = lead.get_defined("accuracy", group=best), lead.get_defined("accuracy", group=worst)
     if high and low and (is_pair or test.direction):
         pattern = "{high:counted} against {low:counted}, {p}"
         if test.direction and high.estimate <= low.estimate:  # Simpson's paradox
@@ -157,7 +157,7 @@ def _describe_undefined_test(lead: Subject, test: Estimate, between: Phrase) -> 
 
 def _list_significant_tests(lead: Subject) -> list[Estimate]:
     """Return the cohort's significant tests between subgroups, the smallest p value first."""
-    tests = [test for test in lead.group_tests(of_subgroups=True) if test.direction]
+    tests = [test for test in lead.get_group_tests(of_subgroups=True) if test.direction]
     return sorted(tests, key=lambda test: test.p_unadjusted)
 
 
@@ -170,7 +170,9 @@ def _describe_subgroup_gaps(lead: Subject) -> Phrase | None:
 
 
 def _describe_columns_without_gap(lead: Subject) -> Phrase | None:
-    tests = [test for test in lead.group_tests(of_subgroups=True) if test.defined and not test.direction]
+    tests = [
+        test for test in lead.get_group_tests(of_subgroups=True) if test.is_defined and not test.direction
+    ]
     if not tests:
         return None
     predicate = phrase("did not clearly differ {columns}", columns=_name_columns(tests))
@@ -182,8 +184,8 @@ def _describe_columns_without_gap(lead: Subject) -> Phrase | None:
 
 def _describe_untested_columns(lead: Subject) -> Phrase | None:
     by_reason: dict[str, list[Estimate]] = {}
-    for test in lead.group_tests(of_subgroups=True):
-        if not test.defined:
+    for test in lead.get_group_tests(of_subgroups=True):
+        if not test.is_defined:
             by_reason.setdefault(test.note, []).append(test)
     parts = [_describe_undefined_test(lead, tests[0], _name_columns(tests)) for tests in by_reason.values()]
     return join_clauses(parts)
@@ -196,12 +198,12 @@ def _list_differences(leads: Iterable[Subject], *, of_subgroups: bool) -> list[E
     """Return the differences in one measure, the largest first, of those leads that have no such test."""
     rows = []
     for lead in leads:
-        if lead.group_tests(of_subgroups=of_subgroups) or not (metric := lead.metric_between_groups):
+        if lead.get_group_tests(of_subgroups=of_subgroups) or not (metric := lead.metric_between_groups):
             continue
         for first, second in lead.results.compared_groups:
             is_in_cohort = first.subgroup is not None and first.whole_cohort == lead.cohort.group
             is_wanted = is_in_cohort if of_subgroups else first.subgroup is None
-            if is_wanted and (row := lead.defined(metric, group=first, minus_group=second)):
+            if is_wanted and (row := lead.get_defined(metric, group=first, minus_group=second)):
                 rows.append(row)
     return sorted(rows, key=lambda row: -abs(row.estimate))
 
@@ -220,7 +222,7 @@ def _describe_comparison_count(rows: Sequence[Estimate], groups: str) -> Phrase:
 
 
 def _describe_difference(row: Estimate) -> Phrase:
-    if not (shared := row.caveat(CaveatKind.SHARED_CLASSES)):
+    if not (shared := row.get_caveat(CaveatKind.SHARED_CLASSES)):
         return phrase("difference {row}", row=row)
     classes = pluralize(float(shared.details[0]), "class", "classes")
     return phrase("difference {row}, over the {classes} that both hold", row=row, classes=classes)

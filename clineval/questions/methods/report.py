@@ -94,7 +94,7 @@ def describe_case_methods(report: Report, cite: Citations) -> Iterator[str]:
         )
     if any(rater.has_probabilities for rater in _list_raters(report)):
         yield "A model's prediction is the class that it reported or, if it reported none, the most probable."
-    for sentence in describe_missing_measures(report.every_model):
+    for sentence in describe_missing_measures(report.all_models):
         yield report.say("{sentence}.", sentence=sentence)
     if report.notice:
         yield report.notice
@@ -132,7 +132,7 @@ def describe_interval_methods(report: Report, cite: Citations) -> Iterator[str]:
 
 def _describe_bootstrap(report: Report, cite: Citations) -> Iterator[str]:
     results = report.results
-    replicates = report.style.count(results.options.replicates)
+    replicates = report.style.format_count(results.options.replicates)
     strata = " within strata of the true class" if results.has_reference else ""
     subject = "Other limits" if results.methods & {Method.CLOPPER_PEARSON, Method.DELONG} else "Limits"
     if Method.SCORE in results.methods:
@@ -185,7 +185,7 @@ def describe_comparison_methods(report: Report, cite: Citations) -> Iterator[str
         yield report.words(
             "Differences between models or $readers use the $cases that both had, and are paired by patient."
         )
-    if any(row.caveat(CaveatKind.SHARED_CLASSES) for row in differences):
+    if any(row.get_caveat(CaveatKind.SHARED_CLASSES) for row in differences):
         yield report.words(
             "Between groups, averages over classes used the $cases of the classes that both held."
         )
@@ -213,7 +213,7 @@ def describe_comparison_methods(report: Report, cite: Citations) -> Iterator[str
         yield f"For paired proportions, the p value is instead from {' or '.join(used)}."
     if Method.HOLM in methods:
         yield f"Tests of single classes have Holm's adjustment for the number of classes {cite(HOLM_1979)}."
-    if any(row.caveat(CaveatKind.ADJUSTED_P) for row in differences):
+    if any(row.get_caveat(CaveatKind.ADJUSTED_P) for row in differences):
         yield (
             f"A difference between groups counts as clear only after Holm's adjustment {cite(HOLM_1979)}, "
             "over all pairs of cohorts or all pairs of subgroups that were compared."
@@ -229,7 +229,7 @@ def build_methods_section(report: Report) -> Iterator[Block]:
         "Cases.": "$Cases.",
         "Readers.": "$Readers.",
         "Further questions about readers.": "Further questions about $readers.",
-        "Probabilities.": f"{name_model_outputs(report.with_scores)}.",
+        "Probabilities.": f"{name_model_outputs(report.subjects_with_scores)}.",
     }
     if not any(rater.makes_calls for rater in _list_raters(report)):
         printed_leads["Accuracy."] = "Classes."
@@ -257,7 +257,7 @@ def build_definitions_section(report: Report) -> Iterator[Block]:
             rows.append([report.words(metric.title), definition[0].upper() + definition[1:]])
     columns = [ReportColumn("Measure", "left"), ReportColumn("Definition", "left")]
     caption = "The measures of this appendix and of results.csv."
-    if any(model.facts.has_raw_scores for model in report.every_model):
+    if any(model.facts.has_raw_scores for model in report.all_models):
         caption += " Where a model gives scores, read its score for a probability."
     footnote = explain_abbreviations(str(rows))
     table = ReportTable("definitions", "Definitions of the measures", columns, rows, caption, footnote)

@@ -17,15 +17,15 @@ from clineval.results.doubts import Finding
 
 def assess_unscored_cases(context: Context) -> Iterator[Output]:
     """Yield each model's requests about the unscored cases, and a finding that counts them in each cohort."""
-    for cohort in context.scored:
+    for cohort in context.scored_cohorts:
         is_unscored = cohort.entered.truth < 0
         if not is_unscored.any():
             continue
         # Some of these cases have no true class, so the resampling cannot be stratified by it.
         entered = replace(unfix_class_mix(cohort.main), cases=cohort.entered, by_class=False)
-        lead = cohort.finished.lead
+        lead = cohort.summary.lead
         mask = is_unscored
-        for model in cohort.models_in(entered):
+        for model in cohort.get_models(entered):
             if (is_unscored & model.given).any():
                 yield from _compare_with_scored_cases(entered, model)
                 yield from _request_accuracy_bounds(entered, model)
@@ -42,9 +42,9 @@ def _compare_with_scored_cases(entered: CaseSet, model: Rater) -> Iterator[Reque
         find_measure("mean_confidence"),
         find_measure("alert_rate", "class"),
     ]
-    scored_samples = dict(entered.samples_for(measures, model, entered.cases.truth >= 0))
+    scored_samples = dict(entered.pair_with_samples(measures, model, entered.cases.truth >= 0))
     for view, code in UNSCORED_CODES.items():
-        for measure, sample in entered.samples_for(measures, model, entered.cases.truth == code):
+        for measure, sample in entered.pair_with_samples(measures, model, entered.cases.truth == code):
             yield entered.request_one(measure, sample, view=view)
             if measure in scored_samples:
                 difference = Contrast(measure, ((sample, scored_samples[measure]),))
@@ -53,7 +53,7 @@ def _compare_with_scored_cases(entered: CaseSet, model: Rater) -> Iterator[Reque
 
 def _request_accuracy_bounds(entered: CaseSet, model: Rater) -> Iterator[Request]:
     """Request the share of cases unscored, and the accuracy if they were all wrong or all right."""
-    sample = entered.sample(model)
+    sample = entered.get_sample(model)
     if not sample:
         return
     for measure in list_measures("unscored"):

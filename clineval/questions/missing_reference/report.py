@@ -44,7 +44,7 @@ def _build_bounds_table(report: Report, models: Sequence[Subject]) -> Iterator[R
     ]
     text = report.say(
         "the accuracy of {whose}, had the $cases with no reference diagnosis been scored.",
-        whose=report.whose(models),
+        whose=report.describe_subjects(models),
     )
     caption = Caption("accuracy-bounds", "Bounds on accuracy", text)
     yield from tabulate_across(report, caption, [""], [("", rows)], measures)
@@ -62,7 +62,8 @@ def _build_comparison_table(report: Report, models: Sequence[Subject]) -> Iterat
         MeasureColumns("mean_confidence", TESTED, difference_title, keys={"minus_view": "scored"}),
     ]
     text = report.say(
-        "results of {whose}. Confidence is the probability of the top prediction.", whose=report.whose(models)
+        "results of {whose}. Confidence is the probability of the top prediction.",
+        whose=report.describe_subjects(models),
     )
     caption = Caption("unscored", report.words("The $cases that were not scored"), text)
     yield from tabulate_across(report, caption, ["Kind"], groups, measures)
@@ -84,7 +85,7 @@ def _build_predictions_table(report: Report, models: Sequence[Subject]) -> Itera
     title = report.words("Predictions for the $cases that were not scored")
     text = report.say(
         "how often each class was predicted, by {whose}. Classes that were never predicted are left out.",
-        whose=report.whose(models),
+        whose=report.describe_subjects(models),
     )
     caption = Caption("unscored-calls", title, text, expects=("models", "cohorts"))
     yield from tabulate_across(report, caption, ["Prediction"], [("", rows)], measures)
@@ -106,8 +107,8 @@ def _describe_unscored_cases(lead: Subject) -> Phrase | None:
     if not findings:
         return None
     numbers = findings[0].numbers  # a cohort has one such finding at most
-    worst = lead.defined("accuracy", view="worst_case")
-    best = lead.defined("accuracy", view="best_case")
+    worst = lead.get_defined("accuracy", view="worst_case")
+    best = lead.get_defined("accuracy", view="best_case")
     pattern = "{count} of {total}"
     if numbers["total"] < lead.cohort.entered.cases:
         pattern += " given to {who}"

@@ -14,12 +14,12 @@ def compare_models(context: Context) -> Iterator[Request]:
     Corrections for class imbalance are compared with the uncorrected model, and not with each other.
     """
     uncorrected = context.study.uncorrected
-    for cohort in context.scored:
-        for case_set in cohort.for_comparisons:
-            models = cohort.models_in(case_set)
+    for cohort in context.scored_cohorts:
+        for case_set in cohort.comparison_views:
+            models = cohort.get_models(case_set)
             if uncorrected:
                 corrected = [model for model in models if model.name != uncorrected]
-                pairs = [(model, case_set.rater(uncorrected)) for model in corrected]
+                pairs = [(model, case_set.get_rater(uncorrected)) for model in corrected]
             else:
                 pairs = list(combinations(models, 2))
             cases = case_set.cases

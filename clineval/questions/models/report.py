@@ -40,7 +40,7 @@ _OPPOSITE_DIRECTION = {"higher": "lower", "lower": "higher", "": ""}
 def _list_differences(report: Report, cohort: Cohort) -> list[tuple[str, EstimateGetter]]:
     """Return a title and a getter of estimates for each pair of models that was compared."""
     return [
-        (f"{first} minus {second}", partial(report.subject(cohort, first).get, versus=second))
+        (f"{first} minus {second}", partial(report.get_subject(cohort, first).get, versus=second))
         for first, second in permutations(cohort.models, 2)
         if (cohort.group, first, second) in report.results.compared_raters
     ]
@@ -55,7 +55,7 @@ def _build_models_table(report: Report) -> Iterator[ReportTable]:
         "Each model on all of its own $cases. Every measure of every model, by class too, is in results.csv."
     )
     caption = Caption("models", "The models side by side", report.words(text))
-    measures = [MeasureColumns(name, COUNTED) for name in [*report.headlines(4), "top_call_oe_ratio"]]
+    measures = [MeasureColumns(name, COUNTED) for name in [*report.list_headlines(4), "top_call_oe_ratio"]]
     return tabulate_across(report, caption, ["Model"], groups, measures)
 
 
@@ -76,7 +76,7 @@ def _build_difference_tables(
         metrics = [metric.name for metric in report.results.metrics if metric.can_lead]
         yield from tabulate_down(report, caption, metrics, differences, TESTED)
     else:
-        measures = [MeasureColumns(name, TESTED) for name in report.headlines(3)]
+        measures = [MeasureColumns(name, TESTED) for name in report.list_headlines(3)]
         yield from tabulate_across(report, caption, ["Models"], groups, measures)
 
     text = report.words("The shared $cases that one model of a pair got right and the other did not.")
@@ -108,7 +108,7 @@ def draw_class_differences(
     ]
     columns = [
         ForestColumn(
-            report.words(f"Difference in {lower_metric_title(report.results.metric(metric))}"), guide=0
+            report.words(f"Difference in {lower_metric_title(report.results.get_metric(metric))}"), guide=0
         )
         for metric in metrics
     ]
@@ -147,7 +147,7 @@ def _describe_rivals(lead: Subject) -> Phrase | None:
     """Describe each other model's difference from the leading one or, if they are many, its direction."""
     rows = {}
     for rival in lead.cohort.models[1:]:
-        if row := lead.headline(versus=rival) or lead.headline(rater=rival, versus=lead.rater):
+        if row := lead.get_headline(versus=rival) or lead.get_headline(rater=rival, versus=lead.rater):
             rows[rival] = row
     if len(rows) <= _MOST_RIVALS_IN_DETAIL:
         return join_clauses(

@@ -57,8 +57,10 @@ def _list_exclusions(report: Report, counts: Mapping[str, int]) -> list[str]:
     """Return the lines of a box of exclusions: the total, and the reasons, with their counts if several."""
     reasons = [reason for reason, count in counts.items() if count]
     if len(reasons) > 1:
-        reasons = [f"{reason}:\N{NO-BREAK SPACE}{report.style.count(counts[reason])}" for reason in reasons]
-    return [f"{report.style.count(sum(counts.values()))} excluded", *reasons] if reasons else []
+        reasons = [
+            f"{reason}:\N{NO-BREAK SPACE}{report.style.format_count(counts[reason])}" for reason in reasons
+        ]
+    return [f"{report.style.format_count(sum(counts.values()))} excluded", *reasons] if reasons else []
 
 
 def _list_unscored(report: Report, cohorts: Sequence[Cohort]) -> list[str]:
@@ -70,7 +72,7 @@ def _describe_outcomes(report: Report, cohort: Cohort) -> Iterator[str]:
     """Yield a line for each leading rater, with the counts of their right and wrong calls."""
     names = cohort.leaders if len(cohort.leaders) <= MAX_SUBJECTS else [cohort.lead]
     for name in names:
-        subject = report.subject(cohort, name)
+        subject = report.get_subject(cohort, name)
         if not subject.facts.makes_calls:
             continue
         title = report.title_of_rater(name)
@@ -82,7 +84,9 @@ def _describe_outcomes(report: Report, cohort: Cohort) -> Iterator[str]:
             "no answer": subject.matrix.no_call,
             "not assessed": subject.matrix.not_given,
         }
-        parts = [f"{report.style.mean_count(count)} {outcome}" for outcome, count in counts.items() if count]
+        parts = [
+            f"{report.style.format_mean_count(count)} {outcome}" for outcome, count in counts.items() if count
+        ]
         yield f"{title}: " + ", ".join(part.replace(" ", "\N{NO-BREAK SPACE}") for part in parts)
 
 
@@ -99,10 +103,10 @@ def _build_reader_stages(report: Report, cohorts: Sequence[Cohort]) -> list[Stag
     ]
     case_counts = []
     for name in readers:
-        case_counts.append(sum(rater.size.cases for cohort in cohorts if (rater := cohort.rater(name))))
+        case_counts.append(sum(rater.size.cases for cohort in cohorts if (rater := cohort.get_rater(name))))
     if min(case_counts) < read:
         lines.append(report.say("{counts} $cases each", counts=describe_range(case_counts)))
-    return [Stage(lines, [f"{report.style.count(unread)} not read"] if unread else [])]
+    return [Stage(lines, [f"{report.style.format_count(unread)} not read"] if unread else [])]
 
 
 def _build_analysis_stages(report: Report, cohort: Cohort) -> list[Stage]:
@@ -138,7 +142,9 @@ def _build_unit_stages(report: Report, steps: Sequence[FlowStep]) -> list[Stage]
     records = _format_count(report, steps[combining - 1].remaining, "$record")
     lines = [f"{_format_count(report, combined.remaining)} with {records}", report.render(combined.wording)]
     if added := combined.remaining - (combined.units or 0):
-        lines.append(f"Includes {report.style.count(added)} scored again, for another diagnosis or cohort")
+        lines.append(
+            f"Includes {report.style.format_count(added)} scored again, for another diagnosis or cohort"
+        )
 
     stages = [Stage([_format_count(report, steps[0].units or 0)])] if left_out else []
     stages.append(Stage(lines, left_out))
@@ -244,9 +250,9 @@ def _build_quartiles_cell(report: Report, characteristic: Characteristic) -> Cel
         return NA
     largest = max(abs(low), abs(high))
     digits = 2 - floor(log10(largest)) if 0 < largest < 10 else 1  # three significant figures if small
-    median_text = report.style.number(median, digits)
-    text = f"{median_text} ({report.style.limits(low, high, digits)})"
-    return Quantity(text, report.style.whole_part(median_text), (median, low, high))
+    median_text = report.style.format_number(median, digits)
+    text = f"{median_text} ({report.style.format_limits(low, high, digits)})"
+    return Quantity(text, report.style.strip_decimals(median_text), (median, low, high))
 
 
 def _build_share_row(report: Report, title: str, shares: Sequence[Share | None]) -> list[Cell]:
@@ -258,7 +264,7 @@ def _build_share_row(report: Report, title: str, shares: Sequence[Share | None])
 
 def _build_characteristic_rows(report: Report, name: str) -> Iterator[list[Cell] | Subhead]:
     """Yield the rows of one characteristic, with a column for each cohort."""
-    columns = [column for column in report.results.all_of(Characteristic) if column.name == name]
+    columns = [column for column in report.results.get_outputs(Characteristic) if column.name == name]
     yield Subhead(name)
     if any(column.quartiles or column.has_withheld_quartiles for column in columns):
         yield ["Median (quartiles)", *(_build_quartiles_cell(report, column) for column in columns)]
@@ -266,7 +272,8 @@ def _build_characteristic_rows(report: Report, name: str) -> Iterator[list[Cell]
         yield _build_share_row(report, level, [column.levels[level] for column in columns])
     if any(column.pooled for column in columns):
         shares = [
-            column.pooled or Share(0, report.results.cohort_of(column.group).size.cases) for column in columns
+            column.pooled or Share(0, report.results.get_cohort(column.group).size.cases)
+            for column in columns
         ]
         yield _build_share_row(report, "Withheld levels together", shares)
 
@@ -274,7 +281,7 @@ def _build_characteristic_rows(report: Report, name: str) -> Iterator[list[Cell]
 def build_characteristics_table(report: Report) -> ReportTable:
     """Return each cohort's counts of patients and cases, of each characteristic, and of each class."""
     results = report.results
-    characteristics = results.all_of(Characteristic)
+    characteristics = results.get_outputs(Characteristic)
     sizes = [cohort.size for cohort in report.cohorts]
     rows: list[list[Cell] | Subhead] = []
     if results.has_patients and report.words("$Cases") != "Patients":
@@ -309,7 +316,7 @@ def build_participants_section(report: Report) -> Iterator[Block]:
     results = report.results
     yield Heading("Participants")
     yield from draw_flow_diagram(report)
-    if results.has_reference or results.all_of(Characteristic) or report.cohorts[0].name:
+    if results.has_reference or results.get_outputs(Characteristic) or report.cohorts[0].name:
         yield build_characteristics_table(report)
     notes = [note for note in results.reading.notes if not (note.is_method or note.is_grave)]
     if texts := [report.render(note.in_print) for note in notes if note.in_print]:

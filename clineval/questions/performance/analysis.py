@@ -21,33 +21,33 @@ from clineval.results.summaries import Matrix
 
 def score_each_rater(context: Context) -> Iterator[Request]:
     """Request every measure of each rater, in every view and subgroup."""
-    for cohort in context.scored:
+    for cohort in context.scored_cohorts:
         for case_set in cohort.case_sets:
             is_drawn = case_set.group == cohort.group and case_set.view != "ensemble"
             for rater in case_set.cases.raters:
-                needs_decision_curve = is_drawn and rater.name in cohort.featured
+                needs_decision_curve = is_drawn and rater.name in cohort.featured_models
                 yield from request_every_measure(case_set, rater, needs_decision_curve)
                 # Prevalence is counted with the calls, but an average precision cannot be read without it.
-                if not rater.makes_calls and (sample := case_set.sample(rater, "scores")):
+                if not rater.makes_calls and (sample := case_set.get_sample(rater, "scores")):
                     yield case_set.request_one(find_measure("prevalence"), sample)
 
 
 def count_confusions(context: Context) -> Iterator[Matrix]:
     """Yield the confusion matrix of every rater in each view, and of the leading raters in each subgroup."""
-    for cohort in context.scored:
+    for cohort in context.scored_cohorts:
         for case_set in cohort.case_sets:
-            if case_set.target is not None:  # reweighted cases have no counts
+            if case_set.target_mix is not None:  # reweighted cases have no counts
                 continue
             everyone = [rater.name for rater in case_set.cases.raters]
-            names = cohort.finished.leaders if case_set.group.subgroup else everyone
-            for sample in case_set.samples_of(names):
-                yield build_confusion_matrix(sample, case_set.place(sample.rater))
+            names = cohort.summary.leaders if case_set.group.subgroup else everyone
+            for sample in case_set.get_samples(names):
+                yield build_confusion_matrix(sample, case_set.get_key(sample.rater))
 
 
 def compare_with_guessing(context: Context) -> Iterator[Finding]:
     """Yield a finding for each leading rater whose accuracy is not clearly above the no-information rate."""
-    for cohort in context.scored:
-        for name in cohort.finished.leaders:
+    for cohort in context.scored_cohorts:
+        for name in cohort.summary.leaders:
             accuracy = context.estimates.get("accuracy", name, group=cohort.group)
             rate = context.estimates.get("no_information_rate", name, group=cohort.group)
             if not accuracy or not rate:
@@ -65,11 +65,11 @@ def compare_with_guessing(context: Context) -> Iterator[Finding]:
 
 def find_small_and_missed_classes(context: Context) -> Iterator[Finding]:
     """Yield findings on the classes that the leading raters miss, and on the first one's small classes."""
-    for cohort in context.scored:
-        leaders = cohort.finished.leaders
-        for sample in cohort.main.samples_of(leaders):
+    for cohort in context.scored_cohorts:
+        leaders = cohort.summary.leaders
+        for sample in cohort.main.get_samples(leaders):
             yield from _find_missed_classes(sample, cohort.group)
-        for sample in cohort.main.samples_of(leaders[:1]) or cohort.main.samples_of(leaders[:1], "scores"):
+        for sample in cohort.main.get_samples(leaders[:1]) or cohort.main.get_samples(leaders[:1], "scores"):
             yield from _find_small_classes(sample, cohort.group)
 
 

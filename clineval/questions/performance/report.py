@@ -49,7 +49,7 @@ _MAX_MODELS_NAMED = 3
 
 def build_calls_section(report: Report) -> Iterator[Block]:
     """Yield the section's heading, the overall table, the confusion matrices and the results by class."""
-    if report.with_calls:
+    if report.subjects_with_calls:
         title = "Statistics by Class" if report.on_console else _name_calls(report)
         yield from add_heading(title, _build_exhibits(report))
 
@@ -57,7 +57,7 @@ def build_calls_section(report: Report) -> Iterator[Block]:
 def _build_exhibits(report: Report) -> Iterator[Block]:
     if not report.on_console:  # which has these results in caret's layout
         yield from _build_overall_table(report)
-    yield from build_confusion_matrices(report, report.with_calls)
+    yield from build_confusion_matrices(report, report.subjects_with_calls)
     title = "Sensitivity, specificity and predictive values"
     yield from _build_class_table(report, "class-calls", title, _RATE_METRICS)
     if not report.on_console and not is_on_first_page(report, "class-forest"):
@@ -69,25 +69,25 @@ def _build_exhibits(report: Report) -> Iterator[Block]:
     left_out = [*_RATE_METRICS, *_TWO_BY_TWO_METRICS, *_METRICS_IN_OTHER_SECTIONS, "answer_rate"]
     if has_many_classes:
         left_out += ["alert_rate", "alerts_per_case_found"]
-    metrics = report.metrics("class", "calls", but=left_out)
+    metrics = report.list_metrics("class", "calls", but=left_out)
     yield from _build_class_table(report, "class-further-calls", "Further measures by class", metrics)
     if has_many_classes:
-        yield from build_confusions_table(report, report.with_calls)
+        yield from build_confusions_table(report, report.subjects_with_calls)
 
 
 def _name_calls(report: Report) -> str:
-    return "Predictions" if report.every_model else "Diagnoses"
+    return "Predictions" if report.all_models else "Diagnoses"
 
 
 def _has_abstentions(report: Report) -> bool:
-    return any(subject.matrix.no_call for subject in report.with_calls)
+    return any(subject.matrix.no_call for subject in report.subjects_with_calls)
 
 
 # Tables
 
 
 def _build_overall_table(report: Report) -> Iterator[ReportTable]:
-    subjects = report.with_calls
+    subjects = report.subjects_with_calls
     tests = []
     for subject in subjects:
         if accuracy := subject.get("accuracy"):
@@ -95,18 +95,18 @@ def _build_overall_table(report: Report) -> Iterator[ReportTable]:
             tests.append(phrase(pattern, accuracy=accuracy, name=subject.name))
     pattern = "accuracy above the no-information rate, one-sided: {tests:clauses}."
     footnote = report.say(pattern, tests=tests) if tests else ""
-    text = report.say("results of {whose}.", whose=report.whose(subjects))
+    text = report.say("results of {whose}.", whose=report.describe_subjects(subjects))
     caption = Caption("overall-calls", f"{_name_calls(report)} over all classes", text, footnote)
     left_out = list(_METRICS_IN_OTHER_SECTIONS)
     if not _has_abstentions(report):
         left_out.append("answer_rate")
-    metrics = report.metrics("overall", "calls", but=left_out)
+    metrics = report.list_metrics("overall", "calls", but=left_out)
     return tabulate_down(report, caption, metrics, [(subject.name, subject.get) for subject in subjects])
 
 
 def _describe_one_vs_rest(report: Report) -> str:
     pattern = "each class against all the others, for {whose}."
-    return report.say(pattern, whose=report.whose(report.with_calls))
+    return report.say(pattern, whose=report.describe_subjects(report.subjects_with_calls))
 
 
 def _build_class_table(
@@ -114,17 +114,17 @@ def _build_class_table(
 ) -> Iterator[ReportTable]:
     measures = [MeasureColumns(metric, COUNTED) for metric in metrics]
     caption = Caption(anchor, title, _describe_one_vs_rest(report))
-    return tabulate_across(report, caption, ["Class"], build_class_rows(report.with_calls), measures)
+    return tabulate_across(report, caption, ["Class"], build_class_rows(report.subjects_with_calls), measures)
 
 
 def _build_two_by_two_table(report: Report) -> Iterator[ReportTable]:
-    metrics = [metric for metric in _TWO_BY_TWO_METRICS if metric in report.results.computed]
+    metrics = [metric for metric in _TWO_BY_TWO_METRICS if metric in report.results.computed_metrics]
     rows: list[Row] = []
     keys = []
-    for subject in report.with_calls:
+    for subject in report.subjects_with_calls:
         matrix = subject.matrix
         rows.append(Subhead(subject.name))
-        for label, size in matrix.used.items():
+        for label, size in matrix.used_classes.items():
             index = matrix.classes.index(label)
             counts = [size, *(matrix.two_by_two[cell][index] for cell in _TWO_BY_TWO_CELLS)]
             estimates = [EstimateCell(subject.get(metric, label=label)) for metric in metrics]
@@ -133,7 +133,8 @@ def _build_two_by_two_table(report: Report) -> Iterator[ReportTable]:
     titles = [report.words("$Cases"), *_TWO_BY_TWO_CELLS, *map(report.title_of, metrics)]
     no_answer = report.words("$A_case with no answer is a false negative of its own class.")
     footnote = join_sentences(
-        no_answer if _has_abstentions(report) else "", describe_mean_counts(report, report.with_calls)
+        no_answer if _has_abstentions(report) else "",
+        describe_mean_counts(report, report.subjects_with_calls),
     )
     caption = Caption("class-counts", "Two-by-two counts by class", _describe_one_vs_rest(report), footnote)
     return tabulate_rows(

@@ -46,7 +46,7 @@ def describe_mean_counts(report: Report, subjects: Sequence[Subject]) -> str:
     if any(model.matrix.total < model.size.cases - _ROUNDING_ERROR for model in models):
         pattern += ", each on its own $cases"
     runs = describe_range([len(model.facts.runs) for model in models])
-    return report.say(pattern + ".", whose=report.whose(models), runs=runs)
+    return report.say(pattern + ".", whose=report.describe_subjects(models), runs=runs)
 
 
 # Confusion matrices
@@ -67,21 +67,22 @@ def build_confusion_matrices(report: Report, subjects: Sequence[Subject]) -> Ite
 @declare_figure("confusion", _NEEDS_CALLS, of_runs="")
 def draw_confusion_matrices(report: Report) -> Iterator[Figure]:
     """Draw the matrix of each subject who makes calls, without any table of counts."""
-    blocks = build_confusion_matrices(report, report.with_calls)
+    blocks = build_confusion_matrices(report, report.subjects_with_calls)
     return (block for block in blocks if isinstance(block, Figure))
 
 
 @declare_figure(of_runs="")
 def draw_unlabelled_matrices(report: Report) -> Iterator[Figure]:
     """Draw the matrices without the names of the classes, for a panel that has no room for them."""
-    for subject in report.with_calls:
+    for subject in report.subjects_with_calls:
         if grid := build_confusion_grid(report, subject):
             grid = replace(grid, rows=[""] * len(grid.rows), columns=[""] * len(grid.columns))
             caption = report.say(
-                subject.answers + " of {whose} (columns) against the reference diagnosis (rows), shaded by "
+                subject.word_for_calls
+                + " of {whose} (columns) against the reference diagnosis (rows), shaded by "
                 "their share of the row; those on the diagonal are correct. Where the classes are not named, "
                 "they stand in the order of Table 1.",
-                whose=subject.described,
+                whose=subject.description,
             )
             yield from build_figures(
                 "confusion", "Confusion matrix", draw_heat_map(build_frame(report), grid), caption
@@ -117,7 +118,7 @@ def build_confusion_grid(report: Report, subject: Subject, view: View = "") -> H
 
     It has a row for each class that has a case, and a column for each of those and for any other answer.
     """
-    matrix = report.results.matrices[subject.place(view)]
+    matrix = report.results.matrices[subject.get_key(view)]
     labels = list(matrix.size.classes) if view else list_drawn_classes(report, [subject])
     if not labels:
         return None
@@ -126,14 +127,14 @@ def build_confusion_grid(report: Report, subject: Subject, view: View = "") -> H
     columns = rows + [index for index in answers if index not in rows]
     names = [*matrix.classes, "No answer"]
     counts = matrix.counts[np.ix_(rows, columns)]
-    format_count = report.style.mean_count
+    format_count = report.style.format_mean_count
     return HeatMap(
         rows=labels,
         columns=[names[index] for index in columns],
         shades=np.where(counts > 0, matrix.row_shares[np.ix_(rows, columns)], np.nan),
         texts=[[format_count(count) if count else "" for count in row] for row in counts.tolist()],
         row_title="Reference diagnosis",
-        column_title=report.say(subject.answers + " by {whose}", whose=subject.described),
+        column_title=report.say(subject.word_for_calls + " by {whose}", whose=subject.description),
         shade_title="Share of the row",
         row_totals=() if report.as_panel else [*map(format_count, counts.sum(axis=1)), "Total"],
         column_totals=() if report.as_panel else [*map(format_count, counts.sum(axis=0)), "Total"],
@@ -162,7 +163,7 @@ def _join_grids(report: Report, grids: Mapping[Subject, HeatMap], view: View) ->
     subjects, parts = list(grids), list(grids.values())
     first = parts[0]
     rows = range(len(first.rows))
-    sizes = [report.results.matrices[subject.place(view)].size.classes for subject in subjects]
+    sizes = [report.results.matrices[subject.get_key(view)].size.classes for subject in subjects]
     starts = np.cumsum([0, *(len(part.columns) for part in parts[:-1])]).tolist()
     return HeatMap(
         rows=[add_counts(report, label, *(size[label] for size in sizes)) for label in first.rows],
@@ -170,7 +171,7 @@ def _join_grids(report: Report, grids: Mapping[Subject, HeatMap], view: View) ->
         shades=np.hstack([part.shades for part in parts]),
         texts=[[text for part in parts for text in part.texts[row]] for row in rows],
         row_title=first.row_title,
-        column_title=subjects[0].answers.capitalize(),
+        column_title=subjects[0].word_for_calls.capitalize(),
         shade_title=first.shade_title,
         column_groups=[
             format_marked_cohort(subject.cohort) for subject in subjects for _ in grids[subject].columns
@@ -186,14 +187,15 @@ def _draw_matrix(
     plan = plan_heat_map(build_frame(report), grid)
     caption = join_sentences(
         report.say(
-            subjects[0].answers + " of {whose} (columns) against the reference diagnosis (rows). {cells} "
+            subjects[0].word_for_calls
+            + " of {whose} (columns) against the reference diagnosis (rows). {cells} "
             "shaded by their share of the row; outlined cells are correct, and empty cells have no $case.",
-            whose=subjects[0].described if len(subjects) == 1 else report.whose(subjects),
+            whose=subjects[0].description if len(subjects) == 1 else report.describe_subjects(subjects),
             cells=report.words("Cells give counts of $cases, and are") if plan.has_texts else "Cells are",
         ),
         "Orange frames hold the members of a family." if grid.families else "",
         describe_mean_counts(report, subjects),
-        report.not_a_test([subject.cohort.group for subject in subjects]),
+        report.warn_of_tuning_cohort([subject.cohort.group for subject in subjects]),
         "A numbered column is the class of the row with that number." if plan.numbered else "",
         _describe_extra_columns(grid) if plan.numbered else "",
     )
@@ -218,7 +220,7 @@ def _build_counts_table(report: Report, subject: Subject, grid: HeatMap) -> Repo
         rows.append(
             [
                 f"{label} [{row + 1}]",
-                AlignedText(correct, report.style.whole_part(correct)),
+                AlignedText(correct, report.style.strip_decimals(correct)),
                 ", ".join(errors),
             ]
         )
@@ -228,7 +230,7 @@ def _build_counts_table(report: Report, subject: Subject, grid: HeatMap) -> Repo
         ReportColumn("Errors", "left"),
     ]
     pattern = "every answer of {whose}. Numbers in brackets stand for the classes."
-    text = report.say(pattern, whose=subject.described)
+    text = report.say(pattern, whose=subject.description)
     text = join_sentences(text, describe_mean_counts(report, [subject]), _describe_extra_columns(grid))
     title = qualify_title("Counts of the confusion matrix", subject.name)
     return ReportTable("confusion-counts", title, columns, rows, text)
@@ -256,7 +258,7 @@ def build_confusions_table(
     once = "once or less" if any(subject.facts.runs for subject in subjects) else "only once"
     pattern = "errors of {whose}, commonest first and at most {count}."
     text = join_sentences(
-        report.say(pattern, whose=report.whose(subjects), count=max_rows),
+        report.say(pattern, whose=report.describe_subjects(subjects), count=max_rows),
         f"Those made {once} are left out." if fewest > 1 else "",
         describe_mean_counts(report, subjects),
     )
@@ -273,7 +275,7 @@ def draw_class_forests(report: Report) -> Iterator[Figure]:
     """Draw each class's sensitivity and PPV: for the summary page if it has room, else with the calls."""
     metrics = ("sensitivity", "ppv")
     is_graded = report.results.options.ordered
-    for subjects in split_series(report.with_calls):
+    for subjects in split_series(report.subjects_with_calls):
         labels = list_drawn_classes(report, subjects)
         if not is_graded:
             labels = sort_by_size(labels, subjects)
@@ -285,11 +287,13 @@ def draw_class_forests(report: Report) -> Iterator[Figure]:
         caption = report.say(
             "results of {whose}, {order}with {level} confidence intervals{counts}. "
             "PPV, positive predictive value; a class that was never predicted has none.",
-            whose=report.whose(subjects),
+            whose=report.describe_subjects(subjects),
             level=report.level,
             order="" if is_graded else "largest class first, ",
             counts="" if report.as_panel else " and the counts behind them",
         )
-        drawings = draw_forest(build_subject_frame(report, subjects), rows, columns, report.style.fraction)
+        drawings = draw_forest(
+            build_subject_frame(report, subjects), rows, columns, report.style.format_fraction
+        )
         title = "Sensitivity and PPV by " + ("grade" if is_graded else "size of class")
         yield from build_figures("class-forest", title, drawings, caption)

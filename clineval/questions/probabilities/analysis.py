@@ -49,10 +49,10 @@ _NET_BENEFIT_GRID = np.r_[0, np.geomspace(0.001, 0.1, 20), np.linspace(0.12, 0.9
 
 def find_probability_faults(context: Context) -> Iterator[Finding]:
     """Yield findings on probabilities that look rebalanced, over- or under-confident, clipped or absent."""
-    for cohort in context.scored:
-        for model in cohort.models_in(cohort.main):
+    for cohort in context.scored_cohorts:
+        for model in cohort.get_models(cohort.main):
             make_finding = partial(Finding, group=cohort.group, rater=model.name)
-            sample = cohort.main.sample(model, "probabilities")
+            sample = cohort.main.get_sample(model, "probabilities")
             ratio = context.estimates.get("top_call_oe_ratio", model.name, group=cohort.group)
             if sample and (rare_counts := _detect_rebalancing(sample)):
                 yield make_finding(ProbabilityFinding.REBALANCED, numbers=rare_counts._asdict())
@@ -149,8 +149,8 @@ def find_class_to_watch(context: Context) -> Iterator[Finding]:
     """
     if not context.study.uncorrected:
         return
-    for cohort in context.scored:
-        sizes = cohort.finished.size.classes
+    for cohort in context.scored_cohorts:
+        sizes = cohort.summary.size.classes
         large_enough = [label for label, size in sizes.items() if size >= FEW_CASES]
         rarest = min(large_enough if len(large_enough) > 1 else sizes, key=lambda label: sizes[label])
         yield Finding(ProbabilityFinding.CORRECTIONS, cohort.group, names=(rarest,))
@@ -166,7 +166,7 @@ def compute_curves(context: Context) -> Iterator[Curves]:
     """
     if context.options.metrics:
         return
-    for cohort in context.scored:
+    for cohort in context.scored_cohorts:
         for case_set in cohort.views.values():
             if case_set.view != "ensemble":
                 context.progress(1)  # a chance to cancel
@@ -176,7 +176,7 @@ def compute_curves(context: Context) -> Iterator[Curves]:
 
 
 def _compute_ensemble_curves(context: Context) -> Iterator[Curves]:
-    for cohort in context.scored:
+    for cohort in context.scored_cohorts:
         if "ensemble" in cohort.views:
             yield from _compute_model_curves(cohort.views["ensemble"], context.options.level)
 
@@ -196,7 +196,7 @@ def add_deferred_curves(results: FinishedResults, study: Study, view: View = "")
     options = results.options.model_copy(update={"metrics": (), "select_by": None, "aim": {}})
     analysis = _compute_ensemble_curves if view == "ensemble" else compute_curves
     context = run_analyses([analysis], study, options, lambda step, share: None)
-    added = {curves.place: curves for curves in context.outputs(Curves)}
+    added = {curves.key: curves for curves in context.get_outputs(Curves)}
     return replace(results, curves={**results.curves, **added})
 
 
@@ -204,18 +204,18 @@ def _compute_model_curves(case_set: CaseSet, level: float) -> Iterator[Curves]:
     """Yield whichever curves each model's scores, probabilities or confidence allow."""
     for model in case_set.cases.select_raters("model"):
         curves = None
-        if sample := case_set.sample(model, "scores"):
-            curves = _compute_score_curves(sample, case_set.place(model))
-        if curves and (sample := case_set.sample(model, "probabilities")):
+        if sample := case_set.get_sample(model, "scores"):
+            curves = _compute_score_curves(sample, case_set.get_key(model))
+        if curves and (sample := case_set.get_sample(model, "probabilities")):
             treat_all = {
                 label: _compute_net_benefit(share, 1 - share) for label, share in curves.prevalence.items()
             }
             curves = replace(
                 curves, calibration=_compute_class_calibration(sample, level), treat_all=treat_all
             )
-        if sample := case_set.sample(model, "top call"):
+        if sample := case_set.get_sample(model, "top call"):
             by_run = [get_top_call_calibration(run) for run in get_distinct_runs(sample)]
-            curves = curves or Curves(case_set.place(model), count_cases(sample.cases, sample.rows), roc={})
+            curves = curves or Curves(case_set.get_key(model), count_cases(sample.cases, sample.rows), roc={})
             curves = replace(curves, top_call=_compute_calibration_curve(sample, by_run, level))
         if curves:
             yield curves
@@ -229,12 +229,12 @@ def _compute_reader_curves(
     for reader in readers:
         if not reader.given.any():
             continue
-        curves = Curves(case_set.place(reader), count_cases(case_set.cases, reader.given), roc={})
-        if sample := case_set.sample(reader, "scores"):
-            curves = _compute_score_curves(sample, curves.place)
+        curves = Curves(case_set.get_key(reader), count_cases(case_set.cases, reader.given), roc={})
+        if sample := case_set.get_sample(reader, "scores"):
+            curves = _compute_score_curves(sample, curves.key)
             rocs.append(curves.roc)
             scored_rows.append(sample.rows)
-        if reader.role == "reader" and (sample := case_set.sample(reader)):
+        if reader.role == "reader" and (sample := case_set.get_sample(reader)):
             curves = _add_curves_of_calls(curves, sample)
         yield curves
     if rocs:

@@ -72,7 +72,7 @@ def build_probabilities_section(report: Report) -> Iterator[Block]:
     subjects = [
         subject
         for subject in report.subjects
-        if subject in report.with_scores or subject.facts.has_confidence_alone
+        if subject in report.subjects_with_scores or subject.facts.has_confidence_alone
     ]
     if subjects:
         yield from add_heading(name_model_outputs(subjects), _build_exhibits(report, subjects))
@@ -127,23 +127,23 @@ def _build_overall_table(report: Report, subjects: Sequence[Subject]) -> Iterato
     if any(ratio and ratio.numerator >= 0 for ratio in ratios):  # it is NaN where there are no counts
         footnote = "For O:E, n/N is right top predictions over the sum of their probabilities."
     title = f"{name_model_outputs(subjects)} over all classes"
-    text = report.say("results of {whose}.", whose=report.whose(subjects))
+    text = report.say("results of {whose}.", whose=report.describe_subjects(subjects))
     caption = Caption("overall-probabilities", title, text, footnote)
-    metrics = report.metrics("overall", "ranking", "scores", "probabilities", "top call")
+    metrics = report.list_metrics("overall", "ranking", "scores", "probabilities", "top call")
     return tabulate_down(report, caption, metrics, [(subject.name, subject.get) for subject in subjects])
 
 
 def _build_discrimination_table(report: Report) -> Iterator[ReportTable]:
-    subjects = report.with_scores
+    subjects = report.subjects_with_scores
     left_out = [columns.metric for columns in CALIBRATION_COLUMNS]
-    metrics = report.metrics("class", "ranking", "scores", "probabilities", but=left_out)
+    metrics = report.list_metrics("class", "ranking", "scores", "probabilities", but=left_out)
     # The prevalence alone is not worth a table.
     if not any(subject.get(metric, label=report.classes[0]) for subject in subjects for metric in metrics):
         return
     measures = [MeasureColumns(metric, COUNTED) for metric in ["prevalence", *metrics]]
     text = report.say(
         "each class against all the others, for {whose}. The prevalence is the average precision of a guess.",
-        whose=report.whose(subjects),
+        whose=report.describe_subjects(subjects),
     )
     caption = Caption("class-probabilities", "Discrimination by class", text)
     yield from tabulate_across(
@@ -157,11 +157,11 @@ def _build_discrimination_table(report: Report) -> Iterator[ReportTable]:
 @declare_figure("roc", _NEEDS_SCORES, _CURVES_OVER_RUNS)
 def draw_roc_curves(report: Report) -> Iterator[Figure]:
     """Draw each class's ROC curves, with a point for each reader beside the leading model's curve."""
-    for subjects in split_series(report.with_scores):
+    for subjects in split_series(report.subjects_with_scores):
         caption = _describe_panels(report, subjects, "the area under the curve (AUC)")
-        sizes = [subject.curves().size.cases for subject in subjects]
+        sizes = [subject.get_curves().size.cases for subject in subjects]
         reader_sizes = [
-            reader.curves().size.cases for subject in subjects for reader in _list_readers(subject)
+            reader.get_curves().size.cases for subject in subjects for reader in _list_readers(subject)
         ]
         legend = []
         if reader_sizes:
@@ -182,7 +182,7 @@ def draw_roc_curves(report: Report) -> Iterator[Figure]:
 @declare_figure("precision_recall", _NEEDS_SCORES, _CURVES_OVER_RUNS)
 def draw_precision_recall_curves(report: Report) -> Iterator[Figure]:
     """Draw each class's precision-recall curves, each with a line at the prevalence."""
-    for subjects in split_series(report.with_scores):
+    for subjects in split_series(report.subjects_with_scores):
         caption = join_sentences(
             _describe_panels(report, subjects, "the average precision (AP)"),
             "A thin level line marks the prevalence.",
@@ -201,7 +201,7 @@ def _describe_panels(report: Report, subjects: Sequence[Subject], area: str) -> 
         pattern + ", for {whose}. Above the curves are the $cases of the class and {area}, with its {level} "
         "confidence interval.",
         label=report.classes[0],
-        whose=report.whose(subjects),
+        whose=report.describe_subjects(subjects),
         area=area,
         level=report.level,
     )
@@ -218,11 +218,11 @@ def _build_panels(
     for label in select_panel_classes(report, subjects):
         traces, notes = [], []
         for subject, look, glyph in zip(subjects, LOOKS, GLYPHS, strict=False):
-            if label in subject.curves().roc and has_curve(subject, label):
+            if label in subject.get_curves().roc and has_curve(subject, label):
                 traces += trace_curve(subject, label, look)
             if area := subject.get(metric, label=label):
                 prefix = glyph if len(subjects) > 1 else _AREA_ABBREVIATIONS[metric]
-                notes.append((f"{prefix} {report.style.interval(area)}", look.colour))
+                notes.append((f"{prefix} {report.style.format_interval(area)}", look.colour))
         if traces:
             panels.append(Panel(add_class_sizes(report, label, subjects), traces, notes))
     return panels
@@ -238,15 +238,15 @@ def _list_readers(subject: Subject) -> list[Subject]:
 
 def _trace_roc(subject: Subject, label: str, look: Look) -> list[Trace]:
     traces = [Trace(GUIDE, [0, 1], [0, 1])]
-    by_reader = [reader.curves().roc_points for reader in _list_readers(subject)]
+    by_reader = [reader.get_curves().roc_points for reader in _list_readers(subject)]
     if points := [by_class[label] for by_class in by_reader if label in by_class]:
         x, y = np.concatenate(points, axis=1)
         traces.append(Trace(replace(look, hollow=True, size=look.size + 0.6), x, y, points=True))
-    return [*traces, Trace(look, *subject.curves().roc[label])]
+    return [*traces, Trace(look, *subject.get_curves().roc[label])]
 
 
 def _trace_precision_recall(subject: Subject, label: str, look: Look) -> list[Trace]:
-    curves = subject.curves()
+    curves = subject.get_curves()
     prevalence = Trace(replace(look, thickness=0.4), [0, 1], [curves.prevalence[label]] * 2)
     return [prevalence, Trace(look, *curves.precision_recall[label])]
 
@@ -274,7 +274,7 @@ def describe_probabilities(report: Report) -> Iterator[Statement]:
     )
 
     if report.results.has_reference:
-        phrases = describe_missing_measures(report.every_model)
+        phrases = describe_missing_measures(report.all_models)
         yield Statement(
             "What the model gives", Priority.MODEL_OUTPUTS, phrases, shown_in=("overall-probabilities",)
         )
@@ -292,7 +292,7 @@ def describe_probabilities(report: Report) -> Iterator[Statement]:
     yield Statement(topic, Priority.MISSING_PROBABILITIES, phrases, shown_in=("overall-probabilities",))
 
     consequence = (
-        f"these are clipped at {report.style.exact(CLIP)} inside logarithms, and log loss and the "
+        f"these are clipped at {report.style.format_exact(CLIP)} inside logarithms, and log loss and the "
         "calibration fits depend on that choice"
     )
     phrases = add_consequences(describe_each_cohort(report, _describe_clipping), consequence)
@@ -378,11 +378,11 @@ def _mention_runs(model: Subject) -> str:
 
 def describe_probability_methods(report: Report, cite: Citations) -> Iterator[str]:
     """Yield the sentences of the methods on discrimination and calibration."""
-    if report.with_scores:
+    if report.subjects_with_scores:
         yield "Discrimination was shown by ROC and precision–recall curves, without interpolation."
-    if report.with_scores and report.results.has_any("hand_till_auroc"):
+    if report.subjects_with_scores and report.results.has_any("hand_till_auroc"):
         yield f"The AUROC was averaged over classes, and over pairs of classes {cite(HAND_2001)}."
-    has_probabilities = bool(report.with_probabilities)
+    has_probabilities = bool(report.subjects_with_probabilities)
     if not (has_probabilities or any(subject.facts.has_confidence_alone for subject in report.subjects)):
         return
     scope = "each class, and for the top prediction," if has_probabilities else "the top prediction"
@@ -406,7 +406,7 @@ def describe_probability_methods(report: Report, cite: Citations) -> Iterator[st
         )
     if has_probabilities:
         yield f"With fewer than {FEW_CASES} patients in or outside a class, no slope or curve was fitted."
-    yield f"Probabilities were clipped at {report.style.exact(CLIP)} inside logarithms only."
+    yield f"Probabilities were clipped at {report.style.format_exact(CLIP)} inside logarithms only."
     if not has_probabilities:
         return
     if any(rater.has_one_vs_rest_scores for cohort in report.cohorts for rater in cohort.raters):

@@ -44,12 +44,12 @@ _CURVES_OVER_RUNS = (
 
 def build_calibration_table(report: Report) -> Iterator[ReportTable]:
     """Yield the table of each class's O:E, calibration intercept, slope and ICI."""
-    subjects = report.with_probabilities
+    subjects = report.subjects_with_probabilities
     text = report.say(
         "results of {whose}. The ideal is 1 for O:E and the slope, and 0 for the intercept. An O:E under 1 "
         "or an intercept under 0 means that the class is over-predicted; a slope under 1, that its "
         "probabilities are too extreme.",
-        whose=report.whose(subjects),
+        whose=report.describe_subjects(subjects),
     )
     caption = Caption("class-calibration", "Calibration by class", text)
     return tabulate_across(
@@ -60,7 +60,7 @@ def build_calibration_table(report: Report) -> Iterator[ReportTable]:
 @declare_figure("calibration", "a reference standard and a rater with probabilities", of_runs="")
 def draw_class_calibration(report: Report) -> Iterator[Figure]:
     """Draw the calibration curves of every subject that has probabilities."""
-    for subject in report.with_probabilities:
+    for subject in report.subjects_with_probabilities:
         yield from draw_calibration_curves(report, subject)
 
 
@@ -72,18 +72,18 @@ def draw_calibration_curves(
 
     `view_name` describes any other view than the main one, in words that can end the title.
     """
-    curves = subject.curves(view).calibration
+    curves = subject.get_curves(view).calibration
     labels = [label for label in select_panel_classes(report, [subject]) if label in curves]
     zoom = len(labels) <= _MAX_ZOOMED_PANELS
     panels = []
     for label in labels:
-        ratio = subject.defined("oe_ratio", label=label, view=view)
+        ratio = subject.get_defined("oe_ratio", label=label, view=view)
         panels.append(
             _build_panel(report, add_class_sizes(report, label, [subject]), curves[label], ratio, zoom)
         )
     pattern = "each class against all the others, for {whose}" + (", {view_name}." if view else ".")
     caption = join_sentences(
-        report.say(pattern, whose=subject.described, view_name=view_name),
+        report.say(pattern, whose=subject.description, view_name=view_name),
         _explain_panels(report, "the class's $cases", "the other $cases"),
         describe_missing_curves(report, [subject]),
     )
@@ -98,13 +98,13 @@ def draw_calibration_curves(
 )
 def draw_top_call_calibration(report: Report) -> Iterator[Figure]:
     """Draw the calibration of the top prediction: a panel for every model, or for the rater asked for."""
-    subjects = report.every_model if report.subjects and not report.rater else report.subjects
+    subjects = report.all_models if report.subjects and not report.rater else report.subjects
     panels = []
     for subject in subjects:
         has_confidence = subject.has_probabilities or subject.facts.has_confidence_alone
-        if has_confidence and (curve := subject.curves().top_call):
+        if has_confidence and (curve := subject.get_curves().top_call):
             title = add_counts(
-                report, subject.name or report.title_of_rater(subject.rater), subject.curves().size.cases
+                report, subject.name or report.title_of_rater(subject.rater), subject.get_curves().size.cases
             )
             panels.append(_build_panel(report, title, curve, subject.get("top_call_oe_ratio")))
     caption = (
@@ -127,8 +127,8 @@ def _build_panel(
     ]
     if smooth:
         traces.append(Trace(_SMOOTH_LOOK, smooth.x, smooth.y, (smooth.low, smooth.high)))
-    scale = Scale.over(0, curve.close_up.reach, steps=5, is_share=True) if zoom else UNIT
-    notes = [(f"O:E {report.style.interval(ratio)}", MUTED)] if ratio else []
+    scale = Scale.over(0, curve.close_up.upper_limit, steps=5, is_share=True) if zoom else UNIT
+    notes = [(f"O:E {report.style.format_interval(ratio)}", MUTED)] if ratio else []
     return Panel(title, traces, notes, scale, scale, curve.close_up if zoom else curve.histograms)
 
 

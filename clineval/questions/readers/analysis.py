@@ -52,21 +52,21 @@ _PANEL_METRICS = {
 def score_average_readers(context: Context) -> Iterator[Output]:
     """Request each panel's mean results, and yield a finding if there are too few readers to generalise."""
     measures = _select_panel_measures(list_performance_measures(), context.options.primary_metric)
-    for cohort in context.scored:
+    for cohort in context.scored_cohorts:
         for case_set in cohort.case_sets:
             for average, readers in get_panels(case_set).items():
                 for measure in measures:
                     if terms := build_reader_terms(case_set, measure, readers):
                         contrast = Contrast(measure, tuple(terms.values()), panel=True)
                         yield case_set.request(contrast, average)
-        n_readers = len(cohort.finished.readers)
+        n_readers = len(cohort.summary.readers)
         if 0 < n_readers < MIN_RANDOM_READERS:
             yield Finding(ReaderFinding.FEW_READERS, cohort.group, numbers={"readers": n_readers})
 
 
 def score_models_on_cases_read(context: Context) -> Iterator[Output]:
     """Score each model on the cases that any reader read, if it had others too. The view is "read"."""
-    for cohort in context.scored:
+    for cohort in context.scored_cohorts:
         case_set = cohort.main
         readers = case_set.cases.select_raters("reader")
         if not readers:
@@ -78,20 +78,20 @@ def score_models_on_cases_read(context: Context) -> Iterator[Output]:
             if measure.scope == "overall" or measure.name in _PANEL_METRICS
         ]
         measures.append(find_measure("no_information_rate"))
-        for model in cohort.models_in(case_set):
+        for model in cohort.get_models(case_set):
             if not (model.given & ~is_read).any():
                 continue
-            if calls := case_set.sample(model, among=is_read):
+            if calls := case_set.get_sample(model, among=is_read):
                 yield build_confusion_matrix(calls, RaterKey(model.name, case_set.group, "read"))
-            for measure, sample in case_set.samples_for(measures, model, is_read):
+            for measure, sample in case_set.pair_with_samples(measures, model, is_read):
                 yield case_set.request_one(measure, sample, view="read")
 
 
 def compare_models_with_readers(context: Context) -> Iterator[Request]:
     """Request each model minus the average unaided reader."""
-    for cohort in context.scored:
-        for case_set in cohort.for_comparisons:
-            for model in cohort.models_in(case_set):
+    for cohort in context.scored_cohorts:
+        for case_set in cohort.comparison_views:
+            for model in cohort.get_models(case_set):
                 pairs = [(model, reader) for reader in case_set.cases.select_raters("reader")]
                 yield from request_panel_differences(
                     case_set, pairs, model.name, context.options.primary_metric
@@ -163,7 +163,7 @@ def _find_rows_to_judge(results: FinishedResults) -> Iterator[Estimate]:
             compared = [metric for metric in results.metrics if get(metric.name)]
             name = choose_margin_metric(compared, results.options)
             row = get(name) if name else None
-            if row and row.defined:
+            if row and row.is_defined:
                 yield row
 
 
@@ -183,9 +183,9 @@ def choose_margin_metric(metrics: Iterable[Metric], options: Options) -> str | N
 
 def list_reader_studies(context: Context) -> Iterator[tuple[CaseSet, Rater | None]]:
     """Yield the main case set of each cohort that has readers, with its leading model if it has one."""
-    for cohort in context.scored:
-        if cohort.finished.readers:
-            yield cohort.main, next(iter(cohort.models_in(cohort.main)), None)
+    for cohort in context.scored_cohorts:
+        if cohort.summary.readers:
+            yield cohort.main, next(iter(cohort.get_models(cohort.main)), None)
 
 
 def get_panels(case_set: CaseSet) -> dict[str, tuple[Rater, ...]]:
@@ -199,13 +199,15 @@ def get_panels(case_set: CaseSet) -> dict[str, tuple[Rater, ...]]:
 def list_aided_pairs(case_set: CaseSet) -> list[RaterPair]:
     """Return (aided, unaided) for each reader who read both ways."""
     aided_readers = case_set.cases.select_raters("aided")
-    return [(aided, case_set.rater(aided.unaided)) for aided in aided_readers if aided.unaided]
+    return [(aided, case_set.get_rater(aided.unaided)) for aided in aided_readers if aided.unaided]
 
 
 def build_reader_terms(case_set: CaseSet, measure: Measure, readers: Iterable[Rater]) -> dict[Rater, Term]:
     """Return the term of a panel's mean for each of the readers to whom the measure applies."""
     return {
-        reader: (sample, None) for reader in readers for _, sample in case_set.samples_for([measure], reader)
+        reader: (sample, None)
+        for reader in readers
+        for _, sample in case_set.pair_with_samples([measure], reader)
     }
 
 

@@ -44,8 +44,8 @@ _GROUP_METRICS = ("accuracy", "balanced_accuracy", "macro_auroc")
 
 def compare_aided_with_unaided(context: Context) -> Iterator[Request]:
     """Request aided minus unaided, on average and for each reader, and the counts of changed calls."""
-    for cohort in context.scored:
-        for case_set in cohort.for_comparisons:
+    for cohort in context.scored_cohorts:
+        for case_set in cohort.comparison_views:
             pairs = list_aided_pairs(case_set)
             yield from request_panel_differences(
                 case_set, pairs, AVERAGE_AIDED, context.options.primary_metric
@@ -94,7 +94,7 @@ def compare_aid_by_model_call(context: Context) -> Iterator[Request]:
     if not context.study.aided_by:
         return
     for case_set, _ in list_reader_studies(context):
-        model = replace(case_set.rater(context.study.aided_by), runs=())
+        model = replace(case_set.get_rater(context.study.aided_by), runs=())
         pairs = _list_calling_pairs(case_set)
         is_right = model.calls == case_set.cases.truth
         masks: dict[View, Flags] = {
@@ -107,7 +107,7 @@ def compare_aid_by_model_call(context: Context) -> Iterator[Request]:
                 samples = []
                 for aided, unaided in pairs:
                     among = mask & aided.given & unaided.given
-                    samples.append([case_set.sample(rater, among=among) for rater in (aided, unaided)])
+                    samples.append([case_set.get_sample(rater, among=among) for rater in (aided, unaided)])
                 yield from _request_before_and_after(case_set, "accuracy", samples, view)
         for view, metric in _RELIANCE_METRICS.items():
             reads = (

@@ -252,11 +252,11 @@ def _find_model_only_confusions(
     case_set: CaseSet, model: Rater, readers: Sequence[Rater]
 ) -> list[ModelOnlyConfusion]:
     """Return them with the commonest first and, among equals, those that the readers made least."""
-    model_sample = case_set.sample(model, among=np.any([reader.given for reader in readers], axis=0))
+    model_sample = case_set.get_sample(model, among=np.any([reader.given for reader in readers], axis=0))
     if not model_sample:
         return []
     model_counts = mean_confusion_counts(model_sample)
-    reader_samples = (case_set.sample(reader, among=model.given) for reader in readers)
+    reader_samples = (case_set.get_sample(reader, among=model.given) for reader in readers)
     reader_counts = np.sum([confusion_counts(sample) for sample in reader_samples if sample], axis=0)
     classes = case_set.cases.classes
     confusions = []
@@ -265,6 +265,8 @@ def _find_model_only_confusions(
         by_readers = Share(reader_counts[truth, call].item(), reader_counts[truth].sum().item())
         if truth != call and by_readers.value * RARER_IN_READERS <= by_model.value:
             confusions.append(
-                ModelOnlyConfusion(case_set.place(model), classes[truth], classes[call], by_model, by_readers)
+                ModelOnlyConfusion(
+                    case_set.get_key(model), classes[truth], classes[call], by_model, by_readers
+                )
             )
     return sorted(confusions, key=lambda confusion: (-confusion.by_model.part, confusion.by_readers.value))

@@ -35,7 +35,7 @@ class ReferenceMatch(NamedTuple):
 
 def find_incorporation_bias(context: Context) -> Iterator[Finding]:
     """Yield a finding for each cohort whose reference equals one reader's calls, or the readers' vote."""
-    for cohort in context.scored:
+    for cohort in context.scored_cohorts:
         cases = cohort.main.cases
         readers = cases.readers_with_calls
         if not readers:

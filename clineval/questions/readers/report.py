@@ -59,7 +59,7 @@ _FEW_CLASSES = 3  # whose matrices read as well in a table
 def build_readers_section(report: Report) -> Iterator[Block]:
     """Yield the section on readers, if there are readers and a reference standard."""
     if list_reader_cohorts(report):
-        title = "$Readers and models" if report.every_model else "$Readers"
+        title = "$Readers and models" if report.all_models else "$Readers"
         yield from add_heading(report.words(title), _build_blocks(report))
 
 
@@ -89,7 +89,7 @@ def _build_blocks(report: Report) -> Iterator[Block]:
 
 def _list_averages(cohort: Cohort) -> list[str]:
     """Return the names of the averages that are of more than one reader."""
-    panels = {AVERAGE_READER: cohort.readers, AVERAGE_AIDED: cohort.with_role("aided")}
+    panels = {AVERAGE_READER: cohort.readers, AVERAGE_AIDED: cohort.list_raters("aided")}
     return [average for average, readers in panels.items() if len(readers) > 1]
 
 
@@ -112,7 +112,7 @@ def _list_panel_metrics(report: Report) -> list[str]:
 def _describe_scope(report: Report) -> str:
     """Return a caption's sentence on whether an average speaks for readers in general."""
     text = "Intervals for the average $reader allow for the sampling of both patients and $readers."
-    if report.results.found(ReaderFinding.FEW_READERS):
+    if report.results.get_findings(ReaderFinding.FEW_READERS):
         text = f"With fewer than {MIN_RANDOM_READERS} $readers, an average is about these $readers only."
     return report.words(text)
 
@@ -144,8 +144,8 @@ def _build_readers_table(report: Report) -> Iterator[ReportTable]:
 def _build_rater_rows(report: Report, cohort: Cohort) -> list[RowSource]:
     """Return rows for the models, the averages, the vote and each reader."""
     models = _list_comparable_models(cohort)
-    readers = [*_list_averages(cohort), *cohort.with_role("vote"), *cohort.readers]
-    aided = cohort.with_role("aided")
+    readers = [*_list_averages(cohort), *cohort.list_raters("vote"), *cohort.readers]
+    aided = cohort.list_raters("aided")
     if len(aided) == 1:  # there is no average to stand for them
         readers += aided
     return [
@@ -157,8 +157,8 @@ def _build_rater_rows(report: Report, cohort: Cohort) -> list[RowSource]:
 
 def _describe_scoring_rules(report: Report) -> str:
     """Return a caption's sentences on how an abstention and the readers' vote are scored."""
-    has_vote = any(cohort.with_role("vote") for cohort in list_reader_cohorts(report))
-    has_accuracy = "accuracy" in report.results.computed
+    has_vote = any(cohort.list_raters("vote") for cohort in list_reader_cohorts(report))
+    has_accuracy = "accuracy" in report.results.computed_metrics
     if not report.results.options.ordered:
         tie = ", as does a tied vote" if has_vote else ""
         return f"An abstention counts as wrong{tie}." if has_accuracy else ""
@@ -170,10 +170,10 @@ def _describe_scoring_rules(report: Report) -> str:
 @declare_figure("readers", "a reference standard and readers")
 def _draw_readers_forest(report: Report) -> Iterator[Figure]:
     def format_with_counts(row: Estimate) -> str:
-        counts = report.style.fraction(row) or f"n = {report.style.count(row.cases)}"
-        return f"{report.style.interval(row)}  {counts}"
+        counts = report.style.format_fraction(row) or f"n = {report.style.format_count(row.cases)}"
+        return f"{report.style.format_interval(row)}  {counts}"
 
-    metrics = report.headlines(2, _list_panel_metrics(report))
+    metrics = report.list_headlines(2, _list_panel_metrics(report))
     columns = [ForestColumn(report.title_of(metric)) for metric in metrics]
     caption = report.words(
         f"Each on the $cases that they had, with {report.level} confidence intervals and the number of "
@@ -199,7 +199,7 @@ def _draw_readers_forest(report: Report) -> Iterator[Figure]:
 @declare_figure("sensitivity_map", "a reference standard and two or more raters")
 def _draw_sensitivity_maps(report: Report) -> Iterator[Figure]:
     def get_sensitivity(subject: Subject, label: str) -> Estimate | None:
-        return subject.defined("sensitivity", label=label, view=subject.beside_readers)
+        return subject.get_defined("sensitivity", label=label, view=subject.read_view)
 
     classes = [label for label in report.classes if label in report.results.size.classes]
     columns = {}
@@ -212,7 +212,7 @@ def _draw_sensitivity_maps(report: Report) -> Iterator[Figure]:
     )
     if sizes := [facts.size.cases for cohort in columns for facts in cohort.raters if facts.role == "reader"]:
         caption += report.say(" Each $reader had {sizes} $cases.", sizes=describe_range(sizes))
-    if any(model.beside_readers for model in report.every_model):
+    if any(model.read_view for model in report.all_models):
         caption += report.words(" A model is on the $cases that any $reader had.")
     caption += (
         " An empty cell means that they had none. Small classes give unsteady values; results.csv has the "
@@ -234,18 +234,18 @@ def draw_reader_roc_curves(report: Report) -> Iterator[Figure]:
             continue
         subjects = _select_with_roc(average, [*average.cohort.models[:1], AVERAGE_READER, AVERAGE_AIDED])
         series = [(subject, replace(look, marker="")) for subject, look in zip(subjects, LOOKS, strict=False)]
-        curves = average.curves()
+        curves = average.get_curves()
         labels = [label for label in report.classes if label in curves.roc and has_curve(average, label)]
         panels = [_build_roc_panel(report, average, label, series) for label in labels]
         panels, axis_note = open_roc_axis(panels, curves.size.cases)
         legend = [(report.title_of_rater(subject.rater), look) for subject, look in series]
-        legend.append((report.words(f"Each {report.unaided}$reader"), _EACH_READER))
+        legend.append((report.words(f"Each {report.unaided_prefix}$reader"), _EACH_READER))
         text = (
             "Each class against all the others. An average curve is the $readers' own averaged vertically, "
             "so its area is their mean area. Above each panel are the $cases of the class that were rated, "
             f"and the areas in the order of the key, with {report.level} confidence intervals."
         )
-        if report.subject(average.cohort).beside_readers:
+        if report.get_subject(average.cohort).read_view:
             text += " The model's curve is on all of its $cases."
         lone = "No curve is drawn through a single $case." if 1 in curves.size.classes.values() else ""
         caption = join_sentences(report.words(text), axis_note, report.words(lone))
@@ -260,7 +260,9 @@ def _select_with_roc(average: Subject, raters: list[str]) -> list[Subject]:
     """Return those of these raters, in the average reader's cohort, who have ROC curves."""
     subjects = [replace(average, rater=rater) for rater in raters]
     return [
-        subject for subject in subjects if subject.place() in average.results.curves and subject.curves().roc
+        subject
+        for subject in subjects
+        if subject.get_key() in average.results.curves and subject.get_curves().roc
     ]
 
 
@@ -269,15 +271,15 @@ def _build_roc_panel(
 ) -> Panel:
     traces = [Trace(GUIDE, [0, 1], [0, 1])]
     for reader in _select_with_roc(average, average.cohort.readers):
-        if curve := reader.curves().roc.get(label):
+        if curve := reader.get_curves().roc.get(label):
             traces.append(Trace(_EACH_READER, *curve))
     notes = []
     for subject, look in series:
-        if curve := subject.curves().roc.get(label):
+        if curve := subject.get_curves().roc.get(label):
             traces.append(Trace(look, *curve))
-        if row := subject.defined("auroc", label=label):
-            notes.append((report.style.interval(row), look.colour))
-    return Panel(add_counts(report, label, average.curves().size.classes[label]), traces, notes)
+        if row := subject.get_defined("auroc", label=label):
+            notes.append((report.style.format_interval(row), look.colour))
+    return Panel(add_counts(report, label, average.get_curves().size.classes[label]), traces, notes)
 
 
 # The model against the readers
@@ -285,7 +287,7 @@ def _build_roc_panel(
 
 def _build_model_against_average_table(report: Report) -> Iterator[ReportTable]:
     results = report.results
-    exception = ", except for cost" if "expected_cost" in results.computed else ""
+    exception = ", except for cost" if "expected_cost" in results.computed_metrics else ""
     text = (
         "Each $reader is compared with the model on the $cases that both had, and the differences are "
         f"averaged. A positive difference favours the model{exception}."
@@ -300,12 +302,12 @@ def _build_model_against_average_table(report: Report) -> Iterator[ReportTable]:
     pairs = [
         (cohort, name) for cohort in list_reader_cohorts(report) for name in _list_comparable_models(cohort)
     ]
-    models = report.named(sorted(pairs, key=lambda pair: pair[0].models.index(pair[1])))
+    models = report.name_subjects(sorted(pairs, key=lambda pair: pair[0].models.index(pair[1])))
     sources = [(model.name, partial(model.get, versus=AVERAGE_READER)) for model in models]
     metrics = _list_panel_metrics(report)
-    if "list_accuracy" in results.computed:
+    if "list_accuracy" in results.computed_metrics:
         # Top-k lets the model name k diagnoses where a reader named fewer. Equal terms have their own table.
-        metrics = [name for name in metrics if name not in _TOP_K or name in report.headlines(1)]
+        metrics = [name for name in metrics if name not in _TOP_K or name in report.list_headlines(1)]
     return tabulate_down(report, caption, metrics, sources, [*TESTED, "non-inferior"])
 
 
@@ -315,7 +317,9 @@ def _format_margin(report: Report) -> tuple[str, str] | None:
     rows = list_margin_rows(report) if margin else []
     if not (margin and rows):
         return None
-    return lower_metric_title(rows[0].metric), report.style.bare(MetricValue(-margin, rows[0].metric, True))
+    return lower_metric_title(rows[0].metric), report.style.format_value(
+        MetricValue(-margin, rows[0].metric, True)
+    )
 
 
 def _draw_differences_by_class(report: Report) -> Iterator[Figure]:
@@ -323,7 +327,7 @@ def _draw_differences_by_class(report: Report) -> Iterator[Figure]:
     for cohort in list_reader_cohorts(report):
         if models := _list_comparable_models(cohort):
             name = report.title_of_rater(models[0]) + report.words(" minus the average $reader")
-            get = partial(report.subject(cohort, models[0]).get, versus=AVERAGE_READER)
+            get = partial(report.get_subject(cohort, models[0]).get, versus=AVERAGE_READER)
             series.append((f"{name}, {cohort.name}" if cohort.name else name, get))
     title = report.words("Model minus the average $reader, by class")
     metrics = ("sensitivity", "specificity", "auroc")
@@ -340,7 +344,7 @@ def _build_model_against_each_table(
     ]
     groups = []
     for model in models:
-        readers = [*model.cohort.readers, *model.cohort.with_role("vote")]
+        readers = [*model.cohort.readers, *model.cohort.list_raters("vote")]
         rows = [
             RowSource([report.title_of_rater(reader)], partial(model.get, versus=reader))
             for reader in readers
@@ -353,7 +357,7 @@ def _build_model_against_each_table(
     text = report.say(
         "results of {whose}, on the $cases shared with $a_reader. The counts say who was right when only one "
         "of them was. Differences are the model minus the $reader.",
-        whose=report.whose(models),
+        whose=report.describe_subjects(models),
     )
     caption = Caption("model-each-reader", report.words("The model against each $reader"), text)
     return tabulate_across(report, caption, [report.words("$Reader")], groups, [*counts, *differences])
@@ -371,7 +375,7 @@ def build_reader_matrices_section(report: Report) -> Iterator[Block]:
         for facts in cohort.raters
         if facts.role == "reader" and facts.makes_calls and (cohort, facts.name) not in shown
     ]
-    readers = report.named(pairs) if shown else []
+    readers = report.name_subjects(pairs) if shown else []
     most_figures = 2 if len(report.classes) <= _FEW_CLASSES else _MOST_MATRIX_FIGURES
     build = _build_matrices_table if len(readers) > most_figures else build_confusion_matrices
     return add_heading(report.words("Each $reader's diagnoses"), build(report, readers))
@@ -439,7 +443,7 @@ def describe_panel_methods(report: Report, cite: Citations) -> Iterator[str]:
         yield report.words(
             "Where a difference from it rests on few $cases, that variance was used in a score interval."
         )
-    if any(model.beside_readers for model in report.every_model):
+    if any(model.read_view for model in report.all_models):
         yield report.words(
             "Beside the $readers, a model is also given on the $cases that at least one of them read."
         )
@@ -448,15 +452,15 @@ def describe_panel_methods(report: Report, cite: Citations) -> Iterator[str]:
         is_stated = results.options.primary_metric
         why = "the primary measure" if is_stated else "no primary measure having been stated"
         yield report.words(
-            f"Non-inferiority to the average {report.unaided}$reader was judged on {metric} alone, {why}, "
-            f"and means that the lower limit of the difference is above {limit}."
+            f"Non-inferiority to the average {report.unaided_prefix}$reader was judged on {metric} alone, "
+            f"{why}, and means that the lower limit of the difference is above {limit}."
         )
-    if results.has_reference and any(cohort.with_role("vote") for cohort in report.cohorts):
+    if results.has_reference and any(cohort.list_raters("vote") for cohort in report.cohorts):
         yield _describe_vote_methods(report)
 
 
 def _has_average_auroc(report: Report) -> bool:
-    return any(report.subject(cohort, AVERAGE_READER).get("macro_auroc") for cohort in report.cohorts)
+    return any(report.get_subject(cohort, AVERAGE_READER).get("macro_auroc") for cohort in report.cohorts)
 
 
 def _describe_vote_methods(report: Report) -> str:
@@ -473,12 +477,12 @@ def _describe_vote_methods(report: Report) -> str:
 
 def describe_further_methods(report: Report, cite: Citations) -> Iterator[str]:
     """Yield the methods of whichever further analyses of the readers were made."""
-    results, computed = report.results, report.results.computed
+    results, computed = report.results, report.results.computed_metrics
     if _has_average_auroc(report):
         yield report.words(
             "$A_reader's ratings or probabilities gave an empirical AUROC, in which ties count half."
         )
-    if any(first.is_of_readers for first, _ in results.compared_groups):
+    if any(first.is_reader_group for first, _ in results.compared_groups):
         yield report.words(
             "Between two groups of $readers, the method was extended to take each group's own variance "
             "between $readers, and their covariances within and across groups, with Satterthwaite's degrees "
@@ -500,8 +504,10 @@ def describe_further_methods(report: Report, cite: Citations) -> Iterator[str]:
         "reading_time_ratio": "The ratio of reading times is from the mean difference of their logarithms.",
         "list_accuracy": "$A_reader's differential was set against the model's list of the same length on "
         "the same $case.",
-        "review_rate": f"Ways of working together were worked out from the {report.unaided}reads and were "
-        "not observed, so they assume that $readers would read as they did alone.",
+        "review_rate": (
+            f"Ways of working together were worked out from the {report.unaided_prefix}reads and were not "
+            "observed, so they assume that $readers would read as they did alone."
+        ),
         "triage_accuracy": "$Cases that tied in the model's confidence shared the places left.",
         "reference_in_doubt": "Most $readers means more than half of those who read $a_case.",
     }

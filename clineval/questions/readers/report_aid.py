@@ -61,7 +61,7 @@ def build_aid_table(report: Report, measures: Sequence[MeasureColumns]) -> Itera
         ]
         groups.append((format_cohort(panel.cohort.name), rows))
     text = "Differences are aided minus unaided, on the $cases read both ways."
-    if "wrong_to_right" in report.results.computed:
+    if "wrong_to_right" in report.results.computed_metrics:
         text += " Counts for the average $reader are over all $readers' paired reads."
     caption = Caption("aid", "The effect of aid", report.words(text))
     counts = [MeasureColumns(name, ["fraction"]) for name in ("wrong_to_right", "right_to_wrong")]
@@ -78,7 +78,7 @@ def build_aid_by_model_table(report: Report) -> Iterator[ReportTable]:
             "second reading."
         )
         text.append(report.say(pattern, model=name_rater(model)))
-    if report.results.computed.intersection(_CONFIDENCE_METRICS):
+    if report.results.computed_metrics.intersection(_CONFIDENCE_METRICS):
         text.append(_describe_confidence_scale(report))
     rows = [row for panel in list_panels(report) for row in _build_aid_by_model_rows(report, panel)]
     caption = Caption("aid-by-model", "What aid does", join_sentences(*text))
@@ -94,14 +94,14 @@ def _build_aid_by_model_rows(report: Report, panel: Subject) -> Iterator[Row]:
             yield [report.title_of(metric), "", EstimateCell(row, "fraction"), "", EstimateCell(row), "", ""]
     for metric in _CONFIDENCE_METRICS:
         rows = (panel.get(metric, rater=average, view="both_ways") for average in _AVERAGES)
-        counts = [report.style.count(row.denominator) for row in rows if row]
+        counts = [report.style.format_count(row.denominator) for row in rows if row]
         reads = AlignedText(" and ".join(counts), counts[0]) if counts else ""
         yield [report.title_of(metric), *_build_change_cells(panel, metric, reads=reads, view="both_ways")]
 
 
 def _describe_confidence_scale(report: Report) -> str:
     levels = report.results.scales.confidence
-    named = [f"{report.style.exact(level)}, {word}" for level, word in levels.items() if word]
+    named = [f"{report.style.format_exact(level)}, {word}" for level, word in levels.items() if word]
     scale = f"counted as {'; '.join(named)}" if named else report.words("on the $readers' own scale")
     return (
         f"Confidence is {scale}. Each read is right or wrong by its own diagnosis, and the counts are of "
@@ -146,8 +146,8 @@ def describe_aid_from_wrong_model(report: Report) -> Iterator[Statement]:
 
 
 def _describe_wrong_aid(lead: Subject) -> Phrase | None:
-    change = lead.defined("accuracy", view="model_wrong", **AIDED_MINUS_UNAIDED)
-    followed = lead.defined("follows_wrong_model", rater=AVERAGE_AIDED, view="model_wrong")
+    change = lead.get_defined("accuracy", view="model_wrong", **AIDED_MINUS_UNAIDED)
+    followed = lead.get_defined("follows_wrong_model", rater=AVERAGE_AIDED, view="model_wrong")
     if not (change and followed):
         return None
     claim = phrase(
@@ -170,10 +170,10 @@ def _describe_wrong_aid(lead: Subject) -> Phrase | None:
 
 def build_groups_table(report: Report) -> Iterator[Block]:
     """Yield the table of each group of readers, the model against it, and what it gains from aid."""
-    if report.results.found(WithheldFinding.WITHHELD_READER_GROUPS):
+    if report.results.get_findings(WithheldFinding.WITHHELD_READER_GROUPS):
         note = "Some results of groups of $readers are withheld, since they could show who one $reader is."
         yield Paragraph(report.words(note))
-    rows = [row for row in report.results.estimates if row.readers and row.key.group.is_of_readers]
+    rows = [row for row in report.results.estimates if row.readers and row.key.group.is_reader_group]
     metrics = choose_table_metrics(report, {row.key.metric for row in rows})
     groups = [
         (format_subhead(panel, title), _build_group_rows(panel, metrics, **keys))
@@ -194,7 +194,7 @@ def build_groups_table(report: Report) -> Iterator[Block]:
     text = "Each result is the mean over the group's $readers, each on the $cases that they read."
     if any(row.key.rater == AVERAGE_AIDED and row.key.minus_group for row in rows):
         text += " A difference between the groups' changes says whether aid helped one more than the other."
-    if any(row.caveat(CaveatKind.ADJUSTED_P) for row in rows):
+    if any(row.get_caveat(CaveatKind.ADJUSTED_P) for row in rows):
         text += " Adjusted values allow for the number of such differences between groups (Holm)."
     scope = _describe_small_groups(report, metrics) or report.words(
         "The intervals allow for the sampling of both patients and $readers."
@@ -205,7 +205,7 @@ def build_groups_table(report: Report) -> Iterator[Block]:
 
 def _list_group_comparisons(report: Report, panel: Subject) -> Iterator[tuple[str, dict[str, str]]]:
     """Yield the title of each part of the table, and the keys of its rows."""
-    yield "Without aid" if panel.cohort.with_role("aided") else report.words("Average $reader"), {}
+    yield "Without aid" if panel.cohort.list_raters("aided") else report.words("Average $reader"), {}
     if models := panel.cohort.models:
         yield (
             f"{report.title_of_rater(models[0])} minus the group",
@@ -233,7 +233,7 @@ def _list_groups(panel: Subject) -> list[Group]:
 def _describe_small_groups(report: Report, metrics: Collection[str]) -> str:
     """Return a caption's caution if, for any of these metrics, a group's readers were treated as fixed."""
     rows = (row for row in report.results.estimates if row.readers and row.key.metric in metrics)
-    if not any(row.key.group.is_of_readers and Method.FIXED_READERS in row.methods for row in rows):
+    if not any(row.key.group.is_reader_group and Method.FIXED_READERS in row.methods for row in rows):
         return ""
     return report.words(
         f"Where a group has fewer than {MIN_RANDOM_READERS} $readers, its results and the differences from "
@@ -257,9 +257,9 @@ def _describe_group_gaps(keys: Mapping[str, str], quantity: str, lead: Subject) 
     """Describe the clear differences in the rows with these keys. `quantity` is a pattern that names them."""
     gaps = []
     for first, second in lead.results.compared_groups:
-        if not (first.is_of_readers and first.whole_cohort == lead.cohort.group):
+        if not (first.is_reader_group and first.whole_cohort == lead.cohort.group):
             continue
-        row = lead.headline(group=first, minus_group=second, **keys)
+        row = lead.get_headline(group=first, minus_group=second, **keys)
         if not (row and row.direction):
             continue
         pattern = quantity + " was {direction} in group {first} than in group {second}"
@@ -277,7 +277,7 @@ def _describe_group_gaps(keys: Mapping[str, str], quantity: str, lead: Subject) 
 
 def build_times_table(report: Report) -> Iterator[ReportTable]:
     """Yield the table of reading times, for all readers and each group, and their change with aid."""
-    has_aid = bool(report.results.with_role("aided"))
+    has_aid = bool(report.results.list_raters("aided"))
     unit = report.results.scales.time_unit or "the unit in which it was recorded"
     text = (
         f"The average $reader's time for one $case, in {unit}. The geometric mean lies near the median, and "
@@ -293,8 +293,8 @@ def build_times_table(report: Report) -> Iterator[ReportTable]:
 
 def _build_time_rows(report: Report, panel: Subject) -> Iterator[Row]:
     for metric, (title, change, change_metric) in _TIME_METRICS.items():
-        note = f"; the change is a {change}" if panel.cohort.with_role("aided") else ""
+        note = f"; the change is a {change}" if panel.cohort.list_raters("aided") else ""
         yield Subhead(format_subhead(panel, title + note))
         for group in [panel.cohort.group, *_list_groups(panel)]:
-            name = group.name if group.is_of_readers else report.words("All $readers")
+            name = group.name if group.is_reader_group else report.words("All $readers")
             yield [name, *_build_change_cells(panel, metric, change_metric, group=group)]

@@ -60,7 +60,7 @@ def build_confidence_table(report: Report) -> Iterator[ReportTable]:
     for spanner, titles in spanners.items():
         columns += [ReportColumn(report.words(title), spanner=spanner) for title in titles]
     text = "the reads of all $readers together, the surest first. A read with no answer is below every level."
-    if report.results.with_role("aided"):
+    if report.results.list_raters("aided"):
         text += " Reads are without aid, unless marked."
     if any(row.key.metric == "sure_accuracy" and row.key.versus for row in report.results.estimates):
         text += (
@@ -78,7 +78,7 @@ def build_confidence_table(report: Report) -> Iterator[ReportTable]:
 
 def _build_confidence_rows(report: Report, panel: Subject) -> Iterator[Row]:
     """Yield a row for each level, the surest first. Aided reads stand in if only they were rated."""
-    has_unaided = bool(panel.results.estimates.along_thresholds("sure_share", **panel.keys))
+    has_unaided = bool(panel.results.estimates.get_along_thresholds("sure_share", **panel.keys))
     average = AVERAGE_READER if has_unaided else AVERAGE_AIDED
     yield Subhead(format_subhead(panel, "" if has_unaided else "With aid"))
     for level, title in reversed(_format_confidence_levels(report).items()):
@@ -94,10 +94,10 @@ def _build_confidence_rows(report: Report, panel: Subject) -> Iterator[Row]:
 def _format_confidence_levels(report: Report) -> dict[float, str]:
     """Return each level's title: its word, its number, or a band such as "50 to <70"."""
     scales = report.results.scales
-    titles = {level: word or report.style.exact(level) for level, word in scales.confidence.items()}
+    titles = {level: word or report.style.format_exact(level) for level, word in scales.confidence.items()}
     if scales.is_in_bands:
         for start, end in zip_longest(scales.confidence, list(scales.confidence)[1:]):
-            titles[start] += " or more" if end is None else f" to <{report.style.exact(end)}"
+            titles[start] += " or more" if end is None else f" to <{report.style.format_exact(end)}"
     return titles
 
 
@@ -130,13 +130,13 @@ def build_differentials_table(report: Report) -> Iterator[ReportTable]:
 
 def _list_triage_rows(model: Subject) -> list[Estimate]:
     """Return the accuracy at each workload, which is the row's threshold."""
-    return model.results.estimates.along_thresholds("triage_accuracy", **model.keys, view=_VIEW)
+    return model.results.estimates.get_along_thresholds("triage_accuracy", **model.keys, view=_VIEW)
 
 
 @declare_figure("together", "a reference standard, readers, and a model that makes calls")
 def draw_teamwork(report: Report) -> Iterator[Figure]:
     """Yield the figure of accuracy against the readers' workload, for each way of working together."""
-    models = [model for model in list_leading_models(report) if model.defined("review_rate", view=_VIEW)]
+    models = [model for model in list_leading_models(report) if model.get_defined("review_rate", view=_VIEW)]
     traces_by_model = {model: list(_build_teamwork_traces(model)) for model in models}
     traces = [trace for model in models for trace in traces_by_model[model]]
     if not traces:
@@ -160,7 +160,7 @@ def _build_teamwork_traces(model: Subject) -> Iterator[Trace]:
     """Yield the line of triage and the points of the other ways. x is the reads by a person for each case."""
     if triage := _list_triage_rows(model):
         yield _build_trace(_TRIAGE, [row.key.threshold or 0 for row in triage], triage)
-    alone = triage[-1] if triage else model.defined("accuracy", rater=AVERAGE_READER)
+    alone = triage[-1] if triage else model.get_defined("accuracy", rater=AVERAGE_READER)
     if alone:
         yield _build_trace(_ALONE, [1], [alone])
     for look, first_reads, rate_metric, accuracy_metric in (
@@ -168,8 +168,8 @@ def _build_teamwork_traces(model: Subject) -> Iterator[Trace]:
         (_REVIEW, 1, "review_rate", "review_accuracy"),
         (_CEILING, 1, "review_rate", "review_ceiling"),
     ):
-        rate = model.defined(rate_metric, view=_VIEW)
-        accuracy = model.defined(accuracy_metric, view=_VIEW)
+        rate = model.get_defined(rate_metric, view=_VIEW)
+        accuracy = model.get_defined(accuracy_metric, view=_VIEW)
         if rate and accuracy:
             yield _build_trace(look, [first_reads + rate.estimate], [accuracy])
 
@@ -182,8 +182,8 @@ def _build_trace(look: Look, x: list[float], rows: list[Estimate]) -> Trace:
 def _build_review_notes(report: Report, model: Subject) -> Iterator[tuple[str, str]]:
     """Yield the text and colour of each note above a panel."""
     for title, metric in (("Reads sent to review", "review_rate"), ("Errors flagged", "errors_flagged")):
-        if row := model.defined(metric, view=_VIEW):
-            yield f"{title}: {report.style.fraction(row)}, {report.style.interval(row, 2)}", INK
+        if row := model.get_defined(metric, view=_VIEW):
+            yield f"{title}: {report.style.format_fraction(row)}, {report.style.format_interval(row, 2)}", INK
 
 
 def _describe_teamwork(report: Report, looks: list[Look]) -> str:
@@ -222,13 +222,13 @@ def build_teamwork_table(report: Report) -> Iterator[ReportTable]:
 def _build_teamwork_rows(report: Report, model: Subject) -> Iterator[Row]:
     def build_row(title: str, row: Estimate) -> Row:
         counts = EstimateCell(row if row.numerator % 1 == 0 else None, "fraction")  # only whole numbers
-        gain = model.results.estimates.like(row, versus=AVERAGE_READER)
+        gain = model.results.estimates.get_related(row, versus=AVERAGE_READER)
         return [title, EstimateCell(row, "cases"), counts, EstimateCell(row), EstimateCell(gain)]
 
     yield Subhead(model.name)
     for row in _list_triage_rows(model):
         if row.key.threshold in _TABULATED_WORKLOADS:
-            workload = report.style.percent(row.key.threshold or 0)
+            workload = report.style.format_percent(row.key.threshold or 0)
             yield build_row(report.words(f"Accuracy if $readers read {workload}"), row)
     for metric in (
         "handover_rate",
@@ -238,7 +238,7 @@ def _build_teamwork_rows(report: Report, model: Subject) -> Iterator[Row]:
         "review_accuracy",
         "review_ceiling",
     ):
-        if estimate := model.defined(metric, view=_VIEW):
+        if estimate := model.get_defined(metric, view=_VIEW):
             yield build_row(report.title_of(metric), estimate)
 
 
@@ -264,7 +264,7 @@ def build_errors_paragraph(report: Report) -> Iterator[Paragraph]:
 
 
 def _describe_model_only_errors(lead: Subject) -> Phrase | None:
-    row = lead.defined("own_errors", view=_VIEW)
+    row = lead.get_defined("own_errors", view=_VIEW)
     if not row:
         return None
     amount = "some" if row.estimate else "none"
@@ -274,7 +274,7 @@ def _describe_model_only_errors(lead: Subject) -> Phrase | None:
 
 def _describe_reference_doubts(report: Report) -> list[Phrase]:
     def describe(lead: Subject) -> Phrase | None:
-        row = lead.defined("reference_in_doubt", view=_VIEW)
+        row = lead.get_defined("reference_in_doubt", view=_VIEW)
         if not (row and row.estimate):
             return None
         claim = "{who} and most $readers sometimes agreed on a diagnosis other than the reference"
@@ -302,7 +302,7 @@ def build_confusions_table(report: Report) -> Iterator[ReportTable]:
     n_hidden = 0
     for model in list_leading_models(report):
         confusions = [
-            item for item in report.results.all_of(ModelOnlyConfusion) if item.place == model.place()
+            item for item in report.results.get_outputs(ModelOnlyConfusion) if item.place == model.get_key()
         ]
         # One wrong call is no pattern.
         shown = [confusion for confusion in confusions if confusion.by_model.part > 1][:_MOST_CONFUSIONS]
@@ -317,7 +317,7 @@ def build_confusions_table(report: Report) -> Iterator[ReportTable]:
         "1/{times} as often. The model's counts are out of that diagnosis's $cases that were read, and the "
         "$readers' out of their reads of it. Small counts can be chance.",
         model=_name_leading_models(report),
-        unaided=report.unaided,
+        unaided=report.unaided_prefix,
         times=RARER_IN_READERS,
     )
     if n_hidden:

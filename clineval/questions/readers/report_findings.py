@@ -55,17 +55,19 @@ def list_reader_cohorts(report: Report) -> list[Cohort]:
 
 def list_panels(report: Report) -> list[Subject]:
     """Return the average reader of each cohort, named by the cohort."""
-    return report.named((cohort, AVERAGE_READER) for cohort in list_reader_cohorts(report))
+    return report.name_subjects((cohort, AVERAGE_READER) for cohort in list_reader_cohorts(report))
 
 
 def list_leading_models(report: Report) -> list[Subject]:
     """Return the first model of each cohort that has readers."""
-    return report.named((cohort, cohort.models[0]) for cohort in list_reader_cohorts(report) if cohort.models)
+    return report.name_subjects(
+        (cohort, cohort.models[0]) for cohort in list_reader_cohorts(report) if cohort.models
+    )
 
 
 def choose_table_metrics(report: Report, among: Collection[str]) -> list[str]:
     """Return the two leading metrics for a table. Where readers gave scores, one of them is their AUROC."""
-    names = report.headlines(2, among)
+    names = report.list_headlines(2, among)
     if "macro_auroc" in among and "macro_auroc" not in names:
         return [names[0], "macro_auroc"]
     return names
@@ -79,18 +81,18 @@ def format_subhead(panel: Subject, title: str) -> str:
 def build_rows_on_cases_read(report: Report, cohort: Cohort, models: Iterable[str]) -> list[RowSource]:
     """Return a table row for each of the models that had more cases than the readers read."""
     suffix = report.words("on the $cases read")
-    subjects = (report.subject(cohort, name) for name in models)
+    subjects = (report.get_subject(cohort, name) for name in models)
     return [
         RowSource(
-            [f"{report.title_of_rater(model.rater)}, {suffix}"], partial(model.get, view=model.beside_readers)
+            [f"{report.title_of_rater(model.rater)}, {suffix}"], partial(model.get, view=model.read_view)
         )
         for model in subjects
-        if model.beside_readers
+        if model.read_view
     ]
 
 
 def _has_margin_verdict(row: Estimate) -> bool:
-    return any(map(row.caveat, MARGIN_WORDS))
+    return any(map(row.get_caveat, MARGIN_WORDS))
 
 
 def list_margin_rows(report: Report) -> list[Estimate]:
@@ -100,7 +102,9 @@ def list_margin_rows(report: Report) -> list[Estimate]:
 
 def find_leading_difference(subject: Subject, rater: str) -> Estimate | None:
     """Return a rater minus the average reader: the row on which a margin was judged, or else the headline."""
-    rows = [subject.defined(name, rater=rater, versus=AVERAGE_READER) for name in subject.results.headlines]
+    rows = [
+        subject.get_defined(name, rater=rater, versus=AVERAGE_READER) for name in subject.results.headlines
+    ]
     judged = [row for row in rows if row and _has_margin_verdict(row)]
     return next(filter(None, judged or rows), None)
 
@@ -137,7 +141,7 @@ def _describe_leading_difference(lead: Subject) -> Phrase | None:
 
 def describe_difference_from_readers(model: Subject, row: Estimate) -> Phrase:
     """Describe a model minus the average reader, with its counts on their cases if it had others too."""
-    matrix = model.results.matrices.get(model.place("read"))
+    matrix = model.results.matrices.get(model.get_key("read"))
     if matrix is None:
         return describe_difference(row, describe_shared_cases(model, row))
     cases = pluralize(matrix.size.cases, "$case")
@@ -201,8 +205,8 @@ def describe_effect_of_aid(lead: Subject) -> Phrase | None:
         return None
     where = describe_shared_cases(lead, row, "read both ways")
     evidence = add_margin_verdict(phrase("difference {row}{where}", row=row, where=where), row)
-    gained = lead.defined("wrong_to_right", **AIDED_MINUS_UNAIDED)
-    lost = lead.defined("right_to_wrong", **AIDED_MINUS_UNAIDED)
+    gained = lead.get_defined("wrong_to_right", **AIDED_MINUS_UNAIDED)
+    lost = lead.get_defined("right_to_wrong", **AIDED_MINUS_UNAIDED)
     if gained and lost:
         evidence = phrase(
             "{effect}, with {gained} of {reads} diagnoses turned from wrong to right and {lost} the other "
@@ -230,7 +234,7 @@ def describe_margin(report: Report) -> Iterator[Statement]:
         sentence = phrase(
             "non-inferiority was not judged: that needs a difference from the $readers in {what}, with "
             "higher as better",
-            what=name_metric(results.metric(options.primary_metric or "accuracy")),
+            what=name_metric(results.get_metric(options.primary_metric or "accuracy")),
         )
         advice = "Choose another primary_metric."
         yield Statement("Margin", Priority.MARGIN, [sentence], advice, shown_in=("model-readers",))

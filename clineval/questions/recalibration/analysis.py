@@ -110,7 +110,7 @@ def compute_prior_corrections(case_set: CaseSet, study: Study, options: Options)
     """
     assert study.training_mix is not None
     mix = case_set.mix
-    if case_set.target is None:  # a class that the study happens to lack is rare, not impossible
+    if case_set.target_mix is None:  # a class that the study happens to lack is rare, not impossible
         mix = np.maximum(mix, 0.5 / len(case_set.cases))
     corrections = {}
     for model in list_recalibratable_models(case_set):
@@ -215,7 +215,9 @@ def _build_view(case_set: CaseSet, view: View, models: Iterable[Rater], as_tuned
     if as_tuned:
         kind = CaveatKind.CORRECTED_AS_TUNED
     else:
-        kind = CaveatKind.CORRECTED_TO_OWN_MIX if case_set.target is None else CaveatKind.CORRECTED_TO_TARGET
+        kind = (
+            CaveatKind.CORRECTED_TO_OWN_MIX if case_set.target_mix is None else CaveatKind.CORRECTED_TO_TARGET
+        )
     cases = replace(case_set.cases, raters=tuple(models))
     return replace(case_set, cases=cases, view=view, caveat=make_caveat(kind))
 
@@ -226,7 +228,7 @@ def build_recalibrated_views(views: CohortViews) -> Iterator[CaseSet]:
     A cohort that tests the choices takes the tuning cohort's recalibrations. Any other makes its own, and
     is then scored on cross-fitted probabilities, each run by itself.
     """
-    case_set, study, options, choices = views.where_used, views.study, views.options, views.choices
+    case_set, study, options, choices = views.recalibration_base, views.study, views.options, views.choices
     min_confidence = choices.lock.min_confidence if choices.lock else options.min_confidence
 
     def recalibrate_models(by_model: RecalibrationByModel) -> list[Rater]:
@@ -250,4 +252,4 @@ def build_recalibrated_views(views: CohortViews) -> Iterator[CaseSet]:
             for model in list_recalibratable_models(case_set)
         ]
         refitted = _build_view(case_set, name_fitted_view(study), models)
-        yield replace(refitted, fitted=("oe_ratio", "calibration_intercept"))
+        yield replace(refitted, fitted_metrics=("oe_ratio", "calibration_intercept"))

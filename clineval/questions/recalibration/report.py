@@ -71,9 +71,9 @@ def _describe_target_mix(report: Report) -> str:
 
 
 def _build_overall_table(report: Report) -> Iterator[ReportTable]:
-    pairs = [(model.cohort, model.rater) for model in report.every_model if model.has_probabilities]
+    pairs = [(model.cohort, model.rater) for model in report.all_models if model.has_probabilities]
     groups = []
-    for model in report.named(pairs):
+    for model in report.name_subjects(pairs):
         views = _name_views(report, model.cohort)
         rows = [RowSource([title], partial(model.get, view=view)) for view, title in views.items()]
         groups.append((model.name, rows))
@@ -98,12 +98,12 @@ def _build_class_table(report: Report, subject: Subject) -> Iterator[ReportTable
         views_by_metric = {"oe_ratio": views, "calibration_intercept": views}
     measures = []
     for metric, shown in views_by_metric.items():
-        spanner = report.title_of(report.results.metric(metric, per_class=True))
+        spanner = report.title_of(report.results.get_metric(metric, per_class=True))
         for view, title in shown.items():
             measures.append(MeasureColumns(metric, title=title, keys={"view": view}, spanner=spanner))
     title = qualify_title("Calibration by class, before and after", subject.name)
     text = join_sentences(
-        report.say("results of {whose}.", whose=subject.described),
+        report.say("results of {whose}.", whose=subject.description),
         _IDEAL_BY_CONSTRUCTION if is_fitted_here else "",
         _describe_target_mix(report),
     )
@@ -118,11 +118,11 @@ def _build_recalibration_blocks(report: Report) -> Iterator[Block]:
     if not recalibrated_views:
         return
     yield from _build_overall_table(report)
-    for subject in report.with_probabilities:
+    for subject in report.subjects_with_probabilities:
         yield from _build_class_table(report, subject)
     for view in recalibrated_views:
-        for subject in report.with_probabilities:
-            if subject.place(view) in report.results.curves:
+        for subject in report.subjects_with_probabilities:
+            if subject.get_key(view) in report.results.curves:
                 yield from draw_calibration_curves(report, subject, view, _FIGURE_QUALIFIERS[views[view]])
 
 
@@ -135,7 +135,7 @@ def _list_rebalancing_columns(report: Report) -> dict[Cohort, list[MeasureColumn
     """Return the measures to show for each cohort in which corrections for class imbalance were compared."""
     columns = {}
     for cohort in report.cohorts:
-        for finding in report.results.found(ProbabilityFinding.CORRECTIONS, cohort):
+        for finding in report.results.get_findings(ProbabilityFinding.CORRECTIONS, cohort):
             for rare_class in finding.names:
                 title = f"Calibration intercept, class {rare_class}"
                 columns[cohort] = [
@@ -159,7 +159,7 @@ def _draw_rebalancing(report: Report) -> Iterator[Figure]:
         views = _name_views(report, cohort)
         rows = []
         for model in cohort.models:
-            get = report.subject(cohort, model).get
+            get = report.get_subject(cohort, model).get
             cells = [[get(column.metric, view=view, **column.keys) for view in views] for column in measures]
             rows.append(ForestRow(model, cells))
         # Only the intercept has keys, and its ideal value is 0.

@@ -224,7 +224,7 @@ class _Contraction:
 
 def _select_doctors(cohort: CohortCases) -> tuple[dict[Group, Flags], int]:
     """Return the cases of each doctor with enough patients, the most lenient first; and how many suffice."""
-    cases, sizes = cohort.entered, cohort.finished.doctors
+    cases, sizes = cohort.entered, cohort.summary.doctors
     most_patients = max((size.patients for size in sizes.values()), default=0)
     min_patients = max(_FEWEST_PATIENTS, min(_ENOUGH_PATIENTS, most_patients // 2))
     seen = {Group(cohort.group.cohort, level): mask for level, mask in split_by_doctor(cases).items()}
@@ -237,10 +237,10 @@ def compare_with_doctors(context: Context) -> Iterator[Output]:
     """Yield each cohort's comparison of the models with the referring doctors, or why there is none."""
     if context.study.cases.doctor is None:
         return
-    for cohort in context.scored:
+    for cohort in context.scored_cohorts:
         cases = cohort.entered
         doctors, min_patients = _select_doctors(cohort)
-        models = [cases.get_rater(name) for name in cohort.featured]
+        models = [cases.get_rater(name) for name in cohort.featured_models]
         has_referrals = any((cases.truth[seen] != NO_TRUTH).any() for seen in doctors.values())
         if len(doctors) < 2 or not models or not has_referrals:
             numbers = {"least": min_patients}

@@ -70,7 +70,7 @@ def _list_sought_labels(subject: Subject) -> list[str]:
 
 def _list_subjects(report: Report) -> list[Subject]:
     """Return the leading model of each cohort in which it was compared with the doctors."""
-    leads = report.named((cohort, report.rater or cohort.lead) for cohort in report.cohorts)
+    leads = report.name_subjects((cohort, report.rater or cohort.lead) for cohort in report.cohorts)
     return [lead for lead in leads if _list_sought_labels(lead)]
 
 
@@ -91,7 +91,7 @@ def _build_doctor_table(report: Report, subject: Subject, label: str) -> Iterato
     text = report.say(
         "$cases of {name} that each doctor found, and that {whose} would find by referring the same share.",
         name=_name_label(report, label),
-        whose=subject.described,
+        whose=subject.description,
     )
     names = {doctor: doctor.name for doctor in _list_doctors(subject)}
     if names:
@@ -116,7 +116,7 @@ def _build_class_table(report: Report, subject: Subject, labels: Sequence[str]) 
         "model ranks for one class at a time, while a doctor refers for any of them, so this favours the "
         "model.",
         cases=pluralize(rate.cases if rate else 0, "$case"),
-        whose=subject.described,
+        whose=subject.description,
     )
     title = qualify_title("The model against the doctors, by class", subject.name)
     caption = Caption("class-referrals", title, text, report.words(_BOUND_NOTE), expects=())
@@ -265,7 +265,7 @@ def describe_referrals(report: Report) -> Iterator[Statement]:
 
 def describe_referral_methods(report: Report, cite: Citations) -> Iterator[str]:
     """Yield the sentences of the methods on contraction and its assumptions."""
-    if "cases_found" not in report.results.computed:
+    if "cases_found" not in report.results.computed_metrics:
         return
     yield report.words(
         f"The model was compared with the referring doctors by contraction {cite(LAKKARAJU_2017)}: of "

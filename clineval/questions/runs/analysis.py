@@ -40,14 +40,14 @@ def score_each_run(context: Context) -> Iterator[Output]:
 
     They are asked of the cohort's own case set, so that the sums behind the mean serve these rows too.
     """
-    for cohort in context.scored:
+    for cohort in context.scored_cohorts:
         case_set = cohort.main
         for model in case_set.cases.select_raters("model"):
             for run in model.runs:
                 group = Group(cohort.group.cohort, run.run)
-                for measure, sample in case_set.samples_for(_list_overall_measures(), run):
+                for measure, sample in case_set.pair_with_samples(_list_overall_measures(), run):
                     yield case_set.request_one(measure, sample, rater=model.name, group=group)
-                if calls := case_set.sample(run):
+                if calls := case_set.get_sample(run):
                     yield build_confusion_matrix(calls, RaterKey(model.name, group))
 
 
@@ -55,7 +55,7 @@ def score_each_fold(context: Context) -> Iterator[Request]:
     """Request each fold's overall results, unless the fold is scored as a subgroup already."""
     # The ICI is the only fit among them. It runs the higher the fewer the cases, so a fold's would mislead.
     measures = [measure for measure in _list_overall_measures() if measure.fit is None]
-    for cohort in context.scored:
+    for cohort in context.scored_cohorts:
         models_by_fold: dict[Level, list[Rater]] = {}
         for model in cohort.main.cases.select_raters("model"):
             for fold in split_by_fold(model):
@@ -66,7 +66,7 @@ def score_each_fold(context: Context) -> Iterator[Request]:
             if case_set.group in subgroups:
                 continue
             for model in case_set.cases.raters:
-                for measure, sample in case_set.samples_for(measures, model):
+                for measure, sample in case_set.pair_with_samples(measures, model):
                     # Resampling every fold of every run would take half as long again as all the rest.
                     why = Method.FOLD_OF_RUNS if len(get_distinct_runs(sample, measure)) > 1 else None
                     contrast = Contrast(measure, ((sample, None),), why_no_limits=why)
@@ -82,15 +82,15 @@ def _build_fold_case_set(main: CaseSet, fold: Level, models: list[Rater]) -> Cas
 
 def compute_fold_spreads(context: Context) -> Iterator[FoldSpread]:
     """Yield the mean, SD and range over folds of each overall result of each model."""
-    for cohort in context.scored:
-        for model in cohort.finished.raters:
+    for cohort in context.scored_cohorts:
+        for model in cohort.summary.raters:
             if not model.folds:
                 continue
             for measure in _list_overall_measures():
                 pooled = context.estimates.get(measure.name, model.name, group=cohort.group)
                 if not pooled:
                     continue
-                rows = (context.estimates.like(pooled, group=fold) for fold in model.folds)
+                rows = (context.estimates.get_related(pooled, group=fold) for fold in model.folds)
                 values = [[row.estimate] for row in rows if row]
                 if values and (spread := compute_spreads(np.array(values))[0]):
                     yield FoldSpread(pooled.key, spread)
@@ -121,17 +121,17 @@ def _mask_leaked_cases(cases: Cases, run: Rater) -> Flags:
 
 def find_differences_within_run_spread(context: Context) -> Iterator[Finding]:
     """Yield a finding for each clear difference between models that is within the range of either's runs."""
-    for cohort in context.scored:
+    for cohort in context.scored_cohorts:
         if "ensemble" not in cohort.views:
             continue
-        models = cohort.featured
+        models = cohort.featured_models
         for row in context.estimates:
             key = row.key
             is_main = key.group == cohort.group and not key.view and row.metric.can_lead
             if not (row.direction and is_main and key.rater in models and key.versus in models):
                 continue
             ranges = {
-                model: _compute_run_range(context.estimates.like(row, rater=model, versus=""))
+                model: _compute_run_range(context.estimates.get_related(row, rater=model, versus=""))
                 for model in (key.rater, key.versus)
             }
             widest = max(ranges, key=lambda model: ranges[model])

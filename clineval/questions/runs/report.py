@@ -57,7 +57,7 @@ _MOST_MODELS_IN_FINDING = 2
 
 def build_runs_section(report: Report) -> Iterator[Block]:
     """Yield the section on runs and folds, if a model has either and there is a reference standard."""
-    models_by_kind = {"runs": report.with_runs, "folds": _list_models_with_folds(report)}
+    models_by_kind = {"runs": report.models_with_runs, "folds": _list_models_with_folds(report)}
     title = " and ".join(kind for kind, models in models_by_kind.items() if models).capitalize()
     if title and report.results.has_reference:
         yield from add_heading(title, _build_blocks(report))
@@ -72,7 +72,7 @@ def _build_blocks(report: Report) -> Iterator[Block]:
 
 
 def _list_models_with_folds(report: Report) -> list[Subject]:
-    return [model for model in report.every_model if model.facts.folds]
+    return [model for model in report.all_models if model.facts.folds]
 
 
 def _get_run_spread(model: Subject, metric: str) -> Spread | None:
@@ -82,7 +82,7 @@ def _get_run_spread(model: Subject, metric: str) -> Spread | None:
 
 def _get_fold_spread(model: Subject, metric: str) -> Spread | None:
     row = model.get(metric)
-    return dict(model.results.all_of(FoldSpread)).get(row.key) if row else None
+    return dict(model.results.get_outputs(FoldSpread)).get(row.key) if row else None
 
 
 def _format_part_title(group: Group) -> str:
@@ -103,7 +103,7 @@ class _PartsTable:
     def __init__(self, report: Report, parts: Mapping[Subject, Mapping[Group, Size]]) -> None:
         self._report = report
         self._parts = parts
-        self._metrics = report.headlines(_N_METRICS)
+        self._metrics = report.list_headlines(_N_METRICS)
         self._rows: list[Row] = []
         self._lacks_classes = any(
             len(size.classes) < len(model.size.classes) for model in parts for size in parts[model].values()
@@ -137,8 +137,10 @@ class _PartsTable:
             self._rows.append([title, "", "", *cells])
 
     def _build_spread_cell(self, name: str, spread: Spread, fields: Sequence[str]) -> Quantity:
-        numbers = attach_units(spread, self._report.results.metric(name))
-        text = " to ".join(self._report.style.bare(numbers[field], POINTS_IN_SHORT) for field in fields)
+        numbers = attach_units(spread, self._report.results.get_metric(name))
+        text = " to ".join(
+            self._report.style.format_value(numbers[field], POINTS_IN_SHORT) for field in fields
+        )
         values = tuple(getattr(spread, field) for field in fields)
         return Quantity(text, format_value_head(self._report, numbers[fields[0]]), values)
 
@@ -167,7 +169,7 @@ class _PartsTable:
 
 
 def _build_runs_table(report: Report) -> Iterator[ReportTable]:
-    models = report.with_runs
+    models = report.models_with_runs
     runs = _PartsTable(report, {model: model.facts.runs for model in models})
     for model in models:
         get_spread = partial(_get_run_spread, model)
@@ -209,20 +211,20 @@ def _build_folds_table(report: Report) -> Iterator[ReportTable]:
 
 @declare_figure("runs", "a model with several runs", of_runs="")
 def _draw_runs_forest(report: Report) -> Iterator[Figure]:
-    metrics = report.headlines(_N_METRICS)
+    metrics = report.list_headlines(_N_METRICS)
     columns = [ForestColumn(report.title_of(metric)) for metric in metrics]
     for cohort in report.cohorts:
         heading = format_cohort(cohort.name)
         shown = [
             model
-            for model in report.with_runs
+            for model in report.models_with_runs
             if model.cohort is cohort and report.rater in (None, model.rater)
         ]
         for models in split_series(shown):
             caption = report.say(
                 "each run of {whose}, their mean and their ensemble. Each {level} confidence interval holds "
                 "the sampling of patients; the scatter between runs shows the luck of training.",
-                whose=report.whose(models),
+                whose=report.describe_subjects(models),
                 level=report.level,
             )
             legend = (
@@ -298,7 +300,7 @@ def _describe_run_spread(lead: Subject) -> Phrase | None:
     parts = []
     for name in lead.cohort.models:
         model = replace(lead, rater=name)
-        row = model.headline()
+        row = model.get_headline()
         if not (row and row.spread):
             continue
         part = phrase(
@@ -308,7 +310,7 @@ def _describe_run_spread(lead: Subject) -> Phrase | None:
             what=name_estimate(row),
             varied=describe_spread(row.spread, row.metric),
         )
-        if ensemble := model.results.estimates.like(row, view="ensemble"):
+        if ensemble := model.results.estimates.get_related(row, view="ensemble"):
             part = phrase("{runs}, and their ensemble had {ensemble}", runs=part, ensemble=ensemble)
         parts.append(part)
     return join_clauses(parts[:_MOST_MODELS_IN_FINDING])
@@ -318,7 +320,7 @@ def _describe_fold_spread(lead: Subject) -> Phrase | None:
     parts = []
     for name in lead.cohort.models:
         model = replace(lead, rater=name)
-        row = model.headline()
+        row = model.get_headline()
         if row and (spread := _get_fold_spread(model, row.key.metric)):
             part = phrase(
                 "the results of {who} pool {count} folds, between which {what} {varied}",
@@ -365,13 +367,13 @@ def describe_differences_within_run_spread(lead: Subject) -> Phrase | None:
 
 def describe_run_methods(report: Report, cite: Citations) -> Iterator[str]:
     """Yield the methods of the means over runs, their intervals and the ensemble, if a model has runs."""
-    models = report.with_runs
+    models = report.models_with_runs
     if not models:
         return
     yield report.say(
         "the results of {whose} are means over {runs} runs: each measure was computed for each run on its "
         "own $cases, and averaged over the runs in which it was defined.",
-        whose=report.whose(models),
+        whose=report.describe_subjects(models),
         runs=describe_range([len(model.facts.runs) for model in models]),
     )
     yield report.words(
@@ -387,7 +389,7 @@ def describe_run_methods(report: Report, cite: Citations) -> Iterator[str]:
             "Comparisons use the difference of the means, paired by patient. Where the runs "
             "differ, no exact test of paired proportions was used."
         )
-    if any(row.caveat(CaveatKind.MEAN_OF_RUN_PAIRS) for row in means):
+    if any(row.get_caveat(CaveatKind.MEAN_OF_RUN_PAIRS) for row in means):
         yield (
             "Measures of agreement and disagreement are means over pairs of runs: those of the same name "
             "where both have the same runs, and otherwise all pairs."
@@ -408,7 +410,7 @@ def describe_fold_methods(report: Report, cite: Citations) -> Iterator[str]:
     yield report.say(
         "for {whose}, each $case was tested in one of {folds} folds, and the folds' predictions were "
         "pooled{within}.",
-        whose=report.whose(models),
+        whose=report.describe_subjects(models),
         folds=describe_range([len(model.facts.folds) for model in models]),
         within=" within each run" if any(model.facts.runs for model in models) else "",
     )

@@ -80,12 +80,12 @@ def describe_cohort_size(cohort: Cohort, *, has_reference: bool) -> Phrase:
 def build_introduction(report: Report) -> Paragraph:
     """Return the paragraph that says what was assessed, and on which cases."""
     results = report.results
-    counts = {"model": len(results.with_role("model")), "$reader": len(results.with_role("reader"))}
+    counts = {"model": len(results.list_raters("model")), "$reader": len(results.list_raters("reader"))}
     opening = "this study sets {raters} against a reference standard"
     if not results.has_reference:
         opening = "this study measures the agreement among {raters}"
     parts = [phrase(opening, raters=[pluralize(count, noun) for noun, count in counts.items() if count])]
-    if results.found(ProbabilityFinding.CORRECTIONS):
+    if results.get_findings(ProbabilityFinding.CORRECTIONS):
         parts.append(Phrase("they are one model, under different ways of handling class imbalance"))
     cohorts = report.cohorts[:_MAX_COHORTS]
     sizes = [describe_cohort_size(cohort, has_reference=results.has_reference) for cohort in cohorts]
@@ -93,10 +93,16 @@ def build_introduction(report: Report) -> Paragraph:
     if len(report.cohorts) > _MAX_COHORTS:
         pattern = "these are the first {shown} of {all} cohorts"
         parts.append(phrase(pattern, shown=_MAX_COHORTS, all=len(report.cohorts)))
-    if run_counts := [len(model.facts.runs) for model in report.with_runs]:
+    if run_counts := [len(model.facts.runs) for model in report.models_with_runs]:
         pattern = "the results of {models} are means over {runs} runs"
-        parts.append(phrase(pattern, models=report.whose(report.with_runs), runs=describe_range(run_counts)))
-    not_a_test = report.not_a_test([cohort.group for cohort in report.cohorts])
+        parts.append(
+            phrase(
+                pattern,
+                models=report.describe_subjects(report.models_with_runs),
+                runs=describe_range(run_counts),
+            )
+        )
+    not_a_test = report.warn_of_tuning_cohort([cohort.group for cohort in report.cohorts])
     return Paragraph(join_sentences(report.say("{parts:sentences}", parts=parts), not_a_test, report.notice))
 
 
@@ -119,11 +125,11 @@ def _build_baseline_row(lead: Subject, view: View = "") -> RowSource:
 def _build_headline_rows(report: Report, cohort: Cohort, max_rows: int) -> list[RowSource]:
     """Return a cohort's rows, with as many leaders as fit. A baseline follows the raters on its cases."""
     readers = [AVERAGE_READER] if len(cohort.readers) > 1 else list(cohort.readers)
-    if cohort.with_role("aided"):
+    if cohort.list_raters("aided"):
         readers.append(AVERAGE_AIDED)
-    lead = report.subject(cohort)
+    lead = report.get_subject(cohort)
     baseline = _build_baseline_row(lead)
-    if cohort.is_told_by_its_average:
+    if cohort.is_reported_as_average:
         return [*build_rater_rows(report, cohort, readers), baseline]
     rows: list[RowSource] = []
     for count in range(len(cohort.leaders), 0, -1):
@@ -142,7 +148,7 @@ def _build_headline_rows(report: Report, cohort: Cohort, max_rows: int) -> list[
 def _describe_unequal_reading(report: Report, cohorts: Sequence[Cohort]) -> str:
     counts = []
     for cohort in cohorts:
-        if case_counts := report.subject(cohort).unequal_reading:
+        if case_counts := report.get_subject(cohort).unequal_read_counts:
             pattern = "{read} in {cohort}" if cohort.name else "{read}"
             counts.append(phrase(pattern, read=describe_range(case_counts), cohort=name_cohort(cohort.name)))
     pattern = "an average is over the $readers, each on the $cases that they read: {counts}."
@@ -177,7 +183,9 @@ def build_headline_table(
         _describe_unequal_reading(report, cohorts),
     )
     caption = Caption("headline", "Headline measures", footnote=footnote, numbered=False)
-    measures = [MeasureColumns(name, COUNTED) for name in report.headlines(2 if report.on_console else 4)]
+    measures = [
+        MeasureColumns(name, COUNTED) for name in report.list_headlines(2 if report.on_console else 4)
+    ]
     if positive_class:
         del measures[3:]
         for name in ("sensitivity", "specificity"):
@@ -189,9 +197,9 @@ def build_headline_table(
 
 def _choose_reader_metric(report: Report, cohorts: Sequence[Cohort]) -> str | None:
     """Return the metric on which the model or aid is compared with the readers, or else their headline."""
-    leads = [report.subject(cohort) for cohort in cohorts]
+    leads = [report.get_subject(cohort) for cohort in cohorts]
     rows = [find_leading_difference(lead, name) for lead in leads for name in (lead.rater, AVERAGE_AIDED)]
-    rows += [lead.headline(rater=AVERAGE_READER) for lead in leads]
+    rows += [lead.get_headline(rater=AVERAGE_READER) for lead in leads]
     return next((row.key.metric for row in rows if row), None)
 
 
@@ -199,17 +207,17 @@ def _build_forest_rows(
     report: Report, cohort: Cohort, metric: str, *, row_per_reader: bool
 ) -> Iterator[ForestRow]:
     """Yield the rows of a cohort's models and averages. A reader has a row, or a dot beside the average."""
-    members_by_average = {AVERAGE_READER: cohort.readers, AVERAGE_AIDED: cohort.with_role("aided")}
+    members_by_average = {AVERAGE_READER: cohort.readers, AVERAGE_AIDED: cohort.list_raters("aided")}
     names = [*cohort.models[:_MAX_MODELS_DRAWN], *members_by_average]
     if row_per_reader:
         names += cohort.readers
     if len(report.cohorts) > 1:
         yield ForestRow(format_marked_cohort(cohort))
     for name in names:
-        subject = report.subject(cohort, name)
+        subject = report.get_subject(cohort, name)
         members = [] if row_per_reader else members_by_average.get(name, [])
-        dots = [row.estimate for reader in members if (row := subject.defined(metric, rater=reader))]
-        if row := subject.get(metric, view=subject.beside_readers if name in cohort.models else ""):
+        dots = [row.estimate for reader in members if (row := subject.get_defined(metric, rater=reader))]
+        if row := subject.get(metric, view=subject.read_view if name in cohort.models else ""):
             estimates: list[list[Estimate | None]] = [[row], [subject.get(metric, versus=AVERAGE_READER)]]
             is_bold = row_per_reader and name not in cohort.readers
             yield ForestRow(report.title_of_rater(name), estimates, is_bold, dots if len(dots) > 1 else ())
@@ -222,14 +230,15 @@ def draw_against_readers(report: Report) -> Iterator[Figure]:
     name = _choose_reader_metric(report, cohorts)
     if not name:
         return iter(())
-    metric = report.results.metric(name)
+    metric = report.results.get_metric(name)
     are_few = len(cohorts) == 1 and 1 < len(cohorts[0].readers) <= _MAX_READERS_IN_ROWS
     rows: list[ForestRow] = []
     for cohort in cohorts:
         rows += _build_forest_rows(report, cohort, name, row_per_reader=are_few)
     legend = [(report.words("Each $reader"), MEMBER)] if any(row.members for row in rows) else []
     caption = report.words(
-        f"The {lower_metric_title(metric)} on the $cases that were read, with {report.level} confidence intervals."
+        f"The {lower_metric_title(metric)} on the $cases that were read, with {report.level} confidence "
+        "intervals."
     )
     differences = [row.estimates[1][0] for row in rows if row.estimates]
     if any(differences):
@@ -241,9 +250,9 @@ def draw_against_readers(report: Report) -> Iterator[Figure]:
     if report.results.options.margin and any(row.key.metric == name for row in list_margin_rows(report)):
         limit = -report.results.options.margin
         legend.append(("Margin of non-inferiority", MARGIN))
-        limit_text = report.style.bare(MetricValue(limit, metric, True))
+        limit_text = report.style.format_value(MetricValue(limit, metric, True))
         caption += f" Non-inferiority is shown where its interval lies above {limit_text}."
-    if any(report.style.in_points(row) for row in differences if row):
+    if any(report.style.is_in_points(row) for row in differences if row):
         caption += f" {POINTS_IN_SHORT}, {POINTS}."
     columns = [
         ForestColumn(report.title_of(metric)),
@@ -253,7 +262,7 @@ def draw_against_readers(report: Report) -> Iterator[Figure]:
         build_frame(report, legend=legend),
         rows,
         columns,
-        lambda row: report.style.interval(row, signed=row.is_difference),
+        lambda row: report.style.format_interval(row, signed=row.is_difference),
     )
     title = "The model against the $readers" if any(cohort.models for cohort in cohorts) else "The $readers"
     return build_figures("overview", report.words(title), drawings, caption)
@@ -264,7 +273,7 @@ def _trace_by_class_size(report: Report, subjects: Sequence[Subject], metric: st
         points = [
             (subject.size.classes[name] * _SERIES_OFFSET**index, row.estimate, row.conf_low, row.conf_high)
             for name in list_drawn_classes(report, [subject])
-            if (row := subject.defined(metric, label=name))
+            if (row := subject.get_defined(metric, label=name))
         ]
         if points:
             sizes, values, low, high = np.transpose(points)
@@ -288,7 +297,7 @@ def draw_by_class_size(report: Report) -> Iterator[Figure]:
     caption = report.say(
         "results of {whose}. Each point is a class, with its {level} confidence interval; classes with the "
         "same size and result coincide.{terms}",
-        whose=report.whose(subjects),
+        whose=report.describe_subjects(subjects),
         level=report.level,
         terms=" PPV, positive predictive value." if makes_calls else "",
     )
@@ -300,7 +309,7 @@ def draw_by_class_size(report: Report) -> Iterator[Figure]:
 def build_finding_paragraphs(report: Report, but: Collection[str] = ()) -> list[Paragraph]:
     """Return a paragraph for each finding, the most important first, except for the topics in `but`."""
     return [
-        Paragraph(statement.text(report), lead=report.words(statement.topic) + ".")
+        Paragraph(statement.render(report), lead=report.words(statement.topic) + ".")
         for statement in collect_statements(report)
         if statement.topic not in but
     ]
@@ -310,7 +319,7 @@ class FirstPage(NamedTuple):
     """What the first page of a report holds, and what it had no room for."""
 
     blocks: list[Block]
-    untold: list[Paragraph]  # the findings for which there is no room
+    remaining_findings: list[Paragraph]  # the findings for which there is no room
     figure_anchor: str = ""  # that of its figure in another section
     moved: Sequence[Block] = ()  # tables and text that had no room, and open the next section
 

@@ -11,7 +11,7 @@ from clineval.report.report import Report, add_heading
 def build_findings_section(report: Report) -> Iterator[Block]:
     """Yield the findings for which the first page has no room, or all if there is no such page."""
     if "summary" in report.template.whole_sections:
-        return add_heading("Further findings", lay_out_summary(report).untold)
+        return add_heading("Further findings", lay_out_summary(report).remaining_findings)
     if "verdict" in report.template.whole_sections:
-        return add_heading("Further findings", lay_out_verdict_page(report).untold)
+        return add_heading("Further findings", lay_out_verdict_page(report).remaining_findings)
     return add_heading("Findings", build_finding_paragraphs(report))

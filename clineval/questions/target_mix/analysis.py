@@ -40,16 +40,16 @@ def reweight_to_mix(case_set: CaseSet, shares: Floats) -> CaseSet:
     has_share = shares[case_set.cases.truth] > 0
     cases = case_set.cases.take(has_share) if has_share.any() else case_set.cases
     scheme = replace(case_set.scheme, fixed_mix=True)
-    return replace(case_set, cases=cases, view="target", target=shares, scheme=scheme)
+    return replace(case_set, cases=cases, view="target", target_mix=shares, scheme=scheme)
 
 
 def find_absent_classes(context: Context) -> Iterator[Output]:
     """Yield a finding where a cohort has no case of a class in the target mix, and rows that say so."""
-    for cohort in context.scored:
+    for cohort in context.scored_cohorts:
         for case_set in cohort.views.values():
-            if case_set.target is None:
+            if case_set.target_mix is None:
                 continue
-            if absent := case_set.lacking(case_set.cases.truth >= 0):
+            if absent := case_set.find_missing_classes(case_set.cases.truth >= 0):
                 yield Finding(MixFinding.LACKS_TARGET_CLASSES, cohort.group, names=tuple(absent))
             for rater in case_set.cases.raters:
                 yield from _explain_missing_results(case_set, rater)
@@ -59,7 +59,7 @@ def _explain_missing_results(case_set: CaseSet, rater: Rater) -> Iterator[Estima
     """Yield rows with a reason and no value, if the rater's cases lack a class and cannot be reweighted."""
     for measure in (find_measure("accuracy"), find_measure("brier")):  # one of calls, one of probabilities
         n_cases = int(flag_usable(rater, measure.needs).sum())
-        absent = case_set.lacking_for(rater, measure.needs)
+        absent = case_set.find_classes_missing_for(rater, measure.needs)
         if n_cases and absent:
             key = Key(measure.name, rater.name, group=case_set.group, view=case_set.view)
             reason = make_caveat(
@@ -74,21 +74,21 @@ def request_mix_effect(context: Context) -> Iterator[Request]:
     The target cohort's mix is a sample too, so the cases of all cohorts are resampled together.
     """
     target, column = context.study.target_mix, context.study.cohort
-    if not isinstance(target, str) or column is None or not context.scored:
+    if not isinstance(target, str) or column is None or not context.scored_cohorts:
         return
-    pooled = drop_unscored(context.whole)
+    pooled = drop_unscored(context.all_cases)
     pooled = replace(pooled, strata=pooled.cases.factors[column].codes)
     masks = split_by_level(pooled.cases, column)
     target_rows = np.flatnonzero(masks[Level(column, target)])
-    for cohort in context.scored:
+    for cohort in context.scored_cohorts:
         if "target" not in cohort.views:
             continue
         reweighted = cohort.views["target"]
         in_cohort = masks[Level(column, cohort.group.name)]
         for rater in reweighted.cases.raters:
-            if rater.name not in cohort.finished.leaders or not reweighted.sample(rater):
+            if rater.name not in cohort.summary.leaders or not reweighted.get_sample(rater):
                 continue
-            if sample := pooled.sample(pooled.rater(rater.name), among=in_cohort):
+            if sample := pooled.get_sample(pooled.get_rater(rater.name), among=in_cohort):
                 yield pooled.request_one(
                     find_measure("mix_effect"),
                     _attach_target_rows(sample, target_rows),

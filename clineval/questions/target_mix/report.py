@@ -49,7 +49,7 @@ def _build_class_table(report: Report, subjects: Sequence[Subject]) -> Iterator[
     for metric in ("prevalence", *_CLASS_METRICS):
         measures.append(MeasureColumns(metric, keys={"view": "target"}, spanner=_VIEW_TITLES["target"]))
     text = _describe_reweighting(report, subjects)
-    if report.with_probabilities:
+    if report.subjects_with_probabilities:
         text += " Net benefit and the calibration fits under this mix are in results.csv."
     title = "Results by class under the target mix"
     caption = Caption("class-target-mix", title, text, expects=("models", "classes"))
@@ -63,7 +63,7 @@ def _describe_reweighting(report: Report, subjects: Sequence[Subject]) -> str:
     if cohort := report.results.target_cohort:
         target = phrase("the class mix of {cohort}", cohort=name_cohort(cohort))
     pattern = "results of {whose}, with the true classes reweighted to {target}."
-    return report.say(pattern, whose=report.whose(subjects), target=target)
+    return report.say(pattern, whose=report.describe_subjects(subjects), target=target)
 
 
 # Findings and methods
@@ -81,10 +81,10 @@ def _describe_mix_effect(lead: Subject) -> Phrase | None:
     if lead.results.target_cohort not in cohorts:
         return None
     target = cohorts[lead.results.target_cohort]
-    observed = lead.defined("accuracy")
-    reweighted = lead.defined("accuracy", view="target")
-    in_target = lead.defined("accuracy", group=target.group)
-    effect = lead.defined("mix_effect", view="target")
+    observed = lead.get_defined("accuracy")
+    reweighted = lead.get_defined("accuracy", view="target")
+    in_target = lead.get_defined("accuracy", group=target.group)
+    effect = lead.get_defined("mix_effect", view="target")
     if not (observed and reweighted and in_target and effect):
         return None
     return phrase(

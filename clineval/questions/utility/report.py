@@ -70,12 +70,14 @@ def _draw_decision_curves(report: Report) -> Iterator[Figure]:
     if not report.results.has_reference:
         return
     for cohort in report.cohorts:
-        subjects = [report.subject(cohort, name) for name in cohort.models if report.rater in (None, name)]
+        subjects = [
+            report.get_subject(cohort, name) for name in cohort.models if report.rater in (None, name)
+        ]
         models = [subject for subject in subjects if subject.has_probabilities]
         # Net benefit depends on the class mix, so models share a figure only if they share that.
         by_mix: dict[tuple[tuple[str, int], ...], list[Subject]] = {}
         for model in models[: len(LOOKS)]:
-            by_mix.setdefault(tuple(model.curves().size.classes.items()), []).append(model)
+            by_mix.setdefault(tuple(model.get_curves().size.classes.items()), []).append(model)
         note = "The other models are in results.csv." if len(models) > len(LOOKS) else ""
         for group in by_mix.values():
             names = join_words([model.rater for model in group]) if len(by_mix) > 1 else ""
@@ -88,7 +90,7 @@ def _draw_decision_figure(
 ) -> Iterator[Figure]:
     """Draw models of one cohort and class mix beside its readers. `note` is a sentence for the caption."""
     first = models[0]
-    readers = [report.subject(first.cohort, name).curves() for name in first.cohort.readers]
+    readers = [report.get_subject(first.cohort, name).get_curves() for name in first.cohort.readers]
     model_legend = build_legend([report.title_of_rater(model.rater) for model in models])
     legend = [(title, replace(look, marker="")) for title, look in model_legend]
     legend += [("Treat all", _TREAT_ALL_LOOK), ("Treat none", _TREAT_NONE_LOOK)]
@@ -97,8 +99,8 @@ def _draw_decision_figure(
         "positives per $case, less false positives weighted by the odds of the threshold. The band is the "
         "{level} confidence interval of {whose}, on {count} $cases. Each panel has its own vertical scale.",
         level=report.level,
-        whose=first.described,
-        count=first.curves().size.cases,
+        whose=first.description,
+        count=first.get_curves().size.cases,
     )
     reader_text = ""
     if readers:
@@ -119,7 +121,7 @@ def _build_decision_panels(
     report: Report, models: Sequence[Subject], readers: Sequence[Curves]
 ) -> Iterator[Panel]:
     """Yield a panel for each class for which the first model has curves."""
-    curves = models[0].curves()
+    curves = models[0].get_curves()
     highest = max(report.results.options.thresholds, default=0)
     x_scale = Scale.over(0, _USUAL_AXIS_END if highest <= _USUAL_AXIS_END else 1, is_share=True)
     for label in select_panel_classes(report, models[:1]):
@@ -139,8 +141,8 @@ def _trace_net_benefit(models: Sequence[Subject], label: str) -> list[Trace]:
     """Return the models' curves for one class. The first model's has a band, and comes last to lie on top."""
     traces = []
     for model, look in zip(models, LOOKS, strict=False):
-        rows = model.results.estimates.along_thresholds("net_benefit", label=label, **model.keys)
-        if any(row.defined for row in rows):
+        rows = model.results.estimates.get_along_thresholds("net_benefit", label=label, **model.keys)
+        if any(row.is_defined for row in rows):
             points = [(row.key.threshold or 0, row.estimate, row.conf_low, row.conf_high) for row in rows]
             x, y, low, high = np.transpose(points)
             traces.append(Trace(look, x, y, (low, high) if model is models[0] else None))
@@ -153,15 +155,17 @@ def _trace_net_benefit(models: Sequence[Subject], label: str) -> list[Trace]:
 def _build_workload_table(report: Report) -> Iterator[Block]:
     """Yield the numbers flagged, found and missed at each threshold, for each cohort's leading rater."""
     options = report.results.options
-    leads = [subject for subject in report.with_probabilities if subject.rater == subject.cohort.lead]
-    subjects = report.named((lead.cohort, lead.rater) for lead in leads)
+    leads = [
+        subject for subject in report.subjects_with_probabilities if subject.rater == subject.cohort.lead
+    ]
+    subjects = report.name_subjects((lead.cohort, lead.rater) for lead in leads)
     if not subjects or not options.thresholds:
         return
     measures = [MeasureColumns(metric, ["per thousand"], title) for metric, title in _PER_THOUSAND.items()]
-    others = report.metrics("class and threshold", "decisions", but=[*_PER_THOUSAND, "net_benefit"])
+    others = report.list_metrics("class and threshold", "decisions", but=[*_PER_THOUSAND, "net_benefit"])
     measures += [*(MeasureColumns(metric, COUNTED) for metric in others), MeasureColumns("net_benefit")]
     if report.on_console and "thresholds" not in options.model_fields_set:
-        stub = f"Class, at {report.style.exact(_CONSOLE_THRESHOLD)}"
+        stub = f"Class, at {report.style.format_exact(_CONSOLE_THRESHOLD)}"
         groups = _list_rows_at_one_threshold(report, subjects)
     else:
         stub = "Threshold"
@@ -169,7 +173,7 @@ def _build_workload_table(report: Report) -> Iterator[Block]:
     text = report.say(
         "for {whose}, $a_case is flagged if its probability is at or above the threshold. $Cases flagged, "
         "found, missed and falsely flagged are per 1000 $cases.",
-        whose=report.whose(subjects),
+        whose=report.describe_subjects(subjects),
     )
     caption = Caption("workload", "Workload at decision thresholds", text)
     contents = report.words("The numbers of $cases flagged, found and missed at each threshold")
@@ -201,7 +205,9 @@ def _list_rows_by_threshold(report: Report, subjects: Sequence[Subject]) -> _Row
     groups = []
     for label, subject in product(classes, subjects):
         rows = [
-            RowSource([report.style.exact(threshold)], partial(subject.get, label=label, threshold=threshold))
+            RowSource(
+                [report.style.format_exact(threshold)], partial(subject.get, label=label, threshold=threshold)
+            )
             for threshold in thresholds
         ]
         groups.append((", ".join(filter(None, [label, subject.name])), rows))
@@ -224,7 +230,7 @@ def _build_cost_table(report: Report) -> Iterator[ReportTable]:
         )
     # The only remark that this measure makes is about abstentions that have no price.
     costs = (row for row in report.results.estimates if row.key.metric == "expected_cost")
-    has_unpriced = any(row.caveat(CaveatKind.REMARK) for row in costs)
+    has_unpriced = any(row.get_caveat(CaveatKind.REMARK) for row in costs)
     footnote = "An abstention is priced as the worst answer for its class." if has_unpriced else ""
     yield from tabulate_across(
         report, Caption("costs", "Expected cost", text, footnote), [""], groups, measures
@@ -234,20 +240,20 @@ def _build_cost_table(report: Report) -> Iterator[ReportTable]:
 def _list_cost_rows(report: Report, cohort: Cohort) -> Iterator[RowSource]:
     """Yield two rows for each model, then the average readers, and then the best constant answer."""
     for name in cohort.models:
-        get = report.subject(cohort, name).get
+        get = report.get_subject(cohort, name).get
         yield RowSource([report.title_of_rater(name)], get)
         yield RowSource(
             [f"{report.title_of_rater(name)}, least-cost predictions"], partial(get, view="least_cost")
         )
     yield from build_rater_rows(report, cohort, (AVERAGE_READER, AVERAGE_AIDED))
-    if constant := report.subject(cohort).get("constant_call_cost"):
-        answer = report.render(constant.caveat(CaveatKind.REMARK) or "")
+    if constant := report.get_subject(cohort).get("constant_call_cost"):
+        answer = report.render(constant.get_caveat(CaveatKind.REMARK) or "")
         yield RowSource([f"Best constant answer ({answer})"], {"expected_cost": constant}.get)
 
 
 def describe_utility_methods(report: Report, cite: Citations) -> Iterator[str]:
     """Yield the sentences of the methods on net benefit and expected cost."""
-    if report.results.has_any("net_benefit") and report.with_probabilities:
+    if report.results.has_any("net_benefit") and report.subjects_with_probabilities:
         yield report.say(
             "net benefit {citation} counts a probability at or above the threshold as positive for the "
             "class, and is set against treating all $cases as that class, and treating none.",

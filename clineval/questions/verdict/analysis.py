@@ -86,7 +86,7 @@ def is_floor(key: str, side: str, row: Estimate) -> bool:
     `side` is the ">" or "<" that the key ends with, if any.
     """
     metric = row.metric
-    if side and row.defined and isnan(row.conf_low):
+    if side and row.is_defined and isnan(row.conf_low):
         raise InputError(f"pass_marks: {metric.name} has no interval to judge.", option="pass_marks")
     if not (side or metric.better or metric.name in _METRICS_WITH_FLOORS):
         raise InputError(
@@ -194,7 +194,7 @@ def _collect_declared_concerns(context: Context, keys: Sequence[Key]) -> Iterato
             wording = f"Left out: {step.excluded:,} of the {name_unit(step)} ({step.wording})."
             yield Concern(step.consequence, wording)
     judged = {(key.rater, key.group.whole_cohort) for key in keys}
-    for finding in context.outputs(Finding):
+    for finding in context.get_outputs(Finding):
         doubt = finding.kind.consequence
         if isinstance(doubt, Doubt) and (finding.rater, finding.group.whole_cohort) in judged:
             yield Concern(doubt)
@@ -212,7 +212,7 @@ def _check_unjudged_cases(context: Context, keys: Sequence[Key]) -> Iterator[Con
     is_judged = np.any(
         [flag_group(cases, key.group) | flag_group(cases, key.minus_group) for key in keys], axis=0
     )
-    for cohort in context.scored:
+    for cohort in context.scored_cohorts:
         if cohort.is_tuning or cohort.group.name in context.study.not_tests:
             continue
         in_cohort = flag_group(cases, cohort.group)
@@ -232,7 +232,7 @@ def _check_settings(context: Context, marks: Sequence[PassMark]) -> Iterator[Con
     lock = context.choices.lock
     if len(context.study.cases.classes) < 2 or not any(mark.can_fail for mark in marks):
         yield Concern(Doubt.NOTHING_TESTED)
-    if lock and lock.of_lead.unshown:
+    if lock and lock.lead_choices.unshown_thresholds:
         yield Concern(Doubt.AIM_NOT_SHOWN)
     if context.options.interval == "percentile" or context.options.level < _MIN_LEVEL:
         yield Concern(Doubt.LENIENT_INTERVAL)

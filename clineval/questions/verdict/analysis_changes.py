@@ -50,8 +50,8 @@ def compare_with_earlier(context: Context) -> Iterator[ReviewChanges]:
         cohort.group.cohort for cohort in context.cohorts if cohort.group.cohort and not cohort.is_tuning
     ]
     dropped = [EarlierText(name) for name in earlier_names if name and find_label(name, names) is None]
-    first = context.cohorts[0].finished
-    lead = first.rater(first.lead)
+    first = context.cohorts[0].summary
+    lead = first.get_rater(first.lead)
     marks, new_marks = _compare_marks(context, earlier)
     options, unknown_options = _compare_options(context, earlier)
     yield ReviewChanges(
@@ -77,7 +77,7 @@ def _find_test_lead(context: Context) -> str:
     """Return the leading model of the first test cohort. Without a lock or marks, every cohort is a test."""
     has_roles = context.choices.lock or context.options.pass_marks
     tests = [cohort for cohort in context.cohorts if cohort.is_test or not has_roles] or context.cohorts
-    return tests[0].finished.lead
+    return tests[0].summary.lead
 
 
 def _count_earlier_cases(earlier: Earlier) -> int:
@@ -107,11 +107,11 @@ def _find_earlier_row(earlier: Earlier, group: str, now: Estimate) -> Estimate |
 def _list_headline_measures(options: Options, lock: Lock | None) -> list[tuple[str, View]]:
     """Return the metric and view of each result to compare, starting with those that the lock governs."""
     measures: list[tuple[str, View]] = []
-    if lock and lock.of_lead.cut_off:
+    if lock and lock.lead_choices.cut_off:
         measures = [("answer_rate", "locked"), ("accuracy", "locked")]
-    elif lock and lock.of_lead.differential:
+    elif lock and lock.lead_choices.differential:
         measures = [("set_coverage", "locked")]
-    view: View = "locked_all" if lock and lock.of_lead.changes_calls else ""
+    view: View = "locked_all" if lock and lock.lead_choices.changes_calls else ""
     overall = dict.fromkeys([options.primary_metric or "balanced_accuracy", "accuracy"])
     return measures + [(metric, view) for metric in overall]
 
@@ -123,15 +123,15 @@ def _compare_results(context: Context, earlier: Earlier) -> Iterator[ResultChang
     """
     measures = _list_headline_measures(context.options, context.choices.lock)
     names = list(earlier.tests)
-    has_namesake = any(find_label(cohort.group.name, names) is not None for cohort in context.scored)
+    has_namesake = any(find_label(cohort.group.name, names) is not None for cohort in context.scored_cohorts)
     fallback_names = [] if has_namesake else names[:_MAX_UNMATCHED_COHORTS]
-    tests = [cohort for cohort in context.scored if cohort.is_test] or context.scored
+    tests = [cohort for cohort in context.scored_cohorts if cohort.is_test] or context.scored_cohorts
     for cohort in tests:
         index = find_label(cohort.group.name, names)
         counterparts = fallback_names if index is None else [names[index]]
         for name in counterparts:
             for metric, view in measures:
-                now = context.estimates.get(metric, cohort.finished.lead, group=cohort.group, view=view)
+                now = context.estimates.get(metric, cohort.summary.lead, group=cohort.group, view=view)
                 if now and (before := _find_earlier_row(earlier, earlier.tests[name], now)):
                     yield ResultChange(now, before, EarlierText(name))
 
@@ -142,7 +142,7 @@ def _normalise_key(context: Context, key: str) -> str:
         target = parse_key("pass_marks", key, context.study)
     except InputError:  # it names a class that this study lacks
         return key
-    is_lead = find_label(target.rater, [context.cohorts[0].finished.lead]) is not None
+    is_lead = find_label(target.rater, [context.cohorts[0].summary.lead]) is not None
     return normalise_label(str(replace(target, rater="") if is_lead else target))
 
 

@@ -145,7 +145,7 @@ class StressTest:
 
     def _blank_undeclared_labels(self, cases: Cases, key: Key) -> Cases | None:
         options, lock = self.context.options, self.context.study.lock
-        declared = [*options.classes, *options.rename.values(), *(lock.of_lead.classes if lock else ())]
+        declared = [*options.classes, *options.rename.values(), *(lock.lead_choices.classes if lock else ())]
         return _blank_unclear_labels(cases, key, declared)
 
     def _build_scenarios(self, cases: Cases, mark: PassMark, doubts: Collection[Doubt]) -> Iterator[Cases]:
@@ -256,7 +256,7 @@ def _estimate_again(context: Context, cases: Cases, keys: Sequence[Key]) -> dict
     raters = tuple(rater for rater in cases.raters if rater.role != "model" or rater.name in names)
     study = replace(context.study, cases=replace(cases, raters=raters))
     metrics = frozenset(key.metric for key in keys)
-    whole = replace(context.whole, cases=add_majority_vote(study.cases), metrics=metrics)
+    whole = replace(context.all_cases, cases=add_majority_vote(study.cases), metrics=metrics)
     groups = {group.whole_cohort for key in keys for group in (key.group, key.minus_group) if group}
     requests = set(map(_identify_request, keys))
     scenario = Context(

@@ -109,23 +109,25 @@ def _format_cases_needed(report: Report, mark: PassMark, suffix: str = "") -> st
 
     Empty for an aim that could not be shown, which has no estimate and needs more patients in tuning.
     """
-    if not mark.is_unsettled or not mark.actual.defined:
+    if not mark.is_unsettled or not mark.actual.is_defined:
         return ""
-    count = "very many" if mark.more_cases is None else f"about {report.style.count(mark.more_cases)}"
+    count = "very many" if mark.more_cases is None else f"about {report.style.format_count(mark.more_cases)}"
     return count + (suffix if mark.looks_met else " to fail")
 
 
 def _build_mark_cell(report: Report, mark: PassMark) -> Cell:
     number = _to_number(mark)
     if report.on_console:
-        return f"{'at least' if mark.at_least else 'at most'} {report.style.bare(number)}"
+        return f"{'at least' if mark.at_least else 'at most'} {report.style.format_value(number)}"
     sign = "≥" if mark.at_least else "≤"
-    return AlignedText(f"{sign} {report.style.bare(number)}", f"{sign} {format_value_head(report, number)}")
+    return AlignedText(
+        f"{sign} {report.style.format_value(number)}", f"{sign} {format_value_head(report, number)}"
+    )
 
 
 def build_pass_mark_table(report: Report, max_rows: int | None = None) -> Iterator[ReportTable]:
     """Yield the table of the pass marks with their results and verdicts, failures first."""
-    marks = sorted(report.results.all_of(PassMark), key=_rank_verdict)
+    marks = sorted(report.results.get_outputs(PassMark), key=_rank_verdict)
     shown = marks[:max_rows]
     rows: list[Row] = [
         [
@@ -174,18 +176,18 @@ def _build_figure_row(report: Report, mark: PassMark) -> MarkRow:
     return MarkRow(
         mark,
         report.say(
-            "{what}", what=name_estimate_in_full(report, row, report.results.cohort_of(row.key.group).lead)
+            "{what}", what=name_estimate_in_full(report, row, report.results.get_cohort(row.key.group).lead)
         ),
-        f"{'≥' if mark.at_least else '≤'} {style.bare(_to_number(mark), POINTS_IN_SHORT)}",
-        style.interval(row, signed=row.is_difference),
-        style.fraction(row) or cases,
+        f"{'≥' if mark.at_least else '≤'} {style.format_value(_to_number(mark), POINTS_IN_SHORT)}",
+        style.format_interval(row, signed=row.is_difference),
+        style.format_fraction(row) or cases,
         _format_cases_needed(report, mark, report.words(" more $cases")),
     )
 
 
 @declare_figure("pass_marks", "pass marks", of_runs="")
 def _draw_pass_marks(report: Report, max_rows: int = _MAX_MARKS_IN_FIGURE) -> Iterator[Figure]:
-    marks = report.results.all_of(PassMark)
+    marks = report.results.get_outputs(PassMark)
     if not marks:
         return
     rows = [_build_figure_row(report, mark) for mark in _select_worst_marks(marks, max_rows)]
@@ -204,7 +206,7 @@ def _draw_pass_marks(report: Report, max_rows: int = _MAX_MARKS_IN_FIGURE) -> It
 
 def describe_pass_marks(report: Report) -> Iterator[Statement]:
     """Yield the finding on which pass marks were met, with the verdict."""
-    marks = report.results.all_of(PassMark)
+    marks = report.results.get_outputs(PassMark)
     parts = []
     for verdict, words in _VERDICT_WORDS.items():
         examples = [
@@ -222,7 +224,7 @@ def describe_pass_marks(report: Report) -> Iterator[Statement]:
             separator = ": " if len(examples) <= limit else ", such as: "
             pattern = words + " ({count} of {total})" + separator + "{examples:clauses}"
             parts.append(phrase(pattern, count=len(examples), total=len(marks), examples=examples[:limit]))
-    if decision := report.results.one_of(Decision):
+    if decision := report.results.get_output(Decision):
         parts.append(phrase("the verdict is {outcome}", outcome=decision.outcome))
     parts += describe_withheld_verdicts(report, "pass_marks")
     yield Statement(_TITLE, Priority.PASS_MARKS, parts, shown_in=("pass-marks",))
@@ -230,7 +232,7 @@ def describe_pass_marks(report: Report) -> Iterator[Statement]:
 
 def describe_pass_mark_methods(report: Report, cite: Citations) -> Iterator[str]:
     """Yield the sentence of the methods on how a pass mark is judged."""
-    if report.results.all_of(PassMark):
+    if report.results.get_outputs(PassMark):
         yield _RULE.format("pass mark")
 
 
@@ -238,10 +240,10 @@ def build_judgements_section(report: Report) -> Iterator[Block]:
     """Return the section on claims and pass marks. It has the verdict too, unless that has its own page."""
     results = report.results
     title = _TITLE
-    if results.all_of(Claim):
-        title = "Claims and pass marks" if results.all_of(PassMark) else "Claims"
+    if results.get_outputs(Claim):
+        title = "Claims and pass marks" if results.get_outputs(PassMark) else "Claims"
     blocks: list[Block] = list(build_claims_table(report))
-    decision = results.one_of(Decision)
+    decision = results.get_output(Decision)
     if decision and "verdict" not in report.template.whole_sections:
         blocks += build_verdict_paragraphs(report, f"Verdict: {decision.outcome}.")
         blocks += build_checks_table(report)
@@ -260,7 +262,7 @@ def build_verdict_section(report: Report) -> Iterator[Block]:
 def lay_out_verdict_page(report: Report) -> FirstPage:
     """Return the blocks of the first page. What has no room after the decision moves to the details."""
     room = count_first_page_lines(report)
-    n_marks = min(len(report.results.all_of(PassMark)), _MAX_MARKS_IN_FIGURE)
+    n_marks = min(len(report.results.get_outputs(PassMark)), _MAX_MARKS_IN_FIGURE)
     for count in range(max(n_marks, _MIN_MARKS_IN_FIGURE), _MIN_MARKS_IN_FIGURE - 1, -2):
         blocks = list(_build_decision_blocks(report, count))
         if estimate_lines(blocks) <= room:
@@ -282,7 +284,7 @@ def lay_out_verdict_page(report: Report) -> FirstPage:
 
 
 def _build_decision_blocks(report: Report, max_marks: int) -> Iterator[Block]:
-    decision = report.results.one_of(Decision)
+    decision = report.results.get_output(Decision)
     yield Heading(f"Verdict: {decision.outcome}" if decision else "No verdict")
     yield from build_verdict_paragraphs(report)
     yield from build_checks_table(report)
@@ -303,7 +305,7 @@ def _build_decision_blocks(report: Report, max_marks: int) -> Iterator[Block]:
 def _build_background_blocks(report: Report) -> Iterator[Block]:
     if choices := [*describe_lock(report), *describe_aims_not_shown(report)]:
         yield Paragraph(report.say("{parts:sentences}", parts=choices), lead=f"{OPERATING_POINT_TOPIC}.")
-    cohorts = report.tests[:_MAX_HEADLINE_COHORTS]
+    cohorts = report.test_cohorts[:_MAX_HEADLINE_COHORTS]
     yield from _build_models_table(report, cohorts)
     yield from build_changes_table(report, cohorts)
 
@@ -311,7 +313,7 @@ def _build_background_blocks(report: Report) -> Iterator[Block]:
 def _build_further_findings(report: Report) -> Iterator[Paragraph]:
     """Yield a paragraph on the study, and one for each finding that the page does not already cover."""
     text = build_introduction(report).text
-    if any(report.subject(cohort).as_locked for cohort in report.cohorts):
+    if any(report.get_subject(cohort).locked_view for cohort in report.cohorts):
         text += " The further findings are about the models as they were given."
     yield Paragraph(text, lead="The study.")
     yield from build_finding_paragraphs(
@@ -322,31 +324,33 @@ def _build_further_findings(report: Report) -> Iterator[Paragraph]:
 def _build_models_table(report: Report, cohorts: Sequence[Cohort]) -> Iterator[ReportTable]:
     """Return the table of headline results, under the locked choices if those change any answer."""
     lock = report.results.lock
-    if not (lock and report.results.is_locked and (lock.of_lead.cut_off or lock.of_lead.changes_calls)):
+    if not (
+        lock and report.results.is_locked and (lock.lead_choices.cut_off or lock.lead_choices.changes_calls)
+    ):
         return build_headline_table(report, cohorts)
     groups = []
     for cohort in cohorts:
-        models = [report.subject(cohort, name) for name in [*cohort.leaders, AVERAGE_READER]]
+        models = [report.get_subject(cohort, name) for name in [*cohort.leaders, AVERAGE_READER]]
         rows = [
-            RowSource([report.title_of_rater(model.rater)], partial(model.get, view=model.as_locked))
+            RowSource([report.title_of_rater(model.rater)], partial(model.get, view=model.locked_view))
             for model in models
         ]
         groups.append((format_marked_cohort(cohort), rows))
-    measures = [MeasureColumns(name, COUNTED) for name in report.headlines(3)]
-    if lock.of_lead.cut_off:
+    measures = [MeasureColumns(name, COUNTED) for name in report.list_headlines(3)]
+    if lock.lead_choices.cut_off:
         locked = {"view": "locked"}
         measures = [
-            *(MeasureColumns(name, spanner=report.words("All $cases")) for name in report.headlines(1)),
+            *(MeasureColumns(name, spanner=report.words("All $cases")) for name in report.list_headlines(1)),
             MeasureColumns("cut_off", ["exact"], keys=locked),
             MeasureColumns("answer_rate", COUNTED, keys=locked),
             MeasureColumns("accuracy", COUNTED, "Accuracy, answered", locked),
         ]
     as_given = "on all $cases, {model} is as locked, and any other as it was given."
     footnote = join_sentences(
-        report.say(as_given, model=name_rater(lock.model)) if lock.of_lead.changes_calls else "",
-        describe_answered_count(report) if lock.of_lead.cut_off else "",
+        report.say(as_given, model=name_rater(lock.model)) if lock.lead_choices.changes_calls else "",
+        describe_answered_count(report) if lock.lead_choices.cut_off else "",
     )
-    has_every_model = len(cohorts[0].models) == len(cohorts[0].with_role("model"))
+    has_every_model = len(cohorts[0].models) == len(cohorts[0].list_raters("model"))
     title = "Every model" if has_every_model else "The leading models"
     caption = Caption("headline", title, footnote=footnote, numbered=False, expects=("models", "cohorts"))
     return tabulate_across(report, caption, [""], groups, measures)
@@ -359,7 +363,7 @@ def build_review_section(report: Report) -> Iterator[Block]:
     """Yield the second page of an internal review, with as many classes as it has room for."""
     sections = report.template.whole_sections
     first_page = lay_out_verdict_page(report) if "verdict" in sections else lay_out_summary(report)
-    left_over = [] if "findings" in sections else first_page.untold
+    left_over = [] if "findings" in sections else first_page.remaining_findings
     findings = [
         finding
         for count, finding in enumerate(left_over, 1)
@@ -367,7 +371,7 @@ def build_review_section(report: Report) -> Iterator[Block]:
     ]
     opening: list[Block] = [Heading("Details", new_page=bool(report.subjects)), *first_page.moved, *findings]
     if "verdict" in sections:
-        leads = report.named((cohort, cohort.lead) for cohort in report.cohorts[:_MAX_CURVES])
+        leads = report.name_subjects((cohort, cohort.lead) for cohort in report.cohorts[:_MAX_CURVES])
         opening += draw_answer_curves(replace(report, room=replace(report.room, height=_CURVE_INCHES)), leads)
     else:
         opening += build_pass_mark_table(report, _MAX_MARKS_IN_TABLE)
@@ -389,7 +393,7 @@ def _sort_weakest_first(subject: Subject) -> list[str]:
     """Return the classes by their upper limit: 0 of 1 could still be a good class, and 12 of 40 could not."""
 
     def rank(label: str) -> tuple[float, float]:
-        row = subject.defined(_choose_ranking_metric(subject), label=label, view=subject.as_locked)
+        row = subject.get_defined(_choose_ranking_metric(subject), label=label, view=subject.locked_view)
         if not row:
             return 1, 1
         return 1 if isnan(row.conf_high) else row.conf_high, row.estimate
@@ -400,16 +404,16 @@ def _sort_weakest_first(subject: Subject) -> list[str]:
 def _build_class_table(report: Report, max_classes: int) -> Iterator[ReportTable]:
     """Return the table of the leading model's weakest classes in each test cohort."""
     leads = [subject for subject in report.subjects if subject.rater == subject.cohort.lead]
-    leads = [lead for lead in leads if lead.cohort in report.tests][:_MAX_CLASS_COHORTS]
+    leads = [lead for lead in leads if lead.cohort in report.test_cohorts][:_MAX_CLASS_COHORTS]
     metrics = dict.fromkeys(
-        lower_metric_title(report.results.metric(_choose_ranking_metric(lead))) for lead in leads
+        lower_metric_title(report.results.get_metric(_choose_ranking_metric(lead))) for lead in leads
     )
     text = report.say(
         "results of {whose} on all $cases{locked}. Those most surely weak come first, by the upper limit "
         "of their {metrics}.",
-        whose=report.whose(leads),
+        whose=report.describe_subjects(leads),
         metrics=report.words(" or ".join(metrics)),
-        locked=", as locked" if any(lead.as_locked for lead in leads) else "",
+        locked=", as locked" if any(lead.locked_view for lead in leads) else "",
     )
     expected: list[Dimension] = ["models", "cohorts"]
     if any(len(lead.size.classes) > max_classes for lead in leads):
@@ -419,7 +423,7 @@ def _build_class_table(report: Report, max_classes: int) -> Iterator[ReportTable
     groups = []
     for lead in leads:
         labels = _sort_weakest_first(lead)[:max_classes]
-        rows = [RowSource([label], partial(lead.get, label=label, view=lead.as_locked)) for label in labels]
+        rows = [RowSource([label], partial(lead.get, label=label, view=lead.locked_view)) for label in labels]
         groups.append((lead.name, rows))
     caption = Caption("classes", "Results by class", text, expects=expected)
     return tabulate_across(report, caption, ["Class"], groups, _CLASS_MEASURES)

@@ -33,7 +33,7 @@ def _describe_earlier_report(since: ReviewChanges) -> Iterator[Phrase]:
 
 def build_changes_table(report: Report, cohorts: Sequence[Cohort]) -> Iterator[Block]:
     """Yield the leading model's earlier and present results in these cohorts; a paragraph if it has none."""
-    since = report.results.one_of(ReviewChanges)
+    since = report.results.get_output(ReviewChanges)
     if not since:
         return
     groups = [cohort.group for cohort in cohorts]
@@ -84,7 +84,7 @@ def _describe_option_change(name: str, now: str, before: str) -> Phrase:
 def describe_changes(report: Report) -> Iterator[Phrase]:
     """Yield a sentence for each change that bears on the verdict, starting with marks that are now easier."""
     results = report.results
-    since = results.one_of(ReviewChanges)
+    since = results.get_output(ReviewChanges)
     if not since:
         return
     yield from map(_describe_mark_change, sorted(since.marks, key=lambda change: not change.is_weaker))
@@ -98,12 +98,16 @@ def describe_changes(report: Report) -> Iterator[Phrase]:
         before = (
             name_rater(since.lead.text) if is_fully_published(since.lead.text) else Phrase("another model")
         )
-        yield phrase("{now} leads, where {before} did", now=name_rater(report.tests[0].lead), before=before)
+        yield phrase(
+            "{now} leads, where {before} did", now=name_rater(report.test_cohorts[0].lead), before=before
+        )
     if since.runs_now != since.runs_before:
         pattern = "the model has {now}, where it had {before}"
         yield phrase(pattern, now=pluralize(since.runs_now, "run"), before=since.runs_before)
     if not since.has_same_table:
-        leads = (report.subject(cohort) for cohort in results.cohorts if cohort.lead and not cohort.is_tuning)
+        leads = (
+            report.get_subject(cohort) for cohort in results.cohorts if cohort.lead and not cohort.is_tuning
+        )
         pattern = "the data file differs" + (": {now} tested, against {before}" if since.cases_before else "")
         now = pluralize(sum(lead.size.cases for lead in leads), "$case was", "$cases were")
         yield phrase(pattern, now=now, before=since.cases_before)

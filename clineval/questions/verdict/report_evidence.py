@@ -42,7 +42,7 @@ _DOUBT_SENTENCES = {
 
 def build_verdict_paragraphs(report: Report, lead: str = "") -> Iterator[Paragraph]:
     """Yield why the verdict is what it is, what the user vouched for or changed, and what would settle it."""
-    decision = report.results.one_of(Decision)
+    decision = report.results.get_output(Decision)
     yield Paragraph(report.say("{parts:sentences}", parts=list(_describe_decision(report))), lead=lead)
     if accepted := [Doubt[key.upper()] for key in report.results.options.accept]:
         assurances = [f"{report.words(doubt.assurance)} ({doubt.key})" for doubt in accepted]
@@ -63,11 +63,11 @@ def build_verdict_paragraphs(report: Report, lead: str = "") -> Iterator[Paragra
 
 def _describe_decision(report: Report) -> Iterator[Phrase]:
     """Yield how the marks came out, and how many of the checks did not pass."""
-    decision = report.results.one_of(Decision)
+    decision = report.results.get_output(Decision)
     if decision is None:
         yield Phrase("no pass marks were set, so there is nothing to decide by")
         return
-    if marks := report.results.all_of(PassMark):
+    if marks := report.results.get_outputs(PassMark):
         yield _describe_mark_counts(marks)
     if failed := {concern.doubt.check for concern in decision.concerns if not _is_accepted(report, concern)}:
         count = pluralize(len(failed), "is", "are")
@@ -104,8 +104,8 @@ def _describe_mark_counts(marks: Sequence[PassMark]) -> Phrase:
 
 def _describe_cases_needed(report: Report, decision: Decision) -> Iterator[Phrase]:
     """Yield what further cases would do for the marks that are not settled."""
-    unsettled = [mark for mark in report.results.all_of(PassMark) if mark.is_unsettled]
-    defined = [mark for mark in unsettled if mark.actual.defined]
+    unsettled = [mark for mark in report.results.get_outputs(PassMark) if mark.is_unsettled]
+    defined = [mark for mark in unsettled if mark.actual.is_defined]
     promising = [mark for mark in defined if mark.looks_met]
     within_reach = [mark for mark in promising if mark.more_cases is not None]
     needed_by_cohort: dict[str, int] = {}
@@ -154,7 +154,7 @@ def _describe_remedies(report: Report, decision: Decision) -> Iterator[str]:
 
 def build_checks_table(report: Report) -> Iterator[ReportTable]:
     """Yield the table of the five checks that a go needs, with a sixth if some other doubt was raised."""
-    decision = report.results.one_of(Decision)
+    decision = report.results.get_output(Decision)
     if not decision:
         return
     rows = []
@@ -203,12 +203,12 @@ def _describe_run(run: Level | str | None) -> Phrase | str:
 
 def _describe_misses(report: Report, misses: Sequence[MissedMark]) -> Phrase:
     """Describe the miss that falls shortest, and count the rest."""
-    defined = [miss for miss in misses if miss.mark.actual.defined]
+    defined = [miss for miss in misses if miss.mark.actual.is_defined]
     if not defined:
         return Phrase("a mark is no longer met")
     worst = min(defined, key=_compute_margin)
     row = worst.mark.actual
-    counts = report.style.fraction(row)
+    counts = report.style.format_fraction(row)
     pattern = "{what} is {row}{counts}{run}, against a mark of {mark}"
     return phrase(
         pattern + (" (and {others})" if len(misses) > 1 else ""),
@@ -250,11 +250,11 @@ def _describe_clear_check(report: Report, check: Check, evidence: Evidence) -> t
     if check is Check.LOCK:
         return _NOT_NEEDED, Phrase("the choices were made here" if results.is_locked else "no lock was used")
 
-    is_met = [mark.verdict == "met" for mark in results.all_of(PassMark)]
+    is_met = [mark.verdict == "met" for mark in results.get_outputs(PassMark)]
     marks = Phrase("every mark" if all(is_met) else "each mark that is met")
     if check is Check.DENOMINATOR:
         pattern = "the model gave its output for all {cases}"
-        if not results.with_role("model"):
+        if not results.list_raters("model"):
             pattern = "{cases} were assessed"
         elif evidence.without_output:
             pattern = "the model's output is missing for {count} of {cases}"

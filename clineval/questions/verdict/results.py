@@ -39,7 +39,7 @@ class PassMark:
         """Judge the row's whole interval against the mark. An interval with no width is no evidence."""
         sign = 1 if at_least else -1
         margins = [sign * (limit - mark) for limit in (row.conf_low, row.conf_high)]
-        if all(margin >= 0 for margin in margins) and not row.caveat(CaveatKind.NO_SPREAD):
+        if all(margin >= 0 for margin in margins) and not row.get_caveat(CaveatKind.NO_SPREAD):
             return cls(mark, at_least, row, "met")
         if all(margin < 0 for margin in margins):
             return cls(mark, at_least, row, "not met")
@@ -172,5 +172,5 @@ def name_unit(step: FlowStep) -> str:
 
 def meets_marks(results: FinishedResults) -> bool:
     """Return whether the verdict is go, or there is none."""
-    decision = results.one_of(Decision)
+    decision = results.get_output(Decision)
     return decision is None or decision.outcome == "go"

@@ -30,20 +30,20 @@ _IF_CALIBRATED = {"top_call_ici": "top_call_ici_if_calibrated"}  # the second is
 class _RStyle(NumberStyle):
     """A number style that prints p values as R does."""
 
-    def p_value(self, p: float) -> str:
+    def format_p(self, p: float) -> str:
         if isnan(p):
-            return super().p_value(p)
+            return super().format_p(p)
         return f"< {_SMALLEST_P}" if p < _SMALLEST_P else f"{p:.3g}"
 
-    def p_head(self, p: float) -> str:
+    def format_p_head(self, p: float) -> str:
         """Return the text up to the first digit, since 1e-05 has no decimal point to line up on."""
-        text = self.p_value(p)
+        text = self.format_p(p)
         return text[: len("< 2")] if p < _SMALLEST_P else text[:1]
 
 
 def _build_console_report(results: FinishedResults) -> Report:
     """Return the report for a screen, with only those signs that every code page of Windows has."""
-    report = Report.of(results).without_nouns()
+    report = Report.from_results(results).without_nouns()
     thousands = " " if report.style.thousands.isspace() else report.style.thousands
     fields = report.style.model_dump() | {"minus": "-", "infinity": "Inf", "thousands": thousands}
     style_class = _RStyle if results.options.style == "r" else NumberStyle
@@ -66,20 +66,20 @@ def _describe_input(report: Report, reader_names: Mapping[str, str]) -> Iterator
     if len(reading.flow) > 1:
         steps = "; ".join(f"{step.title}: {step.excluded or step.remaining}" for step in reading.flow)
         lines.append(f"Flow: {steps}. That leaves {reading.flow[-1].remaining} {reading.flow[-1].unit}")
-    readers = report.results.with_role("reader")
+    readers = report.results.list_raters("reader")
     if names := [f"{reader} = {name}" for reader, name in reader_names.items() if reader in readers]:
         lines.append("Readers: " + "; ".join(names))
-    yield Paragraph("\n".join(filter(None, [*lines, report.notice, report.of_runs(MEANS_OVER_RUNS)])))
+    yield Paragraph("\n".join(filter(None, [*lines, report.notice, report.describe_runs(MEANS_OVER_RUNS)])))
     if reading.notes:
         yield Listing([note.with_advice for note in reading.notes])
 
 
 def _build_matrix_table(report: Report, matrix: Matrix) -> ReportTable | None:
     """Return the matrix with names across the top if they fit, else with numbers, or None if too wide."""
-    if len(matrix.used) > _WIDTH:
+    if len(matrix.used_classes) > _WIDTH:
         return None
-    indices = [matrix.classes.index(name) for name in matrix.used]
-    names = list(matrix.used)
+    indices = [matrix.classes.index(name) for name in matrix.used_classes]
+    names = list(matrix.used_classes)
     numbers = [str(number) for number in range(1, len(names) + 1)]
     digits = len(str(len(names)))
     numbered_names = [f"{number:>{digits}} {name}" for number, name in zip(numbers, names, strict=True)]
@@ -88,8 +88,10 @@ def _build_matrix_table(report: Report, matrix: Matrix) -> ReportTable | None:
         counts = matrix.counts[:, [*indices, len(matrix.classes)]]
         names.append("(no call)")
         numbers.append("none")
-    count_widths = [max(map(len, map(report.style.mean_count, column))) for column in counts.T.tolist()]
-    for row_titles, titles in ((matrix.used, names), (numbered_names, numbers)):
+    count_widths = [
+        max(map(len, map(report.style.format_mean_count, column))) for column in counts.T.tolist()
+    ]
+    for row_titles, titles in ((matrix.used_classes, names), (numbered_names, numbers)):
         widths = [max(len(title), width) + 2 for title, width in zip(titles, count_widths, strict=True)]
         if max(len("Reference"), *map(len, row_titles)) + sum(widths) > _WIDTH:
             continue
@@ -121,19 +123,19 @@ def _build_matrix_blocks(report: Report, subject: Subject) -> Iterator[Block]:
 
 def _format_remarks(report: Report, subject: Subject, row: Estimate) -> str:
     """Return what stands beside an overall statistic: its counts, caveats, and spread between runs."""
-    remarks = [report.style.fraction(row)]
+    remarks = [report.style.format_fraction(row)]
     if row.metric.name == "balanced_accuracy":  # caret's figure of that name is another
         remarks.append(f"mean sensitivity of {format_count(len(subject.size.classes), 'class', 'classes')}")
     elif row.metric.name != "accuracy":
         remarks += [str(caveat) for caveat in row.caveats if caveat.kind is not CaveatKind.MEAN_OF_RUNS]
     if row.spread and (row.spread.sd or row.metric.better):  # a rate of the cases alone does not vary
         sd = MetricValue(row.spread.sd, row.metric, True, row.metric.digits)
-        remarks.append(f"SD {report.style.bare(sd, POINTS_IN_SHORT)}")
+        remarks.append(f"SD {report.style.format_value(sd, POINTS_IN_SHORT)}")
     shows_cases = row.numerator >= 0 and row.denominator == row.cases
     if row.cases != subject.size.cases and not shows_cases:
         remarks.append(f"n = {row.cases}")
-    if row.metric.name in _IF_CALIBRATED and (ideal := subject.defined(_IF_CALIBRATED[row.metric.name])):
-        remarks.append(f"{report.style.interval(ideal)} if calibrated")
+    if row.metric.name in _IF_CALIBRATED and (ideal := subject.get_defined(_IF_CALIBRATED[row.metric.name])):
+        remarks.append(f"{report.style.format_interval(ideal)} if calibrated")
     return "; ".join(filter(None, remarks))
 
 
@@ -147,9 +149,9 @@ def _build_overall_blocks(report: Report, subject: Subject) -> Iterator[Block]:
     for metric in report.results.metrics:
         if metric.scope == "overall" and metric.name not in left_out and (row := subject.get(metric.name)):
             remarks = _format_remarks(report, subject, row)
-            lines.append((report.title_of(row.metric), report.style.interval(row), remarks))
+            lines.append((report.title_of(row.metric), report.style.format_interval(row), remarks))
             if metric.name == "no_information_rate" and accuracy:
-                lines.append(("P-Value [Acc > NIR]", report.style.p_value(accuracy.p_value), ""))
+                lines.append(("P-Value [Acc > NIR]", report.style.format_p(accuracy.p_value), ""))
     if not lines:
         return
     title_width = max(len(title) for title, _, _ in lines)
@@ -168,7 +170,7 @@ def _build_cohort_blocks(report: Report, cohort: Cohort) -> Iterator[Block]:
         yield Paragraph(_describe_size(cohort.size))
     if unscored := sum(cohort.unscored.values()):
         yield Paragraph(f"Left out with no reference diagnosis: {unscored} of {cohort.entered.cases} cases")
-    if cohort.is_told_by_its_average:
+    if cohort.is_reported_as_average:
         return
     for subject in report.subjects:
         if subject.cohort is cohort:
@@ -203,7 +205,7 @@ def _describe_intervals(results: FinishedResults) -> str:
 
 def _build_finding_blocks(report: Report, limit: int | None = None) -> Iterator[Block]:
     texts = [
-        join_sentences(finding.text(report), report.words(finding.advice))
+        join_sentences(finding.render(report), report.words(finding.advice))
         for finding in collect_statements(report)
     ]
     if shown := texts[:limit]:
@@ -216,7 +218,7 @@ def build_full_summary(results: FinishedResults, reader_names: Mapping[str, str]
     report = _build_console_report(results)
     title = "Agreement"
     if results.has_reference:
-        title = "Confusion Matrix and Statistics" if report.with_calls else "Statistics of Scores"
+        title = "Confusion Matrix and Statistics" if report.subjects_with_calls else "Statistics of Scores"
     blocks = [Heading(title), *_describe_input(report, reader_names)]
     if results.has_reference and any(len(cohort.raters) > 1 for cohort in results.cohorts):
         blocks += build_headline_table(report)

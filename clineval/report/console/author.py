@@ -41,10 +41,10 @@ def _describe_to_dos(report: Report) -> Iterator[str]:
         rows = ", ".join(f"{key} {topic}" for key, topic in missing)
         where = "in a copy of checklist.docx or " if "docx" in options.formats else ""
         yield f"Checklist rows that still need your text, {where}under [checklist] in a study file: {rows}."
-    for section in filter(template.chosen_from, template.section_names):
+    for section in filter(template.list_chosen_exhibits, template.section_names):
         blocks = build_printed_section(section, report)
         shown = {block.anchor for block in blocks if isinstance(block, ReportTable | Figure)}
-        if absent := [name for name in template.chosen_from(section) if name not in shown]:
+        if absent := [name for name in template.list_chosen_exhibits(section) if name not in shown]:
             names = format_quoted(absent)
             yield f"The template asks for {names} in {section}, which this study does not have."
     if options.earlier and "verdict" not in template.section_names:
@@ -54,7 +54,7 @@ def _describe_to_dos(report: Report) -> Iterator[str]:
             "If cases were left out before this file was made, the option excluded adds them to the flow "
             "diagram."
         )
-    if report.results.with_role("reader") and not options.nouns:
+    if report.results.list_raters("reader") and not options.nouns:
         yield "The report says reader and case. For pathologist and slide, see the option nouns."
 
 
@@ -68,7 +68,7 @@ def build_author_notes(report: Report, warning: str, to_do: Sequence[Block]) -> 
     """Return the blocks of private/notes.txt: the warning, the to-do list, advice, and notes on the input."""
     notes = [note.with_advice for note in report.results.reading.notes]
     findings = [finding for finding in collect_statements(report) if finding.advice]
-    advice = [f"{finding.text(report)} {report.words(finding.advice)}" for finding in findings]
+    advice = [f"{finding.render(report)} {report.words(finding.advice)}" for finding in findings]
     return [
         Paragraph("For the authors. None of this is meant for the journal."),
         *add_heading("Warning", [Paragraph(warning)] if warning else []),
@@ -99,8 +99,8 @@ def build_disclosure(disclosure: Disclosure, *, in_full: bool = False) -> list[B
 
 def _describe_withheld(disclosure: Disclosure) -> Iterator[Block]:
     by_reason: dict[str, list[Withheld]] = {}
-    for item in sorted(disclosure.withheld, key=lambda item: item.why not in _DECLARABLE_REASONS):
-        by_reason.setdefault(item.why, []).append(item)
+    for item in sorted(disclosure.withheld, key=lambda item: item.reason not in _DECLARABLE_REASONS):
+        by_reason.setdefault(item.reason, []).append(item)
     if by_reason:
         yield Heading("Withheld. private/withheld.xlsx has the whole key", 2)
     else:
@@ -109,13 +109,13 @@ def _describe_withheld(disclosure: Disclosure) -> Iterator[Block]:
         )
     for reason, items in by_reason.items():
         yield from _describe_release(reason, items)
-    if undeclared := [item.text for item in disclosure.withheld if item.why in _DECLARABLE_REASONS]:
+    if undeclared := [item.text for item in disclosure.withheld if item.reason in _DECLARABLE_REASONS]:
         yield Paragraph(
             "Or declare those labels and models in the study file, above any [section]. Strike out the same:"
         )
         yield Command(f"publish = {json.dumps([*disclosure.released, *undeclared], ensure_ascii=False)}")
-    if disclosure.idle:
-        names = format_quoted(disclosure.idle)
+    if disclosure.unused:
+        names = format_quoted(disclosure.unused)
         yield Paragraph(f"The option publish names {names}, which the report has no place for.")
 
 
@@ -128,10 +128,12 @@ def _describe_release(reason: str, items: Sequence[Withheld]) -> Iterator[Block]
     text = f"{reason}: {format_list(names, _MAX_WITHHELD_SHOWN)}."
     if reason == RARE_CLASSES:
         text += " Each was scored as a class, so give any remark to --unknown, --abstain or --rename."
-    if "publish" in items[0].release:
+    if "publish" in items[0].release_options:
         yield Paragraph(f"{text} Strike out whatever could point to a person, and release the rest with:")
-        values = [value for item in items for value in format_flag_values(item.release["publish"])]
+        values = [value for item in items for value in format_flag_values(item.release_options["publish"])]
         yield Command(format_publish_flags(values))
     else:
         yield Paragraph(f"{text} To release:")
-        yield Command(format_flags({"min_patients": min(item.release["min_patients"] for item in items)}))
+        yield Command(
+            format_flags({"min_patients": min(item.release_options["min_patients"] for item in items)})
+        )

@@ -42,7 +42,7 @@ def declare_figure(kind: str = "", needs: str = "", of_runs: str = MEANS_OVER_RU
             if report.on_console:
                 return
             for figure in draw(report, *details):
-                ending = report.of_runs(of_runs) if of_runs else ""
+                ending = report.describe_runs(of_runs) if of_runs else ""
                 yield replace(figure, caption=join_sentences(figure.caption, ending))
 
         if kind:
@@ -62,7 +62,7 @@ def build_frame(report: Report, heading: str = "", legend: Legend = ()) -> Frame
 def build_subject_frame(report: Report, subjects: Sequence[Subject], legend: Legend = ()) -> Frame:
     """Return a frame that says whose results these are, wherever the study leaves any doubt."""
     raters = {subject.rater for subject in subjects}
-    needs_rater = len(raters) == 1 and (report.rater or len(report.results.with_role("model")) > 1)
+    needs_rater = len(raters) == 1 and (report.rater or len(report.results.list_raters("model")) > 1)
     heading = report.title_of_rater(subjects[0].rater) if needs_rater else ""
     if len(subjects) == 1:
         heading = ", ".join(filter(None, [heading, format_cohort(subjects[0].cohort.name)]))
@@ -105,7 +105,7 @@ def sort_by_size(labels: Sequence[str], subjects: Sequence[Subject]) -> list[str
 
 def has_curve(subject: Subject, label: str) -> bool:
     """Return whether a class has two cases or more. A curve through one would look like a result."""
-    return subject.curves().size.classes.get(label, 0) > 1
+    return subject.get_curves().size.classes.get(label, 0) > 1
 
 
 def _list_classes_with_curves(report: Report, subjects: Sequence[Subject]) -> list[str]:
@@ -125,7 +125,7 @@ def describe_missing_curves(report: Report, subjects: Sequence[Subject]) -> str:
     lone = [
         label
         for label in list_drawn_classes(report, subjects)
-        if any(subject.curves().size.classes.get(label) == 1 for subject in subjects)
+        if any(subject.get_curves().size.classes.get(label) == 1 for subject in subjects)
     ]
     is_cut = len(_list_classes_with_curves(report, subjects)) > len(select_panel_classes(report, subjects))
     return join_sentences(
@@ -137,13 +137,15 @@ def describe_missing_curves(report: Report, subjects: Sequence[Subject]) -> str:
 def add_counts(report: Report, name: str, *counts: int) -> str:
     """Return a title such as "Lung (n = 25, 12)", with a count for each series unless they are all alike."""
     counts = counts if len(set(counts)) > 1 else counts[:1]
-    sizes = f"(n = {', '.join(map(report.style.count, counts))})".replace(" ", "\N{NO-BREAK SPACE}")
+    sizes = f"(n = {', '.join(map(report.style.format_count, counts))})".replace(" ", "\N{NO-BREAK SPACE}")
     return f"{name} {sizes}"
 
 
 def add_class_sizes(report: Report, label: str, subjects: Sequence[Subject]) -> str:
     """Return a class's title with each subject's count of its cases that have probabilities."""
-    return add_counts(report, label, *(subject.curves().size.classes.get(label, 0) for subject in subjects))
+    return add_counts(
+        report, label, *(subject.get_curves().size.classes.get(label, 0) for subject in subjects)
+    )
 
 
 def draw_rater_maps(
@@ -163,10 +165,11 @@ def draw_rater_maps(
     """
 
     def format_cell(cell: Estimate | None) -> str:
-        return report.style.bare(MetricValue(cell.estimate, cell.metric, digits=2)) if cell else ""
+        return report.style.format_value(MetricValue(cell.estimate, cell.metric, digits=2)) if cell else ""
 
     parts = [
-        [report.subject(cohort, rater, title) for rater, title in raters[cohort].items()] for cohort in raters
+        [report.get_subject(cohort, rater, title) for rater, title in raters[cohort].items()]
+        for cohort in raters
     ]
     if sum(map(len, parts)) <= _MAX_MAP_COLUMNS:
         parts = [[subject for part in parts for subject in part]]

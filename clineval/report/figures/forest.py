@@ -99,7 +99,7 @@ def draw_forest(
     if step - gap - text_width < _NARROWEST_PLOT:
         annotate, text_width = None, 0
     units = {
-        index: f" ({POINTS_IN_SHORT})" if frame.style.in_points(each[0]) else ""
+        index: f" ({POINTS_IN_SHORT})" if frame.style.is_in_points(each[0]) else ""
         for index, each in found.items()
     }
     titles = {index: wrap(columns[index].title + units[index], step - 0.1, LARGE, most=4) for index in found}
@@ -129,7 +129,7 @@ def draw_forest(
                 plot.marks.append(_stacked(shown, pitch))
             _intervals(plot, marks)
             for _, depth, estimate in marks:
-                text = annotate(estimate) if annotate and estimate.defined else ""
+                text = annotate(estimate) if annotate and estimate.is_defined else ""
                 sheet.text(box.right + text_width, head + depth, text, SMALL, align="right")
         drawings.append(sheet.done())
     return drawings
@@ -141,7 +141,7 @@ def _defined(rows: Sequence[ForestRow], index: int) -> list[Estimate]:
         for row in rows
         if row.estimates
         for estimate in row.estimates[index]
-        if estimate and estimate.defined
+        if estimate and estimate.is_defined
     ]
 
 
@@ -259,7 +259,7 @@ def _interval(sheet: Sheet, box: Box, row: MarkRow, reach: float) -> None:
         [box._replace(left=middle if mark.at_least else box.left, width=box.width / 2).corners], _PASSING
     )
     sheet.rule((middle, box.top), (middle, box.bottom), colour=INK, thickness=0.7)
-    if actual.defined:
+    if actual.is_defined:
         scale = Scale(mark.mark - 1.1 * reach, mark.mark + 1.1 * reach, ())
         plot = sheet.plot(Plot(box, row.label, scale, Scale(-1, 1, ())))
         ends = np.clip([actual.conf_low, actual.conf_high], scale.low, scale.high)

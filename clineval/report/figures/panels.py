@@ -80,7 +80,9 @@ def draw_panels(frame: Frame, panels: Sequence[Panel], x_title: str, y_title: st
     if frame.width / columns > _ROOM_FOR_FINE_TICKS + 0.4:
         panels = [replace(each, x=_finer(each.x), y=_finer(each.y)) for each in panels]
     own_x, own_y = (any(getattr(each, axis) != getattr(panels[0], axis) for each in panels) for axis in "xy")
-    ticks = (frame.style.exact(tick, is_share=each.y.is_share) for each in panels for tick in each.y.ticks)
+    ticks = (
+        frame.style.format_exact(tick, is_share=each.y.is_share) for each in panels for tick in each.y.ticks
+    )
     tick_width = 0.06 + max(width(text, SMALL) for text in ticks)
     gap = max(tick_width + 0.05 if own_y else 0.13, 0.2 if frame.style.percentages else 0)
     margin = 0.19 + tick_width

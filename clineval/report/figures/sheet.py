@@ -169,7 +169,7 @@ class Sheet:
 
     def tick_text(self, scale: Scale, tick: float) -> str:
         """Return the label of a tick."""
-        text = self.frame.style.exact(tick, is_share=scale.is_share)
+        text = self.frame.style.format_exact(tick, is_share=scale.is_share)
         return text.removesuffix("%") if scale.is_difference else text
 
     def x_axis(self, box: Box, scale: Scale, *, labelled: bool = True) -> None:

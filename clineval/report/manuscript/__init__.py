@@ -33,10 +33,10 @@ def build_manuscript(report: Report, appendix: Document) -> Manuscript:
     ]
     layout = PageSetup(report.results.options.paper, prefix="")
     document = Document(report.title, "For the main text", exhibits, layout)
-    labels = document.labels()
+    labels = document.collect_labels()
     for figure in figures:
         labels |= {name: labels[figure.wide.anchor] + letter for name, letter in figure.letters.items()}
-    references = CrossReferences(labels, appendix, report.results.with_role("model"))
+    references = CrossReferences(labels, appendix, report.results.list_raters("model"))
 
     cite = Citations()
     blocks: list[Block] = [

@@ -55,8 +55,8 @@ _TOP_K = (1, 2, 3, 5)
 
 def _get_top_k_accuracy(subject: Subject, k: int) -> Estimate | None:
     if k > 1:
-        return subject.defined(f"top{k}_accuracy")
-    return subject.defined("confident_accuracy", threshold=0.0) or subject.defined("accuracy")
+        return subject.get_defined(f"top{k}_accuracy")
+    return subject.get_defined("confident_accuracy", threshold=0.0) or subject.get_defined("accuracy")
 
 
 @declare_figure("top_k", "a reference standard and a rater with probabilities or a differential")
@@ -71,11 +71,11 @@ def draw_top_k(report: Report) -> Iterator[Figure]:
     if len(rows) < 2:
         return iter(())
     pattern = "how often the reference diagnosis was among the first choices of {whose}."
-    caption = report.say(pattern, whose=report.whose(subjects))
+    caption = report.say(pattern, whose=report.describe_subjects(subjects))
     if any(subject.facts.abstains and subject.has_probabilities for subject in subjects):
         caption += " The ranking counts even where no answer was given."
     columns = [ForestColumn("Accuracy")]
-    drawings = draw_forest(build_subject_frame(report, subjects), rows, columns, report.style.fraction)
+    drawings = draw_forest(build_subject_frame(report, subjects), rows, columns, report.style.format_fraction)
     return build_figures("top-k", "Top-k accuracy", drawings, caption)
 
 
@@ -88,7 +88,7 @@ def _draw_calibration(report: Report) -> Iterator[Figure]:
     for subject in report.subjects[: len(LOOKS)]:
         if not (subject.has_probabilities or subject.facts.has_confidence_alone):
             continue
-        curve = subject.curves().calibration.get(label) if label else subject.curves().top_call
+        curve = subject.get_curves().calibration.get(label) if label else subject.get_curves().top_call
         if curve:
             look = LOOKS[len(subjects)]
             subjects.append(subject)
@@ -102,7 +102,7 @@ def _draw_calibration(report: Report) -> Iterator[Figure]:
         "observed against predicted probability of {what}, for {whose}: grouped $cases and, where they are "
         "enough, a smooth curve. The grey diagonal is ideal.",
         what=label or "the top prediction being right",
-        whose=report.whose(subjects),
+        whose=report.describe_subjects(subjects),
     )
     drawings = draw_panels(
         build_subject_frame(report, subjects),
@@ -121,8 +121,8 @@ def _draw_classes_against_readers(report: Report) -> Iterator[Figure]:
     names = sorted((name for name in sizes if sizes[name]), key=lambda name: -sizes[name])
 
     def get_pair(model: Subject, label: str) -> list[Estimate | None]:
-        of_model = model.defined("sensitivity", label=label, view=model.beside_readers)
-        return [of_model, model.defined("sensitivity", label=label, rater=AVERAGE_READER)]
+        of_model = model.get_defined("sensitivity", label=label, view=model.read_view)
+        return [of_model, model.get_defined("sensitivity", label=label, rater=AVERAGE_READER)]
 
     shown = names[:_MAX_CLASSES_AGAINST_READERS]
     rows = [ForestRow(name, [get_pair(model, name) for model in models]) for name in shown]
@@ -260,7 +260,7 @@ def _draw_model_versions(report: Report, closing: str) -> Iterator[MainFigure | 
         layouts += [(side_by_side, in_full), (side_by_side, closed_up)]
     layouts += [(in_full, in_full), (in_full, closed_up), (closed_up, closed_up)]
     layouts += [(by_size, by_size), (by_size, bare), (bare, bare)]
-    title = "Performance of the model" if report.every_model else report.words("Performance of the $readers")
+    title = "Performance of the model" if report.all_models else report.words("Performance of the $readers")
     for wide, narrow in layouts:
         wide_rows = [*wide, _PanelRow(curves, height=2.3)]
         narrow_rows = [*narrow, _PanelRow(curves, height=2.0)]
@@ -283,7 +283,7 @@ def _draw_reader_versions(report: Report, closing: str) -> Iterator[MainFigure |
     overview = _find_panel("readers-panel", report, draw_against_readers)
     classes = _find_panel("reader-classes-panel", report, _draw_classes_against_readers)
     curves = _find_roc_panel(_narrow_to_one_cohort(report, cohorts))
-    title = report.words("The model against the $readers" if report.every_model else "The $readers")
+    title = report.words("The model against the $readers" if report.all_models else "The $readers")
     closing = join_sentences(closing, format_incorporation_caution(report))
     roc_height = 2.8 if len(report.classes) > 2 else 2.4
     for roc, height in product((curves, None), (None, _CLOSED_UP)):
@@ -307,11 +307,11 @@ def _draw_single_panel(anchor: str, report: Report, draw: Draw) -> MainFigure | 
 def draw_main_figures(report: Report) -> list[MainFigure]:
     """Return the flow diagram, and then the figures of the leading model and the readers, or of agreement."""
     main_figures = [_draw_single_panel("flow-main", report, draw_flow_diagram)]
-    cohorts = report.tests[:_MAX_COHORTS]
+    cohorts = report.test_cohorts[:_MAX_COHORTS]
     if report.results.has_reference:
         closing = join_sentences(
             f"All intervals are {report.level} confidence intervals.",
-            f"The first {_MAX_COHORTS} cohorts are shown." if len(report.tests) > _MAX_COHORTS else "",
+            f"The first {_MAX_COHORTS} cohorts are shown." if len(report.test_cohorts) > _MAX_COHORTS else "",
             report.notice,
         )
         report = replace(report, cohorts=cohorts, rater=cohorts[0].lead)

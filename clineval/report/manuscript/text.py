@@ -72,27 +72,29 @@ def _describe_measures(report: Report, cite: Citations) -> Iterator[str]:
         yield report.words(f"The $records of each $case were combined, {by_what}.")
     if not results.has_reference:
         yield "There was no reference standard, so only agreement was measured."
-        if "fleiss_kappa" in results.computed:
+        if "fleiss_kappa" in results.computed_metrics:
             yield report.words(
                 f"Agreement among the $readers was given by Fleiss' kappa {cite(FLEISS_1971)}."
             )
         return
-    for name in report.headlines(1):
+    for name in report.list_headlines(1):
         meaning = ", the mean sensitivity over the classes" if name == "balanced_accuracy" else ""
         unstated = "" if results.options.primary_metric else "; no primary measure had been stated"
         yield report.words(
-            f"The main measure was {lower_metric_title(results.metric(name))}{meaning}{unstated}."
+            f"The main measure was {lower_metric_title(results.get_metric(name))}{meaning}{unstated}."
         )
     yield "Each class was assessed against all the others."
     if any(rater.abstains and rater.role != "vote" for cohort in report.cohorts for rater in cohort.raters):
         yield report.notice
         yield report.words("$A_case with no answer counted as wrong.")
-    if report.with_probabilities and not results.computed.isdisjoint({"auroc", "macro_auroc"}):
+    if report.subjects_with_probabilities and not results.computed_metrics.isdisjoint(
+        {"auroc", "macro_auroc"}
+    ):
         yield (
             "Probabilities were assessed for discrimination, by the area under the receiver operating "
             f"characteristic curve (AUROC), and for calibration {cite(VAN_CALSTER_2016)}."
         )
-    if report.with_runs:
+    if report.models_with_runs:
         yield "Where a model was trained several times, its results are means over those runs."
     if results.is_locked:
         yield "Cut-offs and other choices were fixed on tuning data, and then applied unchanged."
@@ -100,7 +102,7 @@ def _describe_measures(report: Report, cite: Citations) -> Iterator[str]:
 
 def _describe_intervals(report: Report, cite: Citations) -> Iterator[str]:
     methods = report.results.methods
-    replicates = report.style.count(report.results.options.replicates)
+    replicates = report.style.format_count(report.results.options.replicates)
     # The percentile bootstrap fixes the class counts, so it cannot give limits for the classes' shares.
     exact_for_shares_only = report.results.options.interval == "percentile"
     kinds = []
@@ -140,9 +142,9 @@ def _describe_comparisons(report: Report, cite: Citations) -> Iterator[str]:
     if Method.FIXED_READERS in results.methods:
         yield report.words("An average over fewer than five $readers is about those $readers only.")
     if results.options.margin and (rows := list_margin_rows(report)):
-        limit = report.style.bare(MetricValue(-results.options.margin, rows[0].metric, True))
+        limit = report.style.format_value(MetricValue(-results.options.margin, rows[0].metric, True))
         yield report.words(
-            f"Non-inferiority to the average {report.unaided}$reader required the lower limit of the "
+            f"Non-inferiority to the average {report.unaided_prefix}$reader required the lower limit of the "
             f"difference in {lower_metric_title(rows[0].metric)} to lie above {limit}."
         )
     if not results.has_patients:
@@ -193,7 +195,7 @@ class CrossReferences:
     def __init__(self, labels: Mapping[str, str], appendix: Document, models: Sequence[str]) -> None:
         self.labels = labels
         self._models = set(models)
-        self._appendix_labels = appendix.labels()
+        self._appendix_labels = appendix.collect_labels()
         tables = [block for block in appendix.blocks if isinstance(block, ReportTable) and block.numbered]
         self._contents = {table.anchor: _collect_keys_and_raters(table) for table in tables}
 
@@ -226,7 +228,9 @@ class CrossReferences:
 def _find_main_rows(lead: Subject, metrics: Sequence[str], label: str = "") -> list[Estimate]:
     """Return the estimates of the leading rater or, with several readers and no model, of their average."""
     rater = lead.rater if lead.cohort.models or len(lead.cohort.readers) < 2 else AVERAGE_READER
-    return [row for name in dict.fromkeys(metrics) if (row := lead.defined(name, rater=rater, label=label))]
+    return [
+        row for name in dict.fromkeys(metrics) if (row := lead.get_defined(name, rater=rater, label=label))
+    ]
 
 
 def _describe_estimates(
@@ -257,7 +261,7 @@ def _describe_estimates(
 
 
 def _describe_sensitivity_range(report: Report, lead: Subject) -> Phrase | None:
-    rows = [row for name in report.classes if (row := lead.defined("sensitivity", label=name))]
+    rows = [row for name in report.classes if (row := lead.get_defined("sensitivity", label=name))]
     if len({row.estimate for row in rows}) < 2:
         return None
     # Among equals, the larger class says more.
@@ -269,12 +273,17 @@ def _describe_sensitivity_range(report: Report, lead: Subject) -> Phrase | None:
 
 
 def _describe_commonest_error(lead: Subject) -> Phrase | None:
-    matrix = lead.results.matrices.get(lead.place())
-    if not (matrix and len(matrix.used) > 2 and matrix.confusions and matrix.confusions[0].of_class.part > 1):
+    matrix = lead.results.matrices.get(lead.get_key())
+    if not (
+        matrix
+        and len(matrix.used_classes) > 2
+        and matrix.confusions
+        and matrix.confusions[0].share_of_class.part > 1
+    ):
         return None
     error, *others = matrix.confusions
-    share = error.of_class
-    is_tied = others and others[0].of_class.part == share.part
+    share = error.share_of_class
+    is_tied = others and others[0].share_of_class.part == share.part
     subject = "one of the commonest errors" if is_tied else "the commonest error"
     claim = phrase(subject + " was to take {truth} for {call}", truth=error.truth, call=error.call)
     return add_evidence(
@@ -284,8 +293,8 @@ def _describe_commonest_error(lead: Subject) -> Phrase | None:
 
 def _describe_average_reader(lead: Subject) -> Phrase | None:
     """Return the average reader's result. With no model or aid, it is among the main estimates instead."""
-    row = lead.headline(rater=AVERAGE_READER)
-    aided = lead.headline(rater=AVERAGE_AIDED)
+    row = lead.get_headline(rater=AVERAGE_READER)
+    aided = lead.get_headline(rater=AVERAGE_AIDED)
     if not (row and (lead.cohort.models or aided)):
         return None
     sentence = phrase(
@@ -313,14 +322,14 @@ def _write_openings(report: Report, references: CrossReferences) -> dict[str, li
     sizes = [describe_cohort_size(cohort, has_reference=has_reference) for cohort in report.cohorts]
     participants = [
         references.add_to(report.say("the analysis covered {sizes}.", sizes=sizes), "flow-main", "table-1"),
-        report.not_a_test([cohort.group for cohort in report.cohorts]),
-        report.of_runs(MEANS_OVER_RUNS),
+        report.warn_of_tuning_cohort([cohort.group for cohort in report.cohorts]),
+        report.describe_runs(MEANS_OVER_RUNS),
     ]
     if not has_reference:
         overall = point_to("headline", "the agreement among the $readers")
         pairs = point_to("agreement-main", "that of each pair")
         return {"Participants.": participants, "$Readers.": [overall, pairs]}
-    main_metrics = [*report.headlines(1), "accuracy"]
+    main_metrics = [*report.list_headlines(1), "accuracy"]
     if label := choose_positive_class(report):
         describe_classes = partial(_describe_estimates, report, ["sensitivity", "specificity"], label=label)
         ranking = write(partial(_describe_estimates, report, ["auroc"], label=label), "class-probabilities")
@@ -364,7 +373,7 @@ def build_result_paragraphs(report: Report, references: CrossReferences) -> Iter
     texts = _write_openings(report, references)
     for finding in collect_statements(report):
         if not finding.is_detail:
-            text = references.add_to(finding.text(report), *finding.shown_in, about=finding.sentences)
+            text = references.add_to(finding.render(report), *finding.shown_in, about=finding.sentences)
             texts.setdefault(_choose_paragraph(finding), []).append(text)
     for lead in (*_SECTIONS_BY_LEAD, _OTHER_SECTIONS, _CAUTIONS):
         if text := join_sentences(*texts.get(lead, [])):
@@ -374,11 +383,11 @@ def build_result_paragraphs(report: Report, references: CrossReferences) -> Iter
 def _describe_main_estimates(report: Report, lead: Subject, rows: Sequence[Estimate]) -> Iterator[Phrase]:
     """Yield the abstract's clause on these estimates, and one on the runs or folds behind them."""
     rater = rows[0].key.rater
-    facts = lead.cohort.rater(rater)  # an average of readers has none
+    facts = lead.cohort.get_rater(rater)  # an average of readers has none
     size = facts.size if facts else lead.cohort.size
     values = []
     for row in rows:
-        text = report.style.interval(row, level=report.level if row is rows[0] else "", points=POINTS)
+        text = report.style.format_interval(row, level=report.level if row is rows[0] else "", points=POINTS)
         pattern = "{what} {text}" if row.cases == size.cases else "{what} {text} on {cases}"
         values.append(
             phrase(pattern, what=name_estimate(row), text=text, cases=pluralize(row.cases, "$case"))
@@ -403,17 +412,17 @@ def _describe_main_estimates(report: Report, lead: Subject, rows: Sequence[Estim
 
 def _describe_against_readers(model: Subject, difference: Estimate) -> Phrase:
     """Return the comparison. If the readers read a subset, it has both sides' values on that subset."""
-    of_model = model.get(difference.metric.name, view=model.beside_readers)
+    of_model = model.get(difference.metric.name, view=model.read_view)
     of_readers = model.get(difference.metric.name, rater=AVERAGE_READER)
     sentence = describe_difference_from_readers(model, difference)
-    if model.beside_readers and of_model and of_readers:
+    if model.read_view and of_model and of_readers:
         pattern = "{sentence}, with {model} for {who} and {readers} for the average $reader"
         sentence = phrase(
             pattern, sentence=sentence, model=of_model, who=name_rater(model.rater), readers=of_readers
         )
-    if model.unequal_reading:
+    if model.unequal_read_counts:
         pattern = "{sentence}, each $reader being compared on the {counts} $cases that they read"
-        sentence = phrase(pattern, sentence=sentence, counts=describe_range(model.unequal_reading))
+        sentence = phrase(pattern, sentence=sentence, counts=describe_range(model.unequal_read_counts))
     return sentence
 
 
@@ -421,7 +430,7 @@ def _describe_main_result(report: Report, lead: Subject) -> Phrase | None:
     """Return the abstract's sentence on one cohort."""
     if not report.results.has_reference:
         return describe_cohort_agreement(lead)
-    if not (rows := _find_main_rows(lead, [*report.headlines(1), "accuracy", "macro_auroc"])):
+    if not (rows := _find_main_rows(lead, [*report.list_headlines(1), "accuracy", "macro_auroc"])):
         return None
     cohort = lead.cohort
     parts: list[Phrase | None] = list(_describe_main_estimates(report, lead, rows))
@@ -449,6 +458,6 @@ def write_abstract(report: Report) -> str:
     phrases = describe_each_cohort(report, partial(_describe_main_result, report), len(report.cohorts))
     phrases += describe_clearest_gaps(report)
     text = report.say("{phrases:sentences}", phrases=phrases)
-    if phrases and report.with_runs and report.results.has_reference:
+    if phrases and report.models_with_runs and report.results.has_reference:
         text += f" The intervals hold {PATIENTS_NOT_TRAINING}."
     return join_sentences(text, report.notice)

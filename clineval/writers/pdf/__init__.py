@@ -96,9 +96,9 @@ def _typeset_block(block: Block, document: Document, page_numbers: Mapping[str, 
         case Listing():
             return typeset_listing(block)
         case ReportTable():
-            return typeset_table(block, document.labels(), page_numbers)
+            return typeset_table(block, document.collect_labels(), page_numbers)
         case Figure():
-            return typeset_figure(block, document.labels())
+            return typeset_figure(block, document.collect_labels())
         case Contents():
             return typeset_contents(document, page_numbers)
     assert_never(block)
@@ -148,7 +148,7 @@ def _draw_footer(canvas: Canvas, notice: str, page_label: str) -> None:
 
 def _add_bookmarks(canvas: Canvas, document: Document) -> None:
     """Add the outline that a PDF viewer shows beside the pages."""
-    labels = document.labels()
+    labels = document.collect_labels()
     open_levels: list[int] = []  # of the headings that the current block stands under
     for block in document.blocks:
         if isinstance(block, Heading):
