@@ -1,4 +1,4 @@
-"""Write the declarations into options.md, metrics.md and the signature of evaluate: python docs/update.py"""
+"""Write the declarations into the manual's tables and the signature of evaluate: python docs/update.py"""
 
 from pathlib import Path
 from textwrap import fill
@@ -7,6 +7,7 @@ from typing import Literal
 from clineval.core.option_group import kinds_of
 from clineval.core.options import OPTION_GROUPS, Options, list_options_by_topic
 from clineval.measures.catalogue import list_measures
+from clineval.questions import load_sections
 from clineval.results.wording import DEFAULT_NOUNS
 
 PACKAGE = Path(__file__).parents[1] / "clineval"
@@ -82,6 +83,13 @@ def options_tables():
             yield f"| `{name}` | {field.description} | {default_of(field)} |"
 
 
+def exhibits_table():
+    yield "\n| Section | Names |\n|---|---|"
+    for name, section in load_sections().items():
+        if section.exhibits:
+            yield f"| `{name}` | {', '.join(f'`{exhibit}`' for exhibit in section.exhibits)} |"
+
+
 def keywords():
     """Most options also take an array, a path or one item for a list, so only plain ones have a type."""
     for name, field in Options.model_fields.items():
@@ -120,7 +128,11 @@ def with_lines(text, after, before, lines):
 
 def updated():
     """Each file's path and the text that it should have."""
-    for name, tables in (("metrics.md", metrics_tables), ("options.md", options_tables)):
+    for name, tables in (
+        ("metrics.md", metrics_tables),
+        ("options.md", options_tables),
+        ("templates.md", exhibits_table),
+    ):
         path = Path(__file__).with_name(name)
         yield (
             path,

@@ -25,6 +25,7 @@ SIDE_OF_FILE = {
     "options": "question data",
     "results": "question data",
     "analysis": "analysis side",
+    "measures": "analysis side",
     "report": "report side",
 }
 SHARED = {"version", "core", "results", "registry", "question data"}

@@ -12,23 +12,22 @@ from click.testing import CliRunner
 from clineval.cli import main
 from clineval.core.data_files import DEMO_STUDY
 from clineval.inputs.tables import reading
-from clineval.measures import measure
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "tests" / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def blocks(page):
-    return re.findall(r"^```(sh|python)\n(.*?)^```", page.read_text("utf-8"), re.M | re.S)
+    """Return each block's language and code, but not files of the package, which test_extending.py runs."""
+    return re.findall(r"^```(sh|python)\n(?!# clineval/)(.*?)^```", page.read_text("utf-8"), re.M | re.S)
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page)], ids=lambda page: page.name)
 def test_commands_and_code_run(page, tmp_path, monkeypatch):
     shutil.copy(DEMO_STUDY.with_name("cases.csv"), tmp_path)
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(measure, "MEASURES", [])
-    checked, quick = reading.validated, {"replicates": 100, "formats": ["xlsx"]}
-    monkeypatch.setattr(reading, "validated", lambda raw: checked(quick | raw))
+    checked, quick = reading.validate_options, {"replicates": 100, "formats": ["xlsx"]}
+    monkeypatch.setattr(reading, "validate_options", lambda raw: checked(quick | raw))
     names = {}
     for language, code in blocks(page):
         if language == "python":

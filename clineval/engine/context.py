@@ -13,7 +13,7 @@ from clineval.measures.catalogue import list_metrics
 from clineval.results.estimates import Estimate, Estimates, Key
 
 # A `Request` or an `Estimate`, which becomes a row of results.csv; a `Finding`, `Matrix` or `Curves`; or a
-# question's own NamedTuple or dataclass, which the report side finds with `results.all_of`.
+# question's own NamedTuple or dataclass, which the report side finds with `results.get_outputs`.
 Output = object
 Analysis = Callable[["Context"], Iterable[Output]]
 OutputType = TypeVar("OutputType")

@@ -5,6 +5,7 @@ from pathlib import Path
 from pkgutil import iter_modules
 
 from clineval.measures.measure import MEASURES, Measure
+from clineval.questions import import_from_each_question
 from clineval.results.metrics import Metric, Needs, Scope
 
 _DISPLAY_ORDER = (
@@ -24,10 +25,11 @@ _DISPLAY_ORDER = (
 
 
 def _import_measures() -> None:
-    """Import the listed modules, and then any other of this folder, so that a new file needs no entry."""
+    """Import the listed modules, any other of this folder, and the questions' own, which need no entry."""
     all_modules = [module.name for module in iter_modules([str(Path(__file__).parent)])]
     for name in [*_DISPLAY_ORDER, *all_modules]:
         import_module(f"{__package__}.{name}")
+    import_from_each_question("measures")
 
 
 _import_measures()

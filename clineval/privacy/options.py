@@ -111,7 +111,9 @@ def _judge_group(text: str, study: Study, rules: TextRules) -> str:
         column, value = map(str.strip, part.split("=", 1))
         if column == REFERRED_BY and value in (WILDCARD, *study.identities.doctors):
             return part
-        return f"{rules.judge_heading(column)}={value if value == WILDCARD else rules.judge_level(column, value)}"
+        heading = rules.judge_heading(column)
+        level = value if value == WILDCARD else rules.judge_level(column, value)
+        return f"{heading}={level}"
 
     parts = [text] if find_label(text, cohorts) is not None else re.split(r"(;\s*| - )", text)
     parts[::2] = map(judge_level, parts[::2])  # the others are the separators

@@ -6,7 +6,13 @@
 | `options.py` | An `OptionGroup`, whose fields become keywords, flags and keys of the study file |
 | `results.py` | The question's own result types and kinds of finding. Plain data, for both sides |
 | `analysis*.py` | The analysis side, which sees the cases and yields requests and results |
+| `measures.py` | Measures that only its analysis requests, declared with `needs="question"` |
 | `report*.py` | The report side: tables, figures, findings and methods text. It sees results alone |
+
+An analysis may yield any NamedTuple or dataclass, and the report side finds it with
+`report.results.get_outputs(ItsType)`. The gate drops one that holds the `Group` of too few patients, and
+takes any bare text in it for a class's label, so give a column's value as a `Level`. report/findings.py and
+report/tables.py each open with an example.
 
 The command line reads the options before NumPy is loaded, so this module imports nothing at run time.
 """
@@ -139,7 +145,7 @@ def list_analyses(before: Step | None = None) -> list[Analysis]:
 
 
 def list_views() -> list[str]:
-    """Return the names of all declared views. The levels of a hierarchy are named by `family_view`."""
+    """Return the names of all declared views. The levels of a hierarchy are named by `name_family_view`."""
     return [view for question in load_questions() for view in question.views]
 
 

@@ -33,10 +33,11 @@ Needs = Literal[
     "choice",
     "referrals",
     "reads",  # of a reader, alone or beside a model
+    "question",  # computed only where a question requests it, on the sample that it gives
 ]
 
 
-_NEVER_LEAD = ("agreement", "lists", "referrals", "reads")
+_NEVER_LEAD = ("agreement", "lists", "referrals", "reads", "question")
 # The one order in which measures lead a table or a sentence, after the primary metric.
 HEADLINES = ("balanced_accuracy", "accuracy", "macro_auroc", "scaled_brier", "macro_f1", "kappa")
 GROUP_TEST = "accuracy_heterogeneity"  # the metric on which findings about cohorts and subgroups rest

@@ -153,7 +153,7 @@ def test_a_change_in_the_middle_of_the_reading_is_noticed(app, table, monkeypatc
         lay_out(table.parent, {"cases.csv": csv(CORRECTED)})
         return complete(*given)
 
-    complete = reading.completed
+    complete = reading.apply_template
     monkeypatch.setattr(reading, "apply_template", complete_and_change)
     app.set_option("seed", "3")
     app.write()

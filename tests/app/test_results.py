@@ -108,7 +108,7 @@ def test_the_model_that_is_chosen_leads_from_the_start(app):
 
 
 def test_estimates_come_first_and_the_rest_can_be_cancelled(app, monkeypatch):
-    first_look, waiting, go = tasks.first_look, threading.Event(), threading.Event()
+    first_look, waiting, go = tasks.analyse_first_look, threading.Event(), threading.Event()
 
     def held_up(*given, resample):
         if resample:

@@ -13,7 +13,7 @@ from pypdf import PdfReader
 
 from clineval.core.data_files import DEMO_STUDY
 from clineval.core.errors import InputError
-from clineval.questions.readers.results import OwnConfusion
+from clineval.questions.readers.results import ModelOnlyConfusion
 from clineval.report.blocks import FIGURE_MAX_HEIGHT_INCHES, Figure, Heading, ReportTable, Subhead
 from clineval.report.build import draw_plot
 from clineval.report.report import Report
@@ -88,7 +88,7 @@ def without_further_questions(results):
         for row in results.estimates
         if not (row.metric.needs == "reads" or row.key.view in views or row.key.group.is_reader_group)
     ]
-    outputs = tuple(output for output in results.outputs if not isinstance(output, OwnConfusion))
+    outputs = tuple(output for output in results.outputs if not isinstance(output, ModelOnlyConfusion))
     return replace(results, estimates=Estimates(rows, results.metrics), outputs=outputs)
 
 

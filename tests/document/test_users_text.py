@@ -42,11 +42,11 @@ def test_a_value_in_a_condition_stays_as_typed(text, tmp_path):
     assert text in " ".join(drawn)
 
 
-@pytest.mark.parametrize("label", ["Case", "reader", "$Cases", "Index case"])
+@pytest.mark.parametrize("label", ["Case", "Reader", "$Cases", "Index case"])
 def test_a_class_may_have_the_name_of_a_noun(label, tmp_path):
-    appendix = write_appendix(tmp_path, make_table([label, "Control", "Other"]), nouns=NOUNS)
-    plain = write_appendix(tmp_path / "plain", make_table(["Zeta", "Control", "Other"]), nouns=NOUNS)
-    assert appendix.count(label) - plain.count(label) == plain.count("Zeta") > 0
+    appendix = write_appendix(tmp_path, make_table([label, "Urothelial", "Vulva"]), nouns=NOUNS)
+    plain = write_appendix(tmp_path / "plain", make_table(["Adrenal", "Urothelial", "Vulva"]), nouns=NOUNS)
+    assert appendix.count(label) - plain.count(label) == plain.count("Adrenal") > 0
     assert f"{SIZE} slides" in appendix
 
 

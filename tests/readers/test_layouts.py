@@ -239,7 +239,7 @@ def test_aided_reads_of_other_cases_never_pass_for_unaided(joined):
             read()
     study = joined(reads, condition="arm")
     assert [each.given.sum() for each in study.cases.raters[1:]] == [20] * 8
-    assert "No reader read a case both without and with aid" in str(study.notes)
+    assert "No reader read a case both without and with aid" in " ".join(note.text for note in study.notes)
 
 
 @pytest.mark.parametrize("ranked", ["other choice", {"call": ["other choice"]}])

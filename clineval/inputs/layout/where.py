@@ -87,7 +87,7 @@ def filter_rows(table: Table, where: Iterable[str], log: Log) -> Table:
                     column=column.name,
                 )
             keep = remaining
-            # `check_exclusions` judges whether the rows left out hide failures.
+            # independence.py judges whether the rows left out hide failures.
             log.exclude(Informs.NOTE, condition.reason, table.take(np.flatnonzero(keep)), condition.texts)
     return table if keep.all() else table.take(np.flatnonzero(keep))
 

@@ -21,7 +21,7 @@ from clineval.inputs.tables.column import Column
 from clineval.inputs.tables.splitting import FIELD
 from clineval.inputs.tables.table import Table
 
-# Each row's label as `label_key` spells it, so that columns can be compared; "" for no label.
+# Each row's label as `normalise_label` spells it, so that columns can be compared; "" for no label.
 Keys = NDArray[np.str_]
 
 ROWS_JUDGED = 5000

@@ -35,7 +35,7 @@ from clineval.inputs.tables.table import NamedTable, Table, unwrap_series
 from clineval.results.doubts import Informs
 
 FileFields = Sequence[Mapping[str, str]]  # for each file, the value of each field
-ColumnsByKey = Mapping[str, Column]  # a table's columns by the `label_key` of their names
+ColumnsByKey = Mapping[str, Column]  # a table's columns by the `normalise_label` of their names
 
 SOURCE_FILE = "source_file"  # the field for whatever else differs between the files' paths
 _EPOCH = "epoch"

@@ -168,7 +168,7 @@ def _build_pair_table(report: Report, leads: Sequence[Subject]) -> Iterator[Repo
     rows: list[Row] = []
     for lead in leads:
         place = lead.get_key("locked")
-        pairs = [pair for pair in report.results.get_outputs(DifferentialPair) if pair.place == place]
+        pairs = [pair for pair in report.results.get_outputs(DifferentialPair) if pair.key == place]
         rows.append(Subhead(lead.name))
         for pair in pairs[: max(_FEWEST_PAIRS_PER_COHORT, _MOST_PAIRS // len(leads))]:
             shares = build_share_cell(report, pair.of_lists), build_share_cell(report, pair.holds_truth)

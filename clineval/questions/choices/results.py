@@ -9,7 +9,7 @@ from clineval.results.summaries import Share
 class DifferentialPair(NamedTuple):
     """Two classes that stand in the same differential."""
 
-    place: RaterKey
+    key: RaterKey
     first: str
     second: str
     of_lists: Share  # the differentials that hold both

@@ -302,7 +302,7 @@ def build_confusions_table(report: Report) -> Iterator[ReportTable]:
     n_hidden = 0
     for model in list_leading_models(report):
         confusions = [
-            item for item in report.results.get_outputs(ModelOnlyConfusion) if item.place == model.get_key()
+            item for item in report.results.get_outputs(ModelOnlyConfusion) if item.key == model.get_key()
         ]
         # One wrong call is no pattern.
         shown = [confusion for confusion in confusions if confusion.by_model.part > 1][:_MOST_CONFUSIONS]

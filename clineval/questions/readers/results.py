@@ -10,7 +10,7 @@ from clineval.results.summaries import Share
 class ModelOnlyConfusion(NamedTuple):
     """A model's confusion that the readers made far less often or never, on the cases that they read."""
 
-    place: RaterKey
+    key: RaterKey
     truth: str
     call: str
     by_model: Share  # of the class's cases
