@@ -59,11 +59,11 @@ def test_a_code_keeps_its_point_where_our_numbers_take_the_styles(tmp_path):
 
 
 def test_a_code_in_a_note_keeps_its_point(tmp_path):
-    table = (
-        make_table(["8140.3", "8070.3", "8041.3"])
-        .replace({"8041.3": "8045.3"})
-        .assign(predicted=lambda rows: rows["predicted"].replace("8045.3", "8041.3"))
+    one_run = make_table(["Lung", "Colon"], confidence=[0.9, 0.6]).assign(case=range(SIZE))
+    table = pd.concat([one_run.assign(run=run) for run in ("8140.3", "8070.3")], ignore_index=True)
+    table.loc[:6, "confidence"] = np.nan
+    appendix = write_appendix(
+        tmp_path, table, case="case", run="run", confidence="confidence", style="lancet"
     )
-    appendix = write_appendix(tmp_path, table, rename={"8045.3": "8041.3"}, style="lancet")
-    assert "8140.3" in appendix
-    assert not [code for code in ("8140·3", "8070·3", "8041·3", "8045·3") if code in appendix]
+    (note,) = [line for line in appendix.splitlines() if "without a confidence" in line]
+    assert "8140.3" in note
