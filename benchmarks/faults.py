@@ -1,8 +1,9 @@
 """How many deliberate faults do the tests catch? Those of faults.toml go, one at a time, into a copy.
 
-python -m benchmarks.faults [NAME...]
+python -m benchmarks.faults [--file PATH] [NAME...]
 """
 
+import argparse
 import os
 import re
 import shutil
@@ -13,6 +14,7 @@ import tomllib
 from pathlib import Path
 
 ROOT = Path(__file__).parent.parent
+FAULTS = ROOT / "benchmarks" / "faults.toml"
 NOT_COPIED = shutil.ignore_patterns(".git", ".venv", ".*_cache", "__pycache__")
 LIKELIEST_FIRST = ("tests/printed", "--ignore=tests/printed")
 
@@ -42,8 +44,13 @@ def is_caught(fault, copy):
     return bool(test)
 
 
-def main(names):
-    faults = tomllib.loads((ROOT / "benchmarks" / "faults.toml").read_text("utf-8"))["fault"]
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("names", nargs="*", metavar="NAME", help="the faults to try; all by default")
+    parser.add_argument("--file", type=Path, default=FAULTS, metavar="PATH", help="another file of faults")
+    arguments = parser.parse_args()
+    names = arguments.names
+    faults = tomllib.loads(arguments.file.read_text("utf-8"))["fault"]
     if unknown := set(names) - {fault["name"] for fault in faults}:
         sys.exit(f"There is no such fault: {', '.join(sorted(unknown))}.")
     for fault in faults:
@@ -60,4 +67,4 @@ def main(names):
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:])
+    main()
