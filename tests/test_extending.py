@@ -7,6 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 from scipy.stats import binomtest
@@ -15,16 +16,19 @@ from tests.helpers import most_probable, simulated
 from tests.printed.word_text import appendix_text
 
 ROOT = Path(__file__).parents[1]
-TABLE = simulated(200).assign(ward=["East", "West"] * 100)
+TABLE = simulated(200).assign(ward=["East", "West"] * 100, age=np.linspace(20, 90, 200))
+WARDS = ["--ward", "Ward", "--age", "age"]  # in another letter case than the table's
 IS_RIGHT = most_probable(TABLE) == TABLE["truth"]
 
 # What the page leaves to the docstrings: a column, a measure, a result type, a finding and methods text.
 FURTHER_QUESTION = {
     "options.py": """
-from clineval.core.option_group import Names, OptionGroup, option
+from clineval.core.option_group import Names, OptionGroup, Publish, option
 
 class WardOptions(OptionGroup):
-    ward: str | None = option("Column of the ward.", names=Names.FACTOR)
+    ward: str | None = option("Column of the ward.", names=Names.FACTOR, publish=Publish.COLUMN_NAME)
+    age: str | None = option("Column of the age.", names=Names.MEASUREMENT)
+    oldest: int = option("How many of the oldest cases to score.", 50)
 """,
     "results.py": """
 from typing import NamedTuple
@@ -48,12 +52,15 @@ from clineval.questions.wards.results import LargestWard
 from clineval.results.keys import Level
 
 def assess_wards(context):
-    if column := context.study.columns_used.get("ward"):
+    if column := context.get_column("ward"):
         main = context.cohorts[0].main
         factor = main.cases.factors[column]
         yield LargestWard(Level(column, factor.levels[0]), int((factor.codes == 0).sum()))
         sample = main.get_sample(main.cases.raters[0], among=factor.codes == 0)
         yield main.request_one(find_measure("ward_errors"), sample)
+        age = main.cases.factors[context.get_column("age")].numbers
+        sample = main.get_sample(main.cases.raters[0], among=(-age).argsort().argsort() < context.options.oldest)
+        yield main.request_one(find_measure("accuracy"), sample, view="oldest")
 """,
     "question.py": """
 from clineval.questions import Question, Step
@@ -63,11 +70,13 @@ from clineval.report.phrases import phrase
 
 def describe(report):
     for ward in report.results.get_outputs(results.LargestWard):
-        sentence = phrase("{ward} had {count} $cases", ward=ward.level.value, count=ward.cases)
+        sentence = phrase("{column} {ward} had {count} $cases", column=report.results.options.ward,
+                          ward=ward.level.value, count=ward.cases)
         yield Statement("Wards", Priority.HIGH, [sentence])
 
 QUESTION = Question(
     analyses={Step.ESTIMATE: [analysis.assess_wards]},
+    views=["oldest"],
     findings=[describe],
     methods={"Wards.": lambda report, cite: [f"Wards were counted {cite('Ames B. Wards. 2020.')}."]},
 )
@@ -102,7 +111,7 @@ def run_command(project, *arguments):
 
 @pytest.fixture(scope="module")
 def folder(project):
-    options = ["--rare-below", "30", "--ward", "ward", "--nouns", "case=slide"]
+    options = ["--rare-below", "30", *WARDS, "--nouns", "case=slide"]
     run_command(project, "report", *options, "--formats", "docx", "--formats", "text", "-o", "out")
     return project / "out"
 
@@ -136,6 +145,29 @@ def test_a_question_with_its_option_is_one_folder_and_one_line(project, folder):
 def test_a_question_brings_its_own_column_measure_result_finding_and_methods(folder):
     row = find_row(folder, "metric == 'ward_errors'")
     assert (row.numerator, row.denominator) == ((~IS_RIGHT[TABLE["ward"] == "East"]).sum(), 100)
-    assert "East had 100 slides." in appendix_text(folder / "appendix.docx")
+    assert "Ward East had 100 slides." in appendix_text(folder / "appendix.docx")
     methods = (folder / "methods.txt").read_text("utf-8")
     assert "Wards were counted [" in methods and "Ames B. Wards. 2020." in methods
+
+
+@pytest.mark.parametrize(
+    ("oldest", "is_published"), [(4, False), (5, True), (195, True), (196, False), (200, True)]
+)
+def test_the_gate_withholds_a_view_of_few_patients_or_of_all_but_a_few(
+    project, tmp_path, oldest, is_published
+):
+    options = [
+        *WARDS,
+        "--oldest",
+        str(oldest),
+        "--metrics",
+        "accuracy",
+        "--formats",
+        "text",
+        "-o",
+        str(tmp_path),
+    ]
+    console = run_command(project, "report", *options)
+    rows = pd.read_csv(tmp_path / "results.csv").query("view == 'oldest'")
+    assert rows["numerator"].tolist() == ([IS_RIGHT.tail(oldest).sum()] if is_published else [])
+    assert ("oldest of model (4 patients)" in console) != is_published

@@ -27,7 +27,10 @@ class Topic(Enum):
 class Names(Enum):
     """How an option names columns. In Python, all but a `PATTERN` also take arrays in place of names."""
 
-    FACTOR = auto()  # a column that describes or groups the cases; an analysis finds it in `Cases.factors`
+    # A column about the cases, for any analysis: `cases.factors[context.get_column(option)]`. It is also
+    # shown in the table of characteristics.
+    FACTOR = auto()
+    MEASUREMENT = auto()  # the same, but a numeric column with many values is kept as `Factor.numbers`
     COLUMN = auto()  # a column that `inputs/` reads for a role of its own, such as the truth
     READ_COLUMN = auto()  # the same, in a table of reads or for each reader
     PATTERN = auto()  # columns chosen in a syntax of its own
@@ -41,6 +44,7 @@ class Publish(Enum):
     PROSE = auto()  # the authors' words for print, less people's names and identifiers
     OUR_NAMES = auto()  # the value, if it is a name of ours, such as a metric or a bundled template
     CLASS_NAMES = auto()  # listed as private, but the report side gets each class or its placeholder
+    COLUMN_NAME = auto()  # the same for the name of one column
     CLASS_KEYS = auto()  # a number for each class or its placeholder
     METRIC_KEYS = auto()  # keys such as sensitivity:Lung@external, judged part by part
 

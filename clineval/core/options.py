@@ -96,7 +96,7 @@ def _takes_path(annotation: Any) -> bool:
 
 
 COLUMN_OPTIONS = select_options(lambda traits: traits.names)
-FACTOR_OPTIONS = select_options(lambda traits: traits.names is Names.FACTOR)
+FACTOR_OPTIONS = select_options(lambda traits: traits.names in (Names.FACTOR, Names.MEASUREMENT))
 LAYOUT_OPTIONS = select_options(lambda traits: traits.is_layout)
 PATH_OPTIONS = tuple(name for name, field in Options.model_fields.items() if _takes_path(field.annotation))
 

@@ -30,7 +30,7 @@ class Request:
         contrast: What to estimate: a measure of one sample, a difference, or a mean over readers.
         key: What the rows are about. Each row adds its class and threshold.
         caveat: A caveat to put on each row that has a value.
-        amend: Changes each row that has a value, as by adding a test or a verdict.
+        amend: Takes each finished row that has a value and returns it changed, as with a p value added.
         always: Whether to compute it even if the `metrics` option leaves its metric out.
         labels: The classes whose rows are wanted, or None for all.
     """

@@ -68,6 +68,10 @@ class Context:
             self._pending = []
         return self._estimates
 
+    def get_column(self, option: str) -> str | None:
+        """Return the table's own spelling of the column that an option names, or None if it is not set."""
+        return self.study.columns_used.get(option)
+
     def run(self, analysis: Analysis) -> None:
         """Run an analysis, and keep what it yields."""
         for output in analysis(self):

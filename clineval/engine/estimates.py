@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
-from itertools import product
+from itertools import chain, product
 from math import isnan, nan
 
 import numpy as np
@@ -16,8 +16,9 @@ from clineval.intervals.estimate import estimate_all
 from clineval.measures.measure import Measure
 from clineval.measures.runs import average_where
 from clineval.measures.sample import Sample, Tally, get_observed_tally
+from clineval.questions import list_guarded_views
 from clineval.results.estimates import Caveat, CaveatKind, Direction, Estimate, Key, Spread, make_caveat
-from clineval.results.metrics import FEW_CASES, GROUP_TEST, Method
+from clineval.results.metrics import FEW_CASES, GROUP_TEST, Method, Metric
 
 _MAX_REMARKS_LISTED = 3
 
@@ -36,8 +37,27 @@ def answer_requests(requests: Iterable[Request], progress: Callable[[float], Non
     rows = []
     for index, intervals in estimate_all(jobs, progress):
         for request, interval in zip(batches[index], intervals, strict=True):
-            rows += [_amend_row(request, row) for row in _build_rows(request, interval)]
+            new_rows = [_amend_row(request, row) for row in _build_rows(request, interval)]
+            if is_guarded(request.key, request.contrast.measure.metric):
+                n_patients = _count_fewest_patients(request)
+                new_rows = [row._replace(fewest_patients=n_patients) for row in new_rows]
+            rows += new_rows
     return clip_group_differences(rows)
+
+
+def is_guarded(key: Key, metric: Metric) -> bool:
+    """Return whether a row may be about any cases that a question chose, so that the gate must count them."""
+    return metric.needs == "question" or not list_guarded_views().isdisjoint([key.view, key.minus_view])
+
+
+def _count_fewest_patients(request: Request) -> int:
+    """Count the patients in each sample, and the rater's other patients, and return the least but 0."""
+    counts = []
+    for sample in filter(None, chain.from_iterable(request.contrast.terms)):
+        is_outside = sample.rater.given.copy()
+        is_outside[sample.rows] = False
+        counts += [len(np.unique(sample.cases.patient[rows])) for rows in (sample.rows, is_outside)]
+    return min(filter(None, counts))
 
 
 def _amend_row(request: Request, row: Estimate) -> Estimate:

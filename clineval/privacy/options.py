@@ -96,6 +96,9 @@ def publish_options(options: Options, listed: Mapping[str, Any], rules: TextRule
             changes[name] = rules.judge_label(labels)
         elif labels:
             changes[name] = tuple(map(rules.judge_label, labels))
+    for name in select_options(lambda traits: traits.publish is Publish.COLUMN_NAME):
+        if column := getattr(options, name):
+            changes[name] = rules.judge_heading(column)
     changes["rename"] = {old: new for old, new in options.rename.items() if rules.can_publish_label(old)}
     return options.model_copy(update=changes)
 

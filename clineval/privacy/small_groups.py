@@ -6,6 +6,7 @@ from dataclasses import replace
 from clineval.core.cases import Cases
 from clineval.core.errors import InputError
 from clineval.core.labels import format_count
+from clineval.engine.estimates import is_guarded
 from clineval.privacy.partitions import SmallGroup, find_small_groups
 from clineval.privacy.text_rules import Ledger
 from clineval.questions.claims.results import Claim
@@ -60,7 +61,7 @@ class SmallGroups:
         rows_of_few_cases = self._find_rows_of_few_cases()
         self._groups += rows_of_few_cases.values()
         self._keys_of_few_readers = self._find_rows_of_few_readers()
-        self._withheld_keys = {*rows_of_few_cases, *self._keys_of_few_readers}
+        self._withheld_keys = {*rows_of_few_cases, *self._keys_of_few_readers, *self._find_small_subsets()}
         for small in self._groups:
             self._record(small, small.rater)
 
@@ -107,6 +108,19 @@ class SmallGroups:
                     n_protected = row.cases if row.cases < minimum else n_hidden
                     withheld[row.key] = SmallGroup(row.key.group, row.cases, n_protected, row.key.rater)
                     n_hidden += row.cases
+        return withheld
+
+    def _find_small_subsets(self) -> list[Key]:
+        """Find the rows on a question's own choice of cases that hold too few patients, or all but a few."""
+        withheld = []
+        for row in self._results.estimates:
+            if not is_guarded(row.key, row.metric):
+                continue
+            n_patients = row.cases if row.fewest_patients is None else row.fewest_patients
+            if 0 < n_patients < self._min_patients:
+                withheld.append(row.key)
+                subject = f"{row.key.view or row.key.metric} of {row.key.rater}"
+                self._record(SmallGroup(row.key.group, n_patients, n_patients), subject)
         return withheld
 
     def _find_rows_of_few_readers(self) -> list[Key]:

@@ -100,17 +100,26 @@ class Question:
 
     Attributes:
         analyses: For each step, functions that take the `Context` and yield requests and results.
-        views: The names that its rows may have in the `view` column.
+        views: The names that its rows may have in the `view` column. The gate withholds such a row, and one
+            of its own measures, if it is about too few patients or leaves out only a few.
+        unguarded_views: Views that single out no group of patients, and so are published however small:
+            those of all the cases, or of the cases with some outcome, such as an answer or a wrong call.
         build_views: Yields further views of each cohort, in which every rater then gets every measure.
         choose: Makes the choices on which the cohorts depend, before any analysis. One question has this.
-        finish: Changes the finished results. It runs again when `Result.report` changes the options.
+        finish: Returns the finished results with a judgement that depends on an option of the report, as
+            non-inferiority does on `primary_metric`. It runs again when `Result.report` changes those.
         sections: Its sections of the report.
-        findings: Functions that take the `Report` and yield a `Statement` for each topic.
-        methods: For the lead of a paragraph of the methods, a function that yields sentences for it.
+        findings: Functions that take the `Report` and yield a `Statement`, which is a finding in words.
+            Most read the estimates. A fact that only the cases show comes from an analysis, as a `Finding`.
+        methods: Sentences for the methods, as `{"Rare classes.": describe_methods}`. The key is the bold lead
+            of a paragraph: a new one, or one of those in methods/report.py to add to. The function takes the
+            `Report` and `cite`, which turns a full reference into "[3]". It is called for every study, so it
+            yields nothing unless `report.results` has its rows.
     """
 
     analyses: Mapping[Step, Sequence[Analysis]] = field(default_factory=dict)
     views: Sequence[str] = ()
+    unguarded_views: Sequence[str] = ()
     build_views: ViewBuilder | None = None
     choose: Chooser | None = None
     finish: Callable[[FinishedResults], FinishedResults] | None = None
@@ -146,7 +155,13 @@ def list_analyses(before: Step | None = None) -> list[Analysis]:
 
 def list_views() -> list[str]:
     """Return the names of all declared views. The levels of a hierarchy are named by `name_family_view`."""
-    return [view for question in load_questions() for view in question.views]
+    return [view for question in load_questions() for view in (*question.views, *question.unguarded_views)]
+
+
+@cache
+def list_guarded_views() -> frozenset[str]:
+    """Return the names of the views whose rows the gate withholds if they are about too few patients."""
+    return frozenset(view for question in load_questions() for view in question.views)
 
 
 @cache

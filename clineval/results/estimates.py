@@ -174,6 +174,8 @@ class Estimate(NamedTuple):
         p_unadjusted: The same as `p_value`, unless that is adjusted.
         readers: How many readers the value is a mean over.
         groups: The groups that a test compares, from the most clearly better to the worse.
+        fewest_patients: Of a row in a guarded view, the patients that it is about or, if they are fewer,
+            those that it leaves out. The gate reads this.
     """
 
     key: Key
@@ -194,6 +196,7 @@ class Estimate(NamedTuple):
     p_unadjusted: float = nan
     readers: int = 0
     groups: tuple[Group, ...] = ()
+    fewest_patients: int | None = None
 
     @property
     def is_over_runs(self) -> bool:
