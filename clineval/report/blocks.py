@@ -34,6 +34,7 @@ class Paragraph:
     text: str
     lead: str = ""  # a few bold words that open the paragraph
     kind: Literal["body", "small"] = "body"
+    is_introduction: bool = False  # a line or two that belongs on the page of what follows it
 
 
 @dataclass(frozen=True)
@@ -153,6 +154,24 @@ class PageSetup:
 
 
 @dataclass(frozen=True)
+class ExhibitLabel:
+    """The label of a table, a figure or a panel, which prints as "Table S1" or "Figure 2A"."""
+
+    kind: Literal["Table", "Figure"]
+    prefix: str
+    number: int
+    panel: str = ""
+
+    @property
+    def short(self) -> str:
+        """The label without its kind, such as "S1"."""
+        return f"{self.prefix}{self.number}{self.panel}"
+
+    def __str__(self) -> str:
+        return f"{self.kind} {self.short}"
+
+
+@dataclass(frozen=True)
 class Document:
     """All that a writer needs to make an appendix or a main text."""
 
@@ -173,16 +192,20 @@ class Document:
         """The tables that are printed, then those of the workbook alone."""
         return [*(block for block in self.blocks if isinstance(block, ReportTable)), *self.sheets]
 
-    def collect_labels(self) -> dict[str, str]:
-        """Return the label of each numbered table and figure, such as "Table S1", by its anchor."""
+    def number_exhibits(self) -> dict[str, ExhibitLabel]:
+        """Return the label of each numbered table and figure, by its anchor."""
         tables = [block for block in self.blocks if isinstance(block, ReportTable) and block.numbered]
         prefix = self.layout.prefix
         table_labels = {
-            table.anchor: f"Table {prefix}{number}"
+            table.anchor: ExhibitLabel("Table", prefix, number)
             for number, table in enumerate(tables, self.layout.first_table)
         }
         figure_labels = {
-            figure.anchor: f"Figure {prefix}{number}"
+            figure.anchor: ExhibitLabel("Figure", prefix, number)
             for number, figure in enumerate(self.figures, self.layout.first_figure)
         }
         return table_labels | figure_labels
+
+    def collect_labels(self) -> dict[str, str]:
+        """Return each of those labels as it is printed, such as "Table S1", by its anchor."""
+        return {anchor: str(label) for anchor, label in self.number_exhibits().items()}

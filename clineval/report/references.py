@@ -1,7 +1,9 @@
 """The works that the methods cite, numbered in the order of first citation; and how a table is cited."""
 
-import re
 from collections.abc import Iterable
+from itertools import pairwise
+
+from clineval.report.blocks import ExhibitLabel
 
 # Those that several parts of the report cite. Any other stands beside the text that cites it.
 CLOPPER_1934 = (
@@ -41,20 +43,19 @@ class Citations:
         return list(self._numbers)
 
 
-def join_labels(labels: Iterable[str]) -> str:
-    """Return labels such as "Table S2", which must be in order, as "Tables S2–S5; Figure S1"."""
-    numbers_by_kind: dict[str, list[str]] = {}
+def join_labels(labels: Iterable[ExhibitLabel]) -> str:
+    """Return labels, which must be in order, as "Tables S2–S5; Figure S1"."""
+    labels_by_kind: dict[str, list[ExhibitLabel]] = {}
     for label in dict.fromkeys(labels):
-        kind, _, number = label.partition(" ")
-        numbers_by_kind.setdefault(kind, []).append(number)
-    return "; ".join(_join_numbers(kind, numbers) for kind, numbers in numbers_by_kind.items())
+        labels_by_kind.setdefault(label.kind, []).append(label)
+    return "; ".join(map(_join_labels_of_kind, labels_by_kind.values()))
 
 
-def _join_numbers(kind: str, numbers: list[str]) -> str:
-    if len(numbers) == 1:
-        return f"{kind} {numbers[0]}"
-    matches = (re.search(r"\d+$", number) for number in numbers)
-    values = [int(match[0]) if match else 0 for match in matches]
-    if len(numbers) > 2 and values == list(range(values[0], values[0] + len(values))):
-        return f"{kind}s {numbers[0]}–{numbers[-1]}"
-    return f"{kind}s {', '.join(numbers[:-1])} and {numbers[-1]}"
+def _join_labels_of_kind(labels: list[ExhibitLabel]) -> str:
+    first, last = labels[0], labels[-1]
+    if len(labels) == 1:
+        return str(first)
+    is_consecutive = all(later.number == earlier.number + 1 for earlier, later in pairwise(labels))
+    if len(labels) > 2 and is_consecutive and not any(label.panel for label in labels):
+        return f"{first.kind}s {first.short}–{last.short}"
+    return f"{first.kind}s {', '.join(label.short for label in labels[:-1])} and {last.short}"

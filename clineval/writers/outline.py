@@ -5,12 +5,11 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from itertools import zip_longest
 
-from clineval.report.blocks import Block, Contents, Document, Figure, Heading, Paragraph, ReportTable
+from clineval.report.blocks import Block, Contents, Document, ExhibitLabel, Figure, Heading, ReportTable
 from clineval.report.references import join_labels
 
 # Office files must carry a date. The true one would make two runs differ.
 FIXED_DATE = datetime(2000, 1, 1)
-_MAX_INTRODUCTION_CHARACTERS = 250
 
 
 @dataclass(frozen=True)
@@ -68,8 +67,8 @@ def collect_names(document: Document) -> dict[str, str]:
 
 def describe_locations(document: Document) -> dict[str, str]:
     """Return words that locate each anchor without a page number, such as "Predictions (Tables S2–S5)"."""
-    labels = document.collect_labels()
-    labels_by_section: dict[str, list[str]] = {}
+    labels = document.number_exhibits()
+    labels_by_section: dict[str, list[ExhibitLabel]] = {}
     section = None
     for block in document.blocks:
         if isinstance(block, Heading) and block.level == 1:
@@ -88,10 +87,3 @@ def format_caption_lead(block: ReportTable | Figure, labels: Mapping[str, str]) 
     if lead and not lead.endswith((".", "?", "!", ":")):
         return lead + "."
     return lead
-
-
-def is_introduction(paragraph: Paragraph) -> bool:
-    """Return whether a paragraph is a line or two that belongs on the page of what follows it."""
-    if not paragraph.text:
-        return True
-    return paragraph.text.endswith(":") and len(paragraph.text) < _MAX_INTRODUCTION_CHARACTERS

@@ -108,7 +108,7 @@ def _add_block(word: WordDocument, block: Block, document: Document, targets: Li
             content = targets.build_bookmark(anchor, build_runs(block.text))
             _append(word, build_paragraph(f"Heading {block.level}", content, page_break))
         case Paragraph():
-            keep = KEEP_WITH_NEXT if outline.is_introduction(block) else ""
+            keep = KEEP_WITH_NEXT if block.is_introduction else ""
             content = build_runs_with_lead(block.lead, block.text)
             _append(word, build_paragraph(_TEXT_STYLES[block.kind], content, keep))
         case Listing():

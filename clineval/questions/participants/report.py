@@ -320,7 +320,7 @@ def build_participants_section(report: Report) -> Iterator[Block]:
         yield build_characteristics_table(report)
     notes = [note for note in results.reading.notes if not (note.is_method or note.is_grave)]
     if texts := [report.render(note.in_print) for note in notes if note.in_print]:
-        yield Paragraph("", lead="Handling of the data")
+        yield Paragraph("", lead="Handling of the data", is_introduction=True)
         yield Listing(texts)
 
 

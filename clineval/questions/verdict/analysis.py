@@ -191,7 +191,7 @@ def _collect_declared_concerns(context: Context, keys: Sequence[Key]) -> Iterato
             yield Concern(note.consequence, note.in_print or note.wording)
     for step in context.study.flow:
         if isinstance(step.consequence, Doubt):
-            wording = f"Left out: {step.excluded:,} of the {name_unit(step)} ({step.wording})."
+            wording = f"Left out: {step.excluded:,} of the {name_unit(step)}s ({step.wording})."
             yield Concern(step.consequence, wording)
     judged = {(key.rater, key.group.whole_cohort) for key in keys}
     for finding in context.get_outputs(Finding):

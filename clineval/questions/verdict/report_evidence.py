@@ -226,7 +226,7 @@ def _describe_exclusions(report: Report) -> str:
     exclusions = []
     for step in report.results.reading.flow:
         if step.excluded and not isinstance(step.consequence, Doubt):
-            count = pluralize(step.excluded, name_unit(step).removesuffix("s"))
+            count = pluralize(step.excluded, name_unit(step))
             exclusions.append(phrase("{count} ({reason})", count=count, reason=report.render(step.wording)))
     exclusions += (
         phrase("{count} before the file was made ({reason})", count=count, reason=reason)

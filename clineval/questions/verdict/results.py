@@ -166,8 +166,8 @@ def format_option(value: object) -> str:
 
 
 def name_unit(step: FlowStep) -> str:
-    """Return the plural noun for what a flow step counts, as a placeholder if it is the cases."""
-    return "$cases" if step.unit == "cases" else step.unit
+    """Return the singular noun for what a flow step counts, as a placeholder if it is the cases."""
+    return {"rows": "row", "cases": "$case", "patients": "patient"}[step.unit]
 
 
 def meets_marks(results: FinishedResults) -> bool:

@@ -169,8 +169,10 @@ class Sheet:
 
     def tick_text(self, scale: Scale, tick: float) -> str:
         """Return the label of a tick."""
-        text = self.frame.style.format_exact(tick, is_share=scale.is_share)
-        return text.removesuffix("%") if scale.is_difference else text
+        style = self.frame.style
+        if scale.is_difference and scale.is_share and style.percentages:
+            return style.format_exact(100 * tick)  # percentage points, so with no percent sign
+        return style.format_exact(tick, is_share=scale.is_share)
 
     def x_axis(self, box: Box, scale: Scale, *, labelled: bool = True) -> None:
         """Draw an axis along the bottom of a box."""

@@ -33,9 +33,10 @@ def build_manuscript(report: Report, appendix: Document) -> Manuscript:
     ]
     layout = PageSetup(report.results.options.paper, prefix="")
     document = Document(report.title, "For the main text", exhibits, layout)
-    labels = document.collect_labels()
+    labels = document.number_exhibits()
     for figure in figures:
-        labels |= {name: labels[figure.wide.anchor] + letter for name, letter in figure.letters.items()}
+        label = labels[figure.wide.anchor]
+        labels |= {name: replace(label, panel=letter) for name, letter in figure.letters.items()}
     references = CrossReferences(labels, appendix, report.results.list_raters("model"))
 
     cite = Citations()

@@ -18,7 +18,7 @@ from clineval.questions.readers.report_findings import (
     list_margin_rows,
 )
 from clineval.questions.summary.report import describe_cohort_size
-from clineval.report.blocks import Document, Paragraph, Quantity, ReportTable
+from clineval.report.blocks import Document, ExhibitLabel, Paragraph, Quantity, ReportTable
 from clineval.report.findings import Statement, add_evidence, collect_statements, describe_each_cohort
 from clineval.report.manuscript.figures import choose_positive_class
 from clineval.report.numbers import POINTS, MetricValue
@@ -192,14 +192,14 @@ class CrossReferences:
         labels: The label of each table, figure and panel of the main text, such as "Figure 2A", by its name.
     """
 
-    def __init__(self, labels: Mapping[str, str], appendix: Document, models: Sequence[str]) -> None:
+    def __init__(self, labels: Mapping[str, ExhibitLabel], appendix: Document, models: Sequence[str]) -> None:
         self.labels = labels
         self._models = set(models)
-        self._appendix_labels = appendix.collect_labels()
+        self._appendix_labels = appendix.number_exhibits()
         tables = [block for block in appendix.blocks if isinstance(block, ReportTable) and block.numbered]
         self._contents = {table.anchor: _collect_keys_and_raters(table) for table in tables}
 
-    def _find_in_appendix(self, names: Sequence[str], about: Sequence[Phrase]) -> list[str]:
+    def _find_in_appendix(self, names: Sequence[str], about: Sequence[Phrase]) -> list[ExhibitLabel]:
         """Return the labels of those named, and of further tables for any estimates that they lack.
 
         Those named are dropped if their tables lack a model that the phrases mention.

@@ -31,7 +31,7 @@ from clineval.writers.layout import (
     measure_text,
     wrap,
 )
-from clineval.writers.outline import ContentsEntry, format_caption_lead, is_introduction, list_contents
+from clineval.writers.outline import ContentsEntry, format_caption_lead, list_contents
 
 _BLACK = "#000000"
 
@@ -185,7 +185,7 @@ def typeset_paragraph(paragraph: Paragraph) -> list[Strip]:
     """Return the strips of a paragraph. A short introduction stays with what follows it."""
     runs = [TextRun(paragraph.lead, "bold"), TextRun(paragraph.text)]
     strips = add_space_above(typeset_text(runs, TEXT_SIZES[paragraph.kind]), 5)
-    return keep_with_next(strips) if is_introduction(paragraph) else strips
+    return keep_with_next(strips) if paragraph.is_introduction else strips
 
 
 def typeset_listing(listing: Listing) -> list[Strip]:
