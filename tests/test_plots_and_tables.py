@@ -93,6 +93,7 @@ def test_the_first_colour_shades_a_matrix_and_its_counts_stay_legible(result):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
+        ({"classes": []}, "classes is empty"),
         ({"colours": "blu"}, "colours must be"),
         ({"size": (800, 600)}, "width in inches"),
         ({"size": "large"}, "width in inches"),

@@ -92,5 +92,7 @@ def _narrow_report(
     if classes is not None:
         typed = [classes] if isinstance(classes, str | int) else classes
         labels = dict.fromkeys(resolve_label("class", label, report.results.classes) for label in typed)
+        if not labels:
+            raise InputError("classes is empty. Name at least one class, or leave classes out.")
         report = replace(report, classes=list(labels))
     return report
