@@ -20,7 +20,7 @@ from clineval.inputs.coding.build import code_cases
 from clineval.inputs.coding.class_options import ClassOptions
 from clineval.inputs.coding.grouping import code_units
 from clineval.inputs.coding.hierarchy import FamilyTree, read_family_tree
-from clineval.inputs.coding.label_checks import check_classes_match, check_labels
+from clineval.inputs.coding.label_checks import check_classes_match, check_doubtful_labels
 from clineval.inputs.coding.label_resolver import LabelResolver
 from clineval.inputs.coding.readers import find_aiding_model, group_readers, note_unpaired_aid
 from clineval.inputs.independence import check_independence
@@ -121,7 +121,7 @@ def _read_rename_file(options: Options, log: Log) -> dict[str, str]:
     """
     typed = dict(options.rename)
     table = read_side_file(Path(typed.pop(RENAME_FILE)), "rename", options, log)
-    columns = [column for column in table.columns if not column.name.startswith("(")]
+    columns = table.named_columns
     if len(columns) != 2:
         raise InputError(
             "The table for rename must have two columns, the old label and then the new one, got "
@@ -180,7 +180,7 @@ def _build_study(all_rows: Table, options: Options, given: Mapping[str, Any], lo
         )
     cases, identities, resolver = code_cases(layout, private, tree, options, log)
     check_classes_match(cases, layout, options)
-    check_labels(cases, options, log)
+    check_doubtful_labels(cases, options, log)
     if options.lead is not None:
         cases = _put_lead_first(cases, options.lead)
 

@@ -30,7 +30,7 @@ from clineval.inputs.asking import ask
 from clineval.inputs.log import Log
 from clineval.inputs.names import infer_tuning_cohort, list_tuning_cohorts
 from clineval.inputs.study import Study, Tuning
-from clineval.inputs.tables.files import hash_file
+from clineval.inputs.tables.files import fingerprint_source
 from clineval.results.doubts import Doubt, Informs
 from clineval.results.keys import LONE_MODEL
 from clineval.results.lock import LOCK_FILE, LOCK_ROLE, PROBABILITY_OUTPUTS, Lock, MadeOn, ModelChoices, Unit
@@ -218,7 +218,7 @@ def _read_lock_file(path: Path, log: Log) -> Lock:
     """Read a locked file. Refuse one that is damaged, and note a doubt if it was edited."""
     if not path.is_file():
         raise InputError(f"There is no file {path}. A report writes {LOCK_FILE} when it makes a choice.")
-    log.sources.append(hash_file(path, LOCK_ROLE))
+    log.sources.append(fingerprint_source(path, LOCK_ROLE))
     content = read_data_file(_LockFile, "locked file", path)
     lock = Lock(**{field.name: getattr(content, field.name) for field in fields(Lock)})
     faults = []

@@ -16,7 +16,7 @@ from clineval.core.validation import dump_options, ensure_list
 from clineval.inputs.log import Log
 from clineval.inputs.study import Study
 from clineval.inputs.tables.codes import is_file_name
-from clineval.inputs.tables.files import hash_file
+from clineval.inputs.tables.files import fingerprint_source
 
 FORMAT = 1
 _BACKSLASH = (
@@ -64,7 +64,7 @@ def read_study_file(path: Path, log: Log) -> tuple[str | list[str], dict[str, An
             return text
         return str(path.parent / Path(text).expanduser())
 
-    log.sources.append(hash_file(path, "study file"))
+    log.sources.append(fingerprint_source(path, "study file"))
     values = map_paths(parse_study_file(path), locate)
     table = values.pop("table")
     return table, values

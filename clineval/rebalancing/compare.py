@@ -25,7 +25,7 @@ from clineval.rebalancing.cross_validation import (
     FoldSettings,
     Predictions,
     cross_validate,
-    take_rows,
+    take_feature_rows,
 )
 from clineval.rebalancing.methods import THRESHOLD_SHIFT, Learner
 from clineval.results.doubts import Informs
@@ -118,7 +118,7 @@ def compare_methods(
     cases, case_rows = _read_reference(source, {**options, "ignore": ignored}, table, checked.truth)
     learner = Learner.from_estimator(estimator, checked.seed)
     settings = FoldSettings(folds, checked.seed, beta)
-    outcome = cross_validate(learner, take_rows(features, case_rows), cases, settings)
+    outcome = cross_validate(learner, take_feature_rows(features, case_rows), cases, settings)
 
     models = {
         method: _make_model_columns(predictions, cases, case_rows, len(table))

@@ -68,7 +68,7 @@ class CrossValidation:
     warned: set[str] = field(default_factory=set)  # kinds of warning that fitting gave
 
 
-def take_rows(features: Any, rows: Ints) -> Any:
+def take_feature_rows(features: Any, rows: Ints) -> Any:
     """Return these rows of an array, a sparse matrix, a data frame or a list."""
     return _safe_indexing(features, rows)
 
@@ -112,7 +112,7 @@ def cross_validate(learner: Learner, features: Any, cases: Cases, settings: Fold
         outcome.missing_classes |= set(np.setdiff1d(np.flatnonzero(cases.class_sizes), codes).tolist())
         with _catch_fit_problems(learner, outcome.warned):
             prepared, held_out = learner.preprocess(
-                take_rows(features, train), truth, take_rows(features, test)
+                take_feature_rows(features, train), truth, take_feature_rows(features, test)
             )
             training = TrainingFold(prepared, truth, names, settings.seed, settings.beta)
             for method, values in _predict_by_method(learner, training, held_out, outcome.not_run):

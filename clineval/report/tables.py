@@ -96,6 +96,9 @@ class RowSource(NamedTuple):
     get: EstimateGetter
 
 
+SubheadedRows = list[tuple[str, list[RowSource]]]  # each subhead with its rows
+
+
 @dataclass(frozen=True)
 class MeasureColumns:
     """The columns of one metric in `tabulate_across`.
@@ -122,9 +125,7 @@ def build_rater_rows(report: Report, cohort: Cohort, raters: Iterable[str]) -> l
     ]
 
 
-def build_class_rows(
-    subjects: Sequence[Subject], *, with_cases: bool = False
-) -> list[tuple[str, list[RowSource]]]:
+def build_class_rows(subjects: Sequence[Subject], *, with_cases: bool = False) -> SubheadedRows:
     """Return each subject's name with a row for each class that it had or called.
 
     `with_cases` leaves out the classes that it only called.

@@ -84,7 +84,7 @@ def measure_line(line: TextLine) -> float:
     return sum(measure_text(run.text, run.weight) for run in line)
 
 
-def wrap(runs: TextLine, max_width: float) -> list[TextLine]:
+def wrap_runs(runs: TextLine, max_width: float) -> list[TextLine]:
     """Break runs into printable lines of at most `max_width` ems, and return at least one line.
 
     A space is put between neighbouring runs.
@@ -159,7 +159,7 @@ class Paper:
 
 def shorten_title(document: Document) -> TextLine:
     """Return the document's title cut to one line, for the page header."""
-    first_line, *other_lines = wrap([TextRun(document.title)], TEXT_WIDTH / NOTE_SIZE - 2)
+    first_line, *other_lines = wrap_runs([TextRun(document.title)], TEXT_WIDTH / NOTE_SIZE - 2)
     return [*first_line, TextRun(" …")] if other_lines else first_line
 
 

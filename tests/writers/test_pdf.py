@@ -25,7 +25,7 @@ from clineval.writers.layout import (
     measure_columns,
     measure_line,
     measure_text,
-    wrap,
+    wrap_runs,
 )
 from clineval.writers.pdf import write_pdf
 from tests.writers import samples
@@ -248,6 +248,6 @@ def test_labels_and_sentences_are_not_lined_up_as_numbers(cell):
 
 def test_an_unbroken_label_wraps_whole():
     for label in (samples.UNBROKEN, "W" * 60):
-        lines = wrap([TextRun(label)], 13)
+        lines = wrap_runs([TextRun(label)], 13)
         assert max(map(measure_line, lines)) <= 13.001
         assert "".join(run.text for line in lines for run in line) == label

@@ -209,7 +209,7 @@ def read_family_tree(table: Table | None, options: Options, layout: ColumnLayout
 
 def _read_level_columns(table: Table, class_keys: set[str], log: Log) -> Iterator[tuple[str, ...]]:
     """Yield the cells of each column that can be a level. If a class heads a column, there is no header."""
-    columns = [column for column in table.columns if not column.name.startswith("(")]
+    columns = table.named_columns
     has_header = class_keys.isdisjoint(normalise_label(column.name) for column in columns)
     for column in columns:
         cells = column.to_labels().decode()

@@ -1,6 +1,6 @@
 """Ask about labels that point to a slip in the file.
 
-`check_labels` finds labels that may be no class: codes for missing, dates, errors and misspellings.
+`check_doubtful_labels` finds labels that may be no class: codes for missing, dates, errors and misspellings.
 `check_classes_match` finds raters who are never right, or whose classes seem to be swapped.
 """
 
@@ -96,7 +96,7 @@ class _ClassUsage(NamedTuple):
         return self.has_probability | (np.count_nonzero([self.truth, self.models, self.readers], axis=0) > 1)
 
 
-def check_labels(cases: Cases, options: Options, log: Log) -> None:
+def check_doubtful_labels(cases: Cases, options: Options, log: Log) -> None:
     """Raise one question about all labels that may be no class, apart from those that an option declares."""
     usage = _ClassUsage.from_cases(cases)
     is_undeclared = ~_flag_declared_classes(cases, options) & ~usage.has_probability

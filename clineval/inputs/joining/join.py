@@ -21,11 +21,10 @@ from clineval.inputs.joining.reads import (
 from clineval.inputs.layout.readers import list_read_detail_names
 from clineval.inputs.log import Join, Log
 from clineval.inputs.names import CONVENTIONAL, IDENTIFIERS, is_named
-from clineval.inputs.recognition.profile import is_generated_name
 from clineval.inputs.tables.cell_values import BLANK, Labels
 from clineval.inputs.tables.column import Column, find_repeated_identifiers
 from clineval.inputs.tables.splitting import FIELD, compose_column, extract_fields
-from clineval.inputs.tables.table import NamedTable, Table, match_column_names
+from clineval.inputs.tables.table import NamedTable, Table, is_generated_name, match_column_names
 from clineval.results.doubts import Informs
 
 

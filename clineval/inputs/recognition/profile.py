@@ -19,7 +19,7 @@ from clineval.inputs.names import IDENTIFIERS, has_usual_word, is_named
 from clineval.inputs.tables.cell_values import Labels
 from clineval.inputs.tables.column import Column
 from clineval.inputs.tables.splitting import FIELD
-from clineval.inputs.tables.table import Table
+from clineval.inputs.tables.table import Table, is_generated_name
 
 # Each row's label as `normalise_label` spells it, so that columns can be compared; "" for no label.
 Keys = NDArray[np.str_]
@@ -75,11 +75,6 @@ def list_searched_columns(table: Table) -> list[Column]:
     """Return the columns that may get a role, in the table's order."""
     names = set(list_searched_names(table))
     return [column for column in table.columns if column.name in names]
-
-
-def is_generated_name(name: str) -> bool:
-    """Return whether a name is ours, in brackets, for row numbers or for a column without a header."""
-    return name.startswith("(")
 
 
 class Profile:

@@ -19,13 +19,13 @@ from clineval.inputs.names import IDENTIFIERS, is_named, is_prediction_name
 from clineval.inputs.recognition.conventions import is_open
 from clineval.inputs.recognition.dividers import find_crossed_columns, find_named_dividers, list_dividers
 from clineval.inputs.recognition.identifiers import find_identifiers
-from clineval.inputs.recognition.profile import Keys, Profile, have_same_labels, is_generated_name
+from clineval.inputs.recognition.profile import Keys, Profile, have_same_labels
 from clineval.inputs.recognition.repeats import find_case_column
 from clineval.inputs.tables.cell_values import BLANK
 from clineval.inputs.tables.column import Column, pick_row_per_group
 from clineval.inputs.tables.splitting import name_later_choice, unpack_mappings
 from clineval.inputs.tables.stacking import SOURCE_FILE
-from clineval.inputs.tables.table import Table
+from clineval.inputs.tables.table import Table, is_generated_name
 from clineval.results.doubts import Informs
 from clineval.results.reading import FlowStep
 

@@ -36,9 +36,9 @@ from clineval.inputs.recognition.profile import (
     Keys,
     Profile,
     find_used_columns,
-    is_generated_name,
 )
 from clineval.inputs.tables.splitting import is_later_choice
+from clineval.inputs.tables.table import is_generated_name
 from clineval.results.doubts import Informs
 
 # A set of columns as the option probabilities names it: a pattern, a range, or each class's column.

@@ -14,7 +14,7 @@ from clineval.inputs.log import Log
 from clineval.inputs.names import has_word, is_named, split_words
 from clineval.inputs.study import FIRST_TABLE
 from clineval.inputs.tables.files import BOOK_AND_SHEET, is_table_file
-from clineval.inputs.tables.table import NamedTable, Table
+from clineval.inputs.tables.table import NamedTable, Table, is_generated_name
 from clineval.results.doubts import Informs
 
 Codes = Mapping[str, str] | Sequence[str]  # each code's label, or the labels in order
@@ -193,8 +193,8 @@ def _is_integer(text: str) -> bool:
 
 def _parse_code_table(table: Table) -> Codes:
     """Read a column of codes and one of labels, in either order, or a column of labels alone."""
-    columns = [column.to_labels().decode() for column in table.columns if not column.name.startswith("(")]
-    names = [name for name in table.names if not name.startswith("(")]
+    columns = [column.to_labels().decode() for column in table.named_columns]
+    names = [name for name in table.names if not is_generated_name(name)]
     if len(names) == 1:
         has_header = is_named(names[0], "label") or "name" in split_words(names[0])
         return columns[0] if has_header else (names[0], *columns[0])

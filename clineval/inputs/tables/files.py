@@ -95,7 +95,7 @@ def read_file(path: Path, settings: FileSettings, wanted: Collection[str], role:
     `wanted` holds the keys of likely column names, by which the sheet and the header are known. `role` is
     what notes call the table, as in "joined table 1".
     """
-    log.sources.append(hash_file(path, role))
+    log.sources.append(fingerprint_source(path, role))
     _refuse_unsupported(path)
     ending = _get_ending(path)
     if ending in _WORKBOOKS:
@@ -127,7 +127,7 @@ def measure_file(path: Path, settings: FileSettings) -> tuple[int, int]:
     return text.measure_delimited(path, settings.encoding, settings.separator)
 
 
-def hash_file(path: Path, role: str) -> Source:
+def fingerprint_source(path: Path, role: str) -> Source:
     """Return a file as a `Source` with its SHA-256. Raise an InputError if it cannot be opened."""
     if re.match(r"[a-z][a-z0-9]+:[/\\]", str(path), re.IGNORECASE):
         raise InputError(
@@ -241,7 +241,7 @@ def list_folder(folder: Path) -> list[Path]:
     return [path for path in files if _is_user_file(path, folder)]
 
 
-def find_tool(path: Path) -> Tool | None:
+def find_tool_by_name(path: Path) -> Tool | None:
     """Return the tool that gives this name to a file of predictions."""
     for tool in TOOLS:
         if any(re.fullmatch(pattern, path.name) for pattern in tool.files):

@@ -379,7 +379,7 @@ class _TableReader:
         fields = [{key: value for key, value in values.items() if not first.has(key)} for values in inferred]
         if role == FIRST_TABLE:
             stacking.check_epochs(fields, self._options)
-            stacking.check_cohorts(fields, [named.table for named in tables], self._options)
+            stacking.check_disjoint_sets(fields, [named.table for named in tables], self._options)
         return fields
 
 

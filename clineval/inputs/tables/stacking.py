@@ -30,8 +30,13 @@ from clineval.inputs.log import Log
 from clineval.inputs.names import is_named
 from clineval.inputs.study import FIRST_TABLE
 from clineval.inputs.tables.column import Column
-from clineval.inputs.tables.files import find_tool, is_table_file, is_unsupported_file, list_folder
-from clineval.inputs.tables.table import NamedTable, Table, unwrap_series
+from clineval.inputs.tables.files import (
+    find_tool_by_name,
+    is_table_file,
+    is_unsupported_file,
+    list_folder,
+)
+from clineval.inputs.tables.table import NamedTable, Table, is_generated_name, unwrap_series
 from clineval.results.doubts import Informs
 
 FileFields = Sequence[Mapping[str, str]]  # for each file, the value of each field
@@ -116,7 +121,7 @@ def _concatenate(arrays: list[Any]) -> Any:
 def _check_same_columns(parts: Sequence[NamedTable], layouts: Sequence[ColumnsByKey], log: Log) -> None:
     """Allow models to score different classes. Any other difference is a stray file or a slip."""
     shared = set(layouts[0]).intersection(*layouts)
-    unshared = {key for layout in layouts for key in layout.keys() - shared if not key.startswith("(")}
+    unshared = {key for layout in layouts for key in layout.keys() - shared if not is_generated_name(key)}
     for part, layout in zip(parts, layouts, strict=True):
         extra = [column for key, column in layout.items() if key in unshared]
         is_mostly_shared = 2 * len(shared) > len(layout)
@@ -186,7 +191,7 @@ def _inspect_file(path: Path, read: Callable[[Path], Table]) -> tuple[set[str], 
     can_be_side_file = (is_txt or (is_log and has_only_numbers)) and not table.find_conventional_names(
         "predicted"
     )
-    return {normalise_label(name) for name in table.names if not name.startswith("(")}, can_be_side_file
+    return {normalise_label(name) for name in table.names if not is_generated_name(name)}, can_be_side_file
 
 
 def find_files_with_more_cases(
@@ -205,7 +210,7 @@ def find_files_with_more_cases(
     if not files:
         return []
     first_path, first_table = next(iter(chosen.items()))
-    tool = find_tool(first_path)
+    tool = find_tool_by_name(first_path)
     key = _get_first_name(first_table)
     known_cases = set().union(*(_read_identifiers(table, key) for table in chosen.values()))
 
@@ -223,7 +228,11 @@ def find_files_with_more_cases(
             return _UNREADABLE
         cases = _read_identifiers(table, key)
         # Plain numbers may start again in each file, unless the tool wrote them.
-        if cases and cases <= known_cases and (find_tool(path) or not table.column(key).holds_numbers):
+        if (
+            cases
+            and cases <= known_cases
+            and (find_tool_by_name(path) or not table.column(key).holds_numbers)
+        ):
             return _NO_NEW_CASE
         is_alike = 2 * sum(map(table.has, first_table.names)) > len(first_table.names)
         return None if is_alike or table.find_conventional_names("predicted") else _NO_NEW_CASE
@@ -240,7 +249,7 @@ def find_files_with_more_cases(
 
 def _get_first_name(table: Table) -> str:
     """Return the first column with a name, which is where tools put the identifier."""
-    return next((name for name in table.names if not name.startswith("(")), "")
+    return next((name for name in table.names if not is_generated_name(name)), "")
 
 
 def _read_identifiers(table: Table, name: str) -> set[str]:
@@ -269,7 +278,7 @@ def infer_fields(paths: Sequence[Path]) -> list[dict[str, str]]:
             continue
         if field == _EPOCH and (unnumbered or not columns):  # it counts only beside a fold or a run
             continue
-        if not all(map(find_tool, unnumbered)):
+        if not all(map(find_tool_by_name, unnumbered)):
             raise InputError(
                 f"Most files have a {field}'s number in their paths, but not "
                 f"{format_quoted(path.name for path in unnumbered)}, "
@@ -329,7 +338,7 @@ def check_epochs(fields: FileFields, options: Options) -> None:
     )
 
 
-def check_cohorts(fields: FileFields, tables: Sequence[Table], options: Options) -> None:
+def check_disjoint_sets(fields: FileFields, tables: Sequence[Table], options: Options) -> None:
     """Ask about sets of folds or runs that share no case. They are cohorts, and not rival models."""
     is_numbered = "fold" in fields[0] or "run" in fields[0]
     if SOURCE_FILE not in fields[0] or not is_numbered or _is_in_options(SOURCE_FILE, options):

@@ -23,6 +23,11 @@ CONVENTIONAL_KEYS = frozenset(normalise_label(name) for names in CONVENTIONAL.va
 ROW_NAMES = "(row names)"  # the name of an unnamed index. Every name that we make up is in parentheses.
 
 
+def is_generated_name(name: str) -> bool:
+    """Return whether a name is ours, in brackets, for row numbers or for a column without a header."""
+    return name.startswith("(")
+
+
 @dataclass(frozen=True, eq=False)
 class Table:
     """Columns of equal length. Several may have one name, as after a join."""
@@ -49,6 +54,11 @@ class Table:
     def names(self) -> list[str]:
         """The names of the columns in order, each once."""
         return list(self._columns_by_name)
+
+    @property
+    def named_columns(self) -> list[Column]:
+        """The columns that have a header of the user's."""
+        return [column for column in self.columns if not is_generated_name(column.name)]
 
     @cached_property
     def _columns_by_name(self) -> dict[str, list[Column]]:

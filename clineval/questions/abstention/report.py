@@ -10,7 +10,7 @@ import numpy as np
 from clineval.report.blocks import Block, Figure, ReportTable
 from clineval.report.cells import COUNTED
 from clineval.report.figures.charts import build_figures, build_frame, declare_figure
-from clineval.report.figures.drawing import LOOKS, Scale
+from clineval.report.figures.drawing import CURVE_LOOK, LOOKS, Scale
 from clineval.report.figures.panels import Panel, Trace, draw_panels
 from clineval.report.findings import (
     Priority,
@@ -27,7 +27,6 @@ from clineval.results.finished import Cohort
 
 NEEDS_NEW_CASES = "A cut-off chosen {where} needs testing on new $cases."
 
-_CURVE_LOOK = replace(LOOKS[0], marker="")
 _CUT_OFF_LOOK = replace(LOOKS[0], dashes=None, size=2.2)
 # The legend entry of each view that is marked as a point beside the curve.
 _OPERATING_POINTS = {
@@ -113,7 +112,7 @@ def draw_answer_curves(report: Report, subjects: Sequence[Subject]) -> Iterator[
     panels = [_build_panel(report, subject, scale) for subject in subjects]
 
     looks = [trace.look for panel in panels for trace in panel.traces]
-    legend = [("At each cut-off of confidence", _CURVE_LOOK)]
+    legend = [("At each cut-off of confidence", CURVE_LOOK)]
     legend += [(title, look) for title, look in _OPERATING_POINTS.values() if look in looks]
     x_title = report.words("Share of $cases answered")
     drawings = draw_panels(build_frame(report, legend=legend), panels, x_title, "Accuracy if answered")
@@ -175,7 +174,7 @@ def _build_panel(report: Report, subject: Subject, scale: Scale) -> Panel:
                 labels.append((x, y, report.style.format_exact(cut_off)))
     shares, accuracies, low, high = np.transpose(list(points.values()))
     traces = [
-        Trace(_CURVE_LOOK, shares, accuracies, (low, high)),
+        Trace(CURVE_LOOK, shares, accuracies, (low, high)),
         Trace(_CUT_OFF_LOOK, [x for x, _, _ in labels], [y for _, y, _ in labels], points=True),
         *_trace_operating_points(subject),
     ]

@@ -20,7 +20,7 @@ from clineval.report.figures.forest import ForestColumn, ForestRow, draw_forest
 from clineval.report.phrases import format_cohort, join_words, pluralize
 from clineval.report.references import HOLM_1979, Citations
 from clineval.report.report import Report, Subject, add_heading, join_sentences
-from clineval.report.tables import Caption, MeasureColumns, RowSource, tabulate_across
+from clineval.report.tables import Caption, MeasureColumns, RowSource, SubheadedRows, tabulate_across
 from clineval.results.doubts import WithheldFinding
 from clineval.results.estimates import Caveat, CaveatKind, Estimate
 from clineval.results.finished import Cohort
@@ -34,7 +34,6 @@ LANDIS_1978 = (
 _N_METRICS = 3  # of the headline metrics, in each table and in the figure
 
 Between = Literal["cohorts", "subgroups"]
-RowGroups = list[tuple[str, list[RowSource]]]  # each subhead with its rows
 
 
 # What the two sections share.
@@ -98,7 +97,7 @@ def _list_difference_rows(report: Report, subject: Subject, column: str | None =
 
 
 def _build_difference_table(
-    report: Report, caption: Caption, between: Between, groups: RowGroups
+    report: Report, caption: Caption, between: Between, groups: SubheadedRows
 ) -> Iterator[ReportTable]:
     p_symbol = report.style.p_symbol
     notes = [f"$Cases are those of both {between}."]
@@ -191,7 +190,7 @@ def _build_subgroup_blocks(report: Report) -> Iterator[Block]:
 
 def _group_by_column(
     subjects: Iterable[Subject], list_rows: Callable[[Subject, str], list[RowSource]]
-) -> RowGroups:
+) -> SubheadedRows:
     """Return a subhead and its rows for each subject and each column of subgroups."""
     return [
         (f"{subject.name}; by {column}" if subject.name else f"By {column}", list_rows(subject, column))

@@ -16,7 +16,7 @@ from clineval.report.figures.charts import (
     qualify_title,
     select_panel_classes,
 )
-from clineval.report.figures.drawing import GUIDE, INK, LOOKS, MUTED, UNIT, Legend, Scale
+from clineval.report.figures.drawing import CURVE_LOOK, GUIDE, INK, LOOKS, MUTED, UNIT, Legend, Scale
 from clineval.report.figures.panels import Panel, Trace, draw_panels
 from clineval.report.report import PATIENTS_NOT_TRAINING, Report, Subject, join_sentences
 from clineval.report.tables import Caption, MeasureColumns, build_class_rows, tabulate_across
@@ -33,7 +33,6 @@ CALIBRATION_COLUMNS = (
     MeasureColumns("ici_if_calibrated"),
 )
 
-_SMOOTH_LOOK = replace(LOOKS[0], marker="")
 _GROUPED_LOOK = replace(LOOKS[0], colour=INK, dashes=None, size=2.2)
 _MAX_ZOOMED_PANELS = 4
 _CURVES_OVER_RUNS = (
@@ -126,14 +125,14 @@ def _build_panel(
         Trace(_GROUPED_LOOK, grouped.x, grouped.y, (grouped.low, grouped.high), points=True),
     ]
     if smooth:
-        traces.append(Trace(_SMOOTH_LOOK, smooth.x, smooth.y, (smooth.low, smooth.high)))
+        traces.append(Trace(CURVE_LOOK, smooth.x, smooth.y, (smooth.low, smooth.high)))
     scale = Scale.over(0, curve.close_up.upper_limit, steps=5, is_share=True) if zoom else UNIT
     notes = [(f"O:E {report.style.format_interval(ratio)}", MUTED)] if ratio else []
     return Panel(title, traces, notes, scale, scale, curve.close_up if zoom else curve.histograms)
 
 
 def _build_legend(report: Report) -> Legend:
-    return [("Smooth curve", _SMOOTH_LOOK), (report.words("Grouped $cases"), _GROUPED_LOOK), ("Ideal", GUIDE)]
+    return [("Smooth curve", CURVE_LOOK), (report.words("Grouped $cases"), _GROUPED_LOOK), ("Ideal", GUIDE)]
 
 
 def _explain_panels(report: Report, upward: str, downward: str) -> str:

@@ -31,11 +31,11 @@ from clineval.questions.readers.analysis import (
     request_mean_difference,
     request_panel_differences,
 )
+from clineval.questions.readers.results import RELIANCE_METRICS
 from clineval.results.estimates import CaveatKind, Estimate, make_caveat
 from clineval.results.keys import AVERAGE_AIDED, AVERAGE_READER, READER_GROUPS, Group, Level, View
 
 _CHANGE_METRICS = ("wrong_to_right", "right_to_wrong")
-_RELIANCE_METRICS = {"model_wrong": "follows_wrong_model", "model_right": "ignores_right_model"}  # by view
 _GROUP_METRICS = ("accuracy", "balanced_accuracy", "macro_auroc")
 
 
@@ -109,7 +109,7 @@ def compare_aid_by_model_call(context: Context) -> Iterator[Request]:
                     among = mask & aided.given & unaided.given
                     samples.append([case_set.get_sample(rater, among=among) for rater in (aided, unaided)])
                 yield from _request_before_and_after(case_set, "accuracy", samples, view)
-        for view, metric in _RELIANCE_METRICS.items():
+        for view, metric in RELIANCE_METRICS.items():
             reads = (
                 build_sample(case_set, aided, masks[view] & aided.given & unaided.given, unaided, model)
                 for aided, unaided in pairs

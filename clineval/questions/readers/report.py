@@ -84,7 +84,7 @@ def _build_blocks(report: Report) -> Iterator[Block]:
     else:
         yield from report_case_level.draw_teamwork(report)
         yield from report_case_level.build_errors_paragraph(report)
-    yield from report_case_level.build_confusions_table(report)
+    yield from report_case_level.build_model_only_confusions_table(report)
 
 
 def _list_averages(cohort: Cohort) -> list[str]:

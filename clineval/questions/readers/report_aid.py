@@ -10,6 +10,7 @@ from clineval.questions.readers.report_findings import (
     format_subhead,
     list_panels,
 )
+from clineval.questions.readers.results import RELIANCE_METRICS
 from clineval.report.blocks import AlignedText, Block, Cell, Paragraph, ReportColumn, ReportTable, Subhead
 from clineval.report.cells import CellForm, EstimateCell
 from clineval.report.findings import Priority, Statement, add_consequences, add_evidence, describe_each_cohort
@@ -35,7 +36,6 @@ _VIEW_TITLES = {
     "model_wrong": "Accuracy where the model was wrong",
     "model_no_call": "Accuracy where it gave no answer",
 }
-_RELIANCE_METRICS = {"model_wrong": "follows_wrong_model", "model_right": "ignores_right_model"}  # by view
 _CONFIDENCE_METRICS = ("confidence_when_right", "confidence_when_wrong")
 # Each metric's title, the kind of its change with aid, and the metric of that change.
 _TIME_METRICS = {
@@ -89,7 +89,7 @@ def _build_aid_by_model_rows(report: Report, panel: Subject) -> Iterator[Row]:
     yield Subhead(format_cohort(panel.cohort.name))
     for view, title in _VIEW_TITLES.items():
         yield [title, *_build_change_cells(panel, "accuracy", view=view)]
-    for view, metric in _RELIANCE_METRICS.items():
+    for view, metric in RELIANCE_METRICS.items():
         if row := panel.get(metric, rater=AVERAGE_AIDED, view=view):
             yield [report.title_of(metric), "", EstimateCell(row, "fraction"), "", EstimateCell(row), "", ""]
     for metric in _CONFIDENCE_METRICS:

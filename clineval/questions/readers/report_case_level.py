@@ -12,7 +12,7 @@ from clineval.questions.readers.results import ModelOnlyConfusion
 from clineval.report.blocks import Figure, Paragraph, ReportColumn, ReportTable, Subhead
 from clineval.report.cells import EstimateCell, build_share_cell
 from clineval.report.figures.charts import build_figures, build_frame, declare_figure
-from clineval.report.figures.drawing import INK, LOOKS, Look, Scale
+from clineval.report.figures.drawing import CURVE_LOOK, INK, LOOKS, Look, Scale
 from clineval.report.figures.panels import Panel, Trace, draw_panels
 from clineval.report.findings import Priority, Statement, add_consequences, add_evidence, describe_each_cohort
 from clineval.report.phrases import Phrase, name_rater, phrase, pluralize
@@ -27,13 +27,12 @@ _MOST_CONFUSIONS = 8  # for each cohort
 
 _TEAMWORK_TITLE = "Working together, estimated from the unaided reads"
 _TABULATED_WORKLOADS = (0, 0.2, 0.5, 1)
-_TRIAGE = replace(LOOKS[0], marker="")
 _HANDOVER = replace(LOOKS[2], dashes=None, size=4.2)
 _ALONE = Look(INK, None, "o", size=3.5, hollow=True)
 _REVIEW = replace(LOOKS[1], dashes=None, size=3.5)
 _CEILING = replace(_REVIEW, hollow=True)
 _TEAMWORK_LEGEND = {
-    "The model answers its most confident $cases": _TRIAGE,
+    "The model answers its most confident $cases": CURVE_LOOK,
     "At the model's own cut-off": _HANDOVER,
     "$Reader alone": _ALONE,
     "Model as second reader": _REVIEW,
@@ -159,7 +158,7 @@ def draw_teamwork(report: Report) -> Iterator[Figure]:
 def _build_teamwork_traces(model: Subject) -> Iterator[Trace]:
     """Yield the line of triage and the points of the other ways. x is the reads by a person for each case."""
     if triage := _list_triage_rows(model):
-        yield _build_trace(_TRIAGE, [row.key.threshold or 0 for row in triage], triage)
+        yield _build_trace(CURVE_LOOK, [row.key.threshold or 0 for row in triage], triage)
     alone = triage[-1] if triage else model.get_defined("accuracy", rater=AVERAGE_READER)
     if alone:
         yield _build_trace(_ALONE, [1], [alone])
@@ -189,7 +188,7 @@ def _build_review_notes(report: Report, model: Subject) -> Iterator[tuple[str, s
 def _describe_teamwork(report: Report, looks: list[Look]) -> str:
     """Return the caption of a figure in which these looks were drawn."""
     text = "no $reader worked with {model} in these ways."
-    if _TRIAGE in looks:
+    if CURVE_LOOK in looks:
         text += (
             " On the line, the model answers the $cases of which it is surest and $a_reader reads the rest, "
             "from the model alone on the left to the $reader alone at 1. A point chosen from the line needs "
@@ -201,7 +200,7 @@ def _describe_teamwork(report: Report, looks: list[Look]) -> str:
         " Errors flagged are the $readers' wrong reads that it would send. {marks} are {level} confidence "
         "intervals."
     )
-    marks = "The band and bars" if _TRIAGE in looks else "Bars"
+    marks = "The band and bars" if CURVE_LOOK in looks else "Bars"
     return report.say(text, model=_name_leading_models(report), marks=marks, level=report.level)
 
 
@@ -296,7 +295,7 @@ def _describe_share(row: Estimate) -> Phrase:
     )
 
 
-def build_confusions_table(report: Report) -> Iterator[ReportTable]:
+def build_model_only_confusions_table(report: Report) -> Iterator[ReportTable]:
     """Yield the table of the model's confusions that the readers rarely or never made."""
     rows: list[Row] = []
     n_hidden = 0

@@ -6,6 +6,8 @@ from clineval.results.doubts import FindingKind, Informs
 from clineval.results.keys import RaterKey
 from clineval.results.summaries import Share
 
+RELIANCE_METRICS = {"model_wrong": "follows_wrong_model", "model_right": "ignores_right_model"}  # by view
+
 
 class ModelOnlyConfusion(NamedTuple):
     """A model's confusion that the readers made far less often or never, on the cases that they read."""

@@ -10,7 +10,7 @@ from clineval.questions.referrals.results import ReferralFinding
 from clineval.report.blocks import Block, Figure, Paragraph, ReportTable
 from clineval.report.cells import COUNTED
 from clineval.report.figures.charts import build_figures, build_frame, declare_figure, qualify_title
-from clineval.report.figures.drawing import LOOKS, Scale
+from clineval.report.figures.drawing import CURVE_LOOK, LOOKS, Scale
 from clineval.report.figures.panels import Panel, Trace, draw_panels
 from clineval.report.findings import Priority, Statement, add_consequences, describe_each_cohort, get_findings
 from clineval.report.phrases import (
@@ -29,7 +29,6 @@ from clineval.results.estimates import Estimate
 from clineval.results.keys import DOCTORS, Group
 
 _MOST_CLASSES_IN_DETAIL = 2  # with more classes than this, the doctors are pooled
-_MODEL_LOOK = replace(LOOKS[0], marker="")
 _DOCTOR_LOOK = replace(LOOKS[1], dashes=None)
 _FOUND_TITLE = "Found per 1000 seen"
 _FOUND_COLUMNS = [
@@ -140,7 +139,7 @@ def _build_panel(report: Report, subject: Subject, label: str) -> Panel:
     by_model, model_low, model_high = _stack_per_thousand(model_rows)
     by_doctor, doctor_low, doctor_high = _stack_per_thousand(doctor_rows)
     traces = [
-        Trace(_MODEL_LOOK, rates, by_model, (model_low, model_high)),
+        Trace(CURVE_LOOK, rates, by_model, (model_low, model_high)),
         Trace(_DOCTOR_LOOK, rates, by_doctor, (doctor_low, doctor_high), points=True),
     ]
     title = ", ".join(filter(None, [_name_label(report, label), subject.name]))
@@ -155,7 +154,7 @@ def _draw_referrals(report: Report) -> Iterator[Figure]:
         labels = _list_sought_labels(subject)
         if len(labels) <= _MOST_CLASSES_IN_DETAIL and _list_doctors(subject):
             panels += (_build_panel(report, subject, label) for label in labels)
-    legend = [("The model, by contraction", _MODEL_LOOK), ("Each doctor", _DOCTOR_LOOK)]
+    legend = [("The model, by contraction", CURVE_LOOK), ("Each doctor", _DOCTOR_LOOK)]
     x_title = report.words("Share of $cases referred")
     drawings = draw_panels(build_frame(report, legend=legend), panels, x_title, _FOUND_TITLE)
     caption = report.words(

@@ -29,6 +29,7 @@ from clineval.report.tables import (
     Caption,
     MeasureColumns,
     RowSource,
+    SubheadedRows,
     build_rater_rows,
     move_long_table_to_workbook,
     tabulate_across,
@@ -52,8 +53,6 @@ _MAX_CONSOLE_ROWS = 400
 _CONSOLE_THRESHOLD = 0.2  # where the user chose none
 # The metrics that are printed per 1000 cases, with any title in place of their own.
 _PER_THOUSAND = {"alert_rate": "Flagged", "found_rate": "", "missed_rate": "", "false_alarm_rate": ""}
-
-_RowGroups = list[tuple[str, list[RowSource]]]  # each under its subhead
 
 
 def build_utility_section(report: Report) -> Iterator[Block]:
@@ -181,7 +180,7 @@ def _build_workload_table(report: Report) -> Iterator[Block]:
         yield from move_long_table_to_workbook(report, workload, contents)
 
 
-def _list_rows_at_one_threshold(report: Report, subjects: Sequence[Subject]) -> _RowGroups:
+def _list_rows_at_one_threshold(report: Report, subjects: Sequence[Subject]) -> SubheadedRows:
     """Return a group for each subject, with a row for each class."""
     classes = list_drawn_classes(report, subjects)
     groups = []
@@ -191,7 +190,7 @@ def _list_rows_at_one_threshold(report: Report, subjects: Sequence[Subject]) -> 
     return groups
 
 
-def _list_rows_by_threshold(report: Report, subjects: Sequence[Subject]) -> _RowGroups:
+def _list_rows_by_threshold(report: Report, subjects: Sequence[Subject]) -> SubheadedRows:
     """Return a group for each class and subject, with a row for each threshold.
 
     The console gets the largest classes, as many as it has room for.

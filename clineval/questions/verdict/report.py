@@ -39,7 +39,7 @@ from clineval.report.blocks import (
 from clineval.report.cells import COUNTED, EstimateCell, build_verdict_cell, format_value_head
 from clineval.report.descriptions import describe_withheld_verdicts, name_estimate_in_full
 from clineval.report.figures.charts import build_frame, declare_figure
-from clineval.report.figures.forest import MarkRow, draw_marks
+from clineval.report.figures.forest import MarkRow, draw_pass_mark_rows
 from clineval.report.findings import Priority, Statement
 from clineval.report.numbers import POINTS_IN_SHORT, MetricValue
 from clineval.report.phrases import (
@@ -201,7 +201,7 @@ def _draw_pass_marks(report: Report, max_rows: int = _MAX_MARKS_IN_FIGURE) -> It
         )
     if len(rows) < len(marks):
         caption += f" These are {len(rows)} of the {len(marks)}: the worst, overall and by class."
-    yield Figure("marks", _TITLE, draw_marks(build_frame(report), rows, report.level), caption)
+    yield Figure("marks", _TITLE, draw_pass_mark_rows(build_frame(report), rows, report.level), caption)
 
 
 def describe_pass_marks(report: Report) -> Iterator[Statement]:

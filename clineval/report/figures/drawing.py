@@ -36,6 +36,7 @@ LOOKS = (
     Look("#00855F", (1, 1), "^", size=3.3),
     Look("#B5568A", (4, 1, 1, 1), "D", size=2.5),
 )
+CURVE_LOOK = replace(LOOKS[0], marker="")  # the first look, for a line without markers
 PALETTE = tuple(look.colour for look in LOOKS)
 GLYPHS = "●■▲◆"  # the same markers, as text
 GUIDE = Look("#8C8C8C", (2, 2), thickness=0.55)

@@ -267,7 +267,7 @@ def _interval(sheet: Sheet, box: Box, row: MarkRow, reach: float) -> None:
         plot.marks.append(Line(replace(look, dashes=None), [actual.estimate], [0]))
 
 
-def draw_marks(frame: Frame, rows: Sequence[MarkRow], level: str) -> Drawing:
+def draw_pass_mark_rows(frame: Frame, rows: Sequence[MarkRow], level: str) -> Drawing:
     """Return a drawing with a row for each pass mark. `level` is that of the intervals, such as "95%"."""
     frame = replace(frame, room=replace(frame.room, width=FIGURE_WIDTH_INCHES))  # its columns are fixed
     sheet = Sheet(frame, _HEAD + len(rows) * PITCH + 0.03)

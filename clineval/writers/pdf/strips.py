@@ -29,7 +29,7 @@ from clineval.writers.layout import (
     measure_contents_indent,
     measure_line,
     measure_text,
-    wrap,
+    wrap_runs,
 )
 from clineval.writers.outline import ContentsEntry, format_caption_lead, list_contents
 
@@ -159,7 +159,7 @@ def split_at_breaks(strips: Sequence[Strip]) -> Iterator[Sequence[Strip]]:
 
 def typeset_text(runs: TextLine, size: float, *, x: float = 0.0, colour: str = _BLACK) -> list[Strip]:
     """Wrap text and return a strip for each line. No single line is left at the foot or head of a page."""
-    lines = wrap(runs, (TEXT_WIDTH - x) / size)
+    lines = wrap_runs(runs, (TEXT_WIDTH - x) / size)
     kept_lines = {0, len(lines) - 2} if len(lines) > 1 else set()
     return [
         Strip(size * _LEADING, [TextMark(line, size, x, colour)], keep_with_next=index in kept_lines)
@@ -254,10 +254,10 @@ def _typeset_entry(
     size = CONTENTS_SIZE
     if not entry.label:
         indent = 0
-    lines = wrap([TextRun(entry.title)], (width - _PAGE_NUMBER_WIDTH - indent) / size)
+    lines = wrap_runs([TextRun(entry.title)], (width - _PAGE_NUMBER_WIDTH - indent) / size)
     marks: list[list[PageMark]] = [[TextMark(line, size, left + indent, link=entry.anchor)] for line in lines]
     if entry.label:
-        label = wrap([TextRun(entry.label)], indent / size)[0]
+        label = wrap_runs([TextRun(entry.label)], indent / size)[0]
         marks[0].insert(0, TextMark(label, size, left, link=entry.anchor))
 
     title_end = left + indent + measure_line(lines[-1]) * size

@@ -20,7 +20,7 @@ from clineval.writers.layout import (
     measure_columns,
     measure_line,
     split_into_runs,
-    wrap,
+    wrap_runs,
 )
 from clineval.writers.outline import format_caption_lead
 from clineval.writers.pdf.strips import (
@@ -205,7 +205,7 @@ class _PanelTypesetter:
         self, text: str, weight: Weight, x: float, width: float, *, centred: bool
     ) -> list[TextMark]:
         marks = []
-        for line in wrap([TextRun(text, weight)], width):
+        for line in wrap_runs([TextRun(text, weight)], width):
             left = x + (width - measure_line(line)) / 2 if centred else x
             marks.append(TextMark(line, self._size, self._size * left))
         return marks
