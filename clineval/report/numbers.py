@@ -153,8 +153,12 @@ class NumberStyle(DataFile):
         signed: bool = False,
         level: str = "",
         points: str = POINTS_IN_SHORT,
+        counts: str = "",
     ) -> tuple[str, str]:
-        """Format an estimate with its limits in two parts: the estimate, and its unit and limits."""
+        """Format an estimate with its limits in two parts: the estimate, and its unit and limits.
+
+        `counts`, such as "23/25", follow the limits, if there are any, inside their parentheses.
+        """
         if not row.is_defined:
             return NA, ""
         numbers = [row.estimate, row.conf_low, row.conf_high]
@@ -168,7 +172,8 @@ class NumberStyle(DataFile):
         if low == high == NA:
             return value, unit
         opening = f"{level} CI{self.after_ci}" if level else ""
-        return value, f"{unit} ({opening}{self._join_limits(low, high, signed)})"
+        closing = f"; {counts}" if counts else ""
+        return value, f"{unit} ({opening}{self._join_limits(low, high, signed)}{closing})"
 
     def format_p(self, p: float) -> str:
         """Format a p value for a table's cell: 0.034, or < 0.001."""

@@ -7,7 +7,7 @@ return finished text.
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from math import isnan, nan
+from math import nan
 from string import Formatter
 
 from clineval.report.numbers import POINTS, MetricValue, NumberStyle
@@ -187,10 +187,8 @@ def format_without_limits(row: Estimate, style: NumberStyle, digits: int = 0) ->
 
 def format_with_counts(row: Estimate, style: NumberStyle, level: str = "") -> str:
     """Format an estimate with its limits and any counts, as in "0.92 (0.74, 0.99; 23/25)"."""
-    text = style.format_interval(row, level=level, points=POINTS)
     counts = style.format_fraction(row)
-    has_limits = row.is_defined and not (isnan(row.conf_low) and isnan(row.conf_high))
-    return f"{text.removesuffix(')')}; {counts})" if counts and has_limits else text
+    return "".join(style.format_interval_parts(row, level=level, points=POINTS, counts=counts))
 
 
 def format_phrase(phrase: Phrase, style: NumberStyle, nouns: Nouns, *, capital: bool = True) -> str:
