@@ -16,7 +16,7 @@ from clineval.planning.assumptions import (
     Expectation,
     NumbersByName,
     estimate_assumptions,
-    parse_number_option,
+    parse_option,
 )
 from clineval.planning.power import DEFAULT_POWER, PanelSize, PowerAim, measure_pilot, size_panels
 from clineval.planning.text import lay_out_reader_plan, lay_out_width_plan
@@ -142,8 +142,8 @@ def _plan_reader_study(
         checked = load_template(checked.template).apply_to(checked)
     aim = PowerAim(
         margin=checked.margin or 0,
-        difference=parse_number_option("difference", difference or 0),
-        power=parse_number_option("power", DEFAULT_POWER if power is None else power),
+        difference=parse_option("difference", difference or 0),
+        power=parse_option("power", DEFAULT_POWER if power is None else power),
         level=checked.level,
     )
     comparisons, notes = measure_pilot(study, checked)

@@ -73,7 +73,7 @@ class Assumptions:
         return replace(self, classes=tuple(classes))
 
 
-def parse_number_option(option: str, value: float | str) -> float:
+def parse_option(option: str, value: float | str) -> float:
     """Return the value of an option that is a number, or the text of one. 5% is 0.05."""
     try:
         return float(normalise_number(str(value)))
@@ -83,7 +83,7 @@ def parse_number_option(option: str, value: float | str) -> float:
 
 def _parse_mix(mix: NumbersByName) -> tuple[dict[str, float], list[str]]:
     """Return shares that sum to 1, from shares, percentages or counts, with notes on how they were read."""
-    amounts = {str(label): parse_number_option("mix", amount) for label, amount in mix.items()}
+    amounts = {str(label): parse_option("mix", amount) for label, amount in mix.items()}
     for label, amount in amounts.items():
         if not (amount > 0 and isfinite(amount)):
             raise InputError(f'mix: the share of "{label}" must be above 0, got {amount:g}.')
@@ -117,7 +117,7 @@ def _parse_performance(metric: str, stated: Expectation, labels: list[str]) -> d
     if stated is None:
         return {}
     given = stated if isinstance(stated, Mapping) else dict.fromkeys(labels, stated)
-    values = {str(label): parse_number_option(metric, value) for label, value in given.items()}
+    values = {str(label): parse_option(metric, value) for label, value in given.items()}
     for label, value in values.items():
         if label not in labels:
             raise InputError(

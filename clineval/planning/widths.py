@@ -18,13 +18,7 @@ from clineval.core.cases import Floats
 from clineval.core.errors import InputError, suggest_nearest
 from clineval.measures.tuning import RANDOM_RANK_SHARE
 from clineval.measures.unseen import allocate_unseen_patients
-from clineval.planning.assumptions import (
-    Assumptions,
-    Expectation,
-    ExpectedClass,
-    NumbersByName,
-    parse_number_option,
-)
+from clineval.planning.assumptions import Assumptions, Expectation, ExpectedClass, NumbersByName, parse_option
 
 _DEFAULT_WIDTHS = {"balanced_accuracy": 0.1, "sensitivity": 0.2, "auroc": 0.1, "oe_ratio": 0.4}
 _MIN_WIDTH = 0.001
@@ -167,7 +161,7 @@ def _list_intervals(classes: Sequence[ExpectedClass], level: float) -> list[_Pla
 def _parse_widths(width: float | str | NumbersByName, possible: set[str]) -> Mapping[str, float]:
     """Return the wanted width of each metric. One value stands for all the metrics that are `possible`."""
     given = width if isinstance(width, Mapping) else dict.fromkeys(possible, width)
-    widths = {metric: parse_number_option("width", value) for metric, value in given.items()}
+    widths = {metric: parse_option("width", value) for metric, value in given.items()}
     for metric, value in widths.items():
         if metric not in _DEFAULT_WIDTHS:
             raise InputError(

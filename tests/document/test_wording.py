@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 import clineval
-from clineval.planning.assumptions import parse_number_option
+from clineval.planning.assumptions import parse_option
 from clineval.report.blocks import Listing, Paragraph, ReportTable
 from clineval.writers.text import to_text
 from tests.document.building import build_document
@@ -51,9 +51,9 @@ def test_a_failed_claim_shows_enough_digits(run):
 
 
 def test_numbers_are_read_as_they_are_written_in_turkish():
-    assert [parse_number_option("sensitivity", text) for text in ("0,8", "%80", "80%")] == [0.8] * 3
+    assert [parse_option("sensitivity", text) for text in ("0,8", "%80", "80%")] == [0.8] * 3
     with pytest.raises(clineval.InputError, match="1,250"):
-        parse_number_option("mix", "1,250")
+        parse_option("mix", "1,250")
 
 
 @pytest.mark.parametrize("readers", [["x"], ["x", "y"]])
