@@ -59,7 +59,8 @@ def assess_wards(context):
         sample = main.get_sample(main.cases.raters[0], among=factor.codes == 0)
         yield main.request_one(find_measure("ward_errors"), sample)
         age = main.cases.factors[context.get_column("age")].numbers
-        sample = main.get_sample(main.cases.raters[0], among=(-age).argsort().argsort() < context.options.oldest)
+        is_oldest = (-age).argsort().argsort() < context.options.oldest
+        sample = main.get_sample(main.cases.raters[0], among=is_oldest)
         yield main.request_one(find_measure("accuracy"), sample, view="oldest")
 """,
     "question.py": """

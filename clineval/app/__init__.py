@@ -16,4 +16,8 @@ editing/           Turns what the user points at into options: files, new files,
 pages/             A blueprint for each step. `common.py` has the routing, and `parts.py` shared widgets.
 templates/         A Jinja template for each step. A missing variable or attribute is an error.
 static/            The style sheet, and scripts that send forms and patch the page. There is no build step.
+
+It uses Flask, and not a reactive framework such as Shiny. The work must outlive a reload, so it cannot live
+in a browser's session. Plain requests also allow a limit on uploads, a policy that forbids inline scripts,
+and tests without a browser.
 """

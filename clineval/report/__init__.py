@@ -16,4 +16,7 @@ This folder is the toolkit. What the report says is in each question's `report.p
 | `fonts.py` | The fonts of the PDF and the figures, and the width of text in them |
 | `sections.py`, `build.py` | One section as a template asks for it; the whole document, or one figure |
 | `console/`, `manuscript/`, `explorer.py` | The same results for the screen, a paper's main text, the page |
+
+The appendix and the main text are for the journal, and the console and private/ for the author. So a
+`Statement` keeps its advice apart, and a `Note` reaches the appendix only in the words of its `in_print`.
 """

@@ -20,6 +20,8 @@ from clineval.core.cases import (
 )
 from clineval.core.errors import InputError
 from clineval.core.labels import fold_text, format_count, natural_sort_key
+from clineval.core.option_group import Names
+from clineval.core.options import select_options
 from clineval.inputs.layout.columns import refuse_cells
 from clineval.inputs.limits import MAX_LEVELS
 from clineval.inputs.log import Log
@@ -37,6 +39,7 @@ MISSING_LEVEL = "(missing)"
 MIXED_LEVEL = "(mixed)"  # of a unit whose rows have different levels
 RECORDED = "recorded"  # the level of those who have a measurement
 
+_MEASUREMENT_OPTIONS = select_options(lambda traits: traits.names is Names.MEASUREMENT)
 _MAX_GRADES = 10  # a numeric characteristic with no more values than this is a grade or a stage
 _FEW_LEVELS = 4  # so many are allowed however small the study
 _MAX_LEVELS_PER_PATIENT = 0.8
@@ -221,7 +224,8 @@ def code_factor(column: Column, private: Collection[str], n_patients: int, log: 
     if column.name in private:
         raise InputError(column.make_problem(f"{refusal} it identifies cases, patients or readers."))
     is_too_fine = n_levels > MAX_LEVELS or n_levels > max(_FEW_LEVELS, _MAX_LEVELS_PER_PATIENT * n_patients)
-    if column.option == "characteristics" and (n_levels > _MAX_GRADES or is_too_fine) and _is_numeric(column):
+    may_be_measurement = column.option in _MEASUREMENT_OPTIONS
+    if may_be_measurement and (n_levels > _MAX_GRADES or is_too_fine) and _is_numeric(column):
         numbers = column.to_amounts()
         refuse_cells(column, np.isinf(numbers), "must hold finite numbers.")
         return _build_factor([RECORDED], np.where(np.isnan(numbers), BLANK, 0), numbers)

@@ -5,7 +5,7 @@ from clineval.questions.abstention import analysis, report
 
 QUESTION = Question(
     analyses={Step.SCORE_SUBSETS: [analysis.score_answered_cases]},
-    views=["answered"],
+    unguarded_views=["answered"],
     sections=[
         Section(
             "abstention",

@@ -1,11 +1,17 @@
-"""Which model and which thresholds does the tuning cohort choose, and how do they do on new cases?"""
+"""Which model and which thresholds does the tuning cohort choose, and how do they do on new cases?
+
+Before any analysis, `choose` is given the tuning cohort's cases alone and makes a `Lock`, which is
+locked.toml key for key. With the option `locked`, inputs/lock.py reads one instead, and from there the two
+ways are one: analysis_applying.py turns a rater into the rater under the lock, and analysis.py asks the
+usual measures of it.
+"""
 
 from clineval.questions import Question, Section, Step
 from clineval.questions.choices import analysis, analysis_tuning, report, report_selection
 
 QUESTION = Question(
     analyses={Step.ESTIMATE: [analysis.get_selection_results, analysis.request_locked_results]},
-    views=["candidates", "bias_corrected", "locked", "locked_all", "locked_any"],
+    unguarded_views=["candidates", "bias_corrected", "locked", "locked_all", "locked_any"],
     choose=analysis_tuning.choose,
     sections=[
         Section("selection", report_selection.build_selection_section, exhibits=["ranking", "winner"]),

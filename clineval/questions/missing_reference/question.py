@@ -5,7 +5,7 @@ from clineval.questions.missing_reference import analysis, report
 
 QUESTION = Question(
     analyses={Step.ESTIMATE: [analysis.assess_unscored_cases]},
-    views=["scored", "no_reference", "unknown", "worst_case", "best_case"],
+    unguarded_views=["scored", "no_reference", "unknown", "worst_case", "best_case"],
     sections=[
         Section(
             "missing_reference",

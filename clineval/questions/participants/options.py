@@ -18,5 +18,8 @@ class ParticipantOptions(OptionGroup):
         title="Reasons for exclusion",
     )
     characteristics: tuple[str, ...] = option(
-        "Further columns for the table of characteristics.", (), names=Names.FACTOR, page=PageStep.COLUMNS
+        "Further columns for the table of characteristics.",
+        (),
+        names=Names.MEASUREMENT,
+        page=PageStep.COLUMNS,
     )

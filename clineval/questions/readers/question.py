@@ -41,7 +41,7 @@ QUESTION = Question(
             analysis_incorporation.find_incorporation_bias,
         ],
     },
-    views=["read", "with_readers", "both_ways", "model_right", "model_wrong", "model_no_call"],
+    unguarded_views=["read", "with_readers", "both_ways", "model_right", "model_wrong", "model_no_call"],
     finish=analysis.judge_non_inferiority,
     sections=[
         Section(

@@ -4,7 +4,7 @@ from clineval.questions import Question, Section
 from clineval.questions.recalibration import analysis, report
 
 QUESTION = Question(
-    views=["recalibrated", "refitted"],
+    unguarded_views=["recalibrated", "refitted"],
     build_views=analysis.build_recalibrated_views,
     sections=[
         Section(

@@ -5,7 +5,7 @@ from clineval.questions.referrals import analysis, report
 
 QUESTION = Question(
     analyses={Step.ESTIMATE: [analysis.compare_with_doctors]},
-    views=["contraction"],
+    unguarded_views=["contraction"],
     sections=[
         Section(
             "referrals",

@@ -5,7 +5,7 @@ from clineval.questions.target_mix import analysis, report
 
 QUESTION = Question(
     analyses={Step.ESTIMATE: [analysis.find_absent_classes, analysis.request_mix_effect]},
-    views=["target"],
+    unguarded_views=["target"],
     build_views=analysis.build_target_view,
     sections=[
         Section("target_mix", report.build_target_mix_section, exhibits=["target-mix", "class-target-mix"])

@@ -4,7 +4,7 @@ from clineval.questions import Question, Section
 from clineval.questions.utility import analysis, report
 
 QUESTION = Question(
-    views=["least_cost"],
+    unguarded_views=["least_cost"],
     build_views=analysis.build_least_cost_view,
     sections=[Section("utility", report.build_utility_section, exhibits=["decision", "workload", "costs"])],
     methods={"Utility.": report.describe_utility_methods},
