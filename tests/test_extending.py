@@ -32,7 +32,11 @@ class WardOptions(OptionGroup):
 """,
     "results.py": """
 from typing import NamedTuple
+from clineval.results.doubts import FindingKind, Informs
 from clineval.results.keys import Level
+
+class AgeFinding(FindingKind):
+    OLDEST = Informs.NOTE
 
 class LargestWard(NamedTuple):
     level: Level
@@ -48,7 +52,8 @@ def ward_errors(tally):
 """,
     "analysis.py": """
 from clineval.measures.catalogue import find_measure
-from clineval.questions.wards.results import LargestWard
+from clineval.questions.wards.results import AgeFinding, LargestWard
+from clineval.results.doubts import Finding
 from clineval.results.keys import Level
 
 def assess_wards(context):
@@ -62,6 +67,7 @@ def assess_wards(context):
         is_oldest = (-age).argsort().argsort() < context.options.oldest
         sample = main.get_sample(main.cases.raters[0], among=is_oldest)
         yield main.request_one(find_measure("accuracy"), sample, view="oldest")
+        yield Finding(AgeFinding.OLDEST, main.group, numbers={"cases": int(is_oldest.sum())})
 """,
     "question.py": """
 from clineval.questions import Question, Step
@@ -70,6 +76,8 @@ from clineval.report.findings import Priority, Statement
 from clineval.report.phrases import phrase
 
 def describe(report):
+    for finding in report.results.get_findings(results.AgeFinding.OLDEST):
+        yield Statement("Age", Priority.HIGH, [phrase("the oldest are {cases}", **finding.numbers)])
     for ward in report.results.get_outputs(results.LargestWard):
         sentence = phrase("{column} {ward} had {count} $cases", column=report.results.options.ward,
                           ward=ward.level.value, count=ward.cases)
@@ -164,7 +172,7 @@ def test_the_gate_withholds_a_view_of_few_patients_or_of_all_but_a_few(
         "--metrics",
         "accuracy",
         "--formats",
-        "text",
+        "docx",
         "-o",
         str(tmp_path),
     ]
@@ -172,3 +180,6 @@ def test_the_gate_withholds_a_view_of_few_patients_or_of_all_but_a_few(
     rows = pd.read_csv(tmp_path / "results.csv").query("view == 'oldest'")
     assert rows["numerator"].tolist() == ([IS_RIGHT.tail(oldest).sum()] if is_published else [])
     assert ("oldest of model (4 patients)" in console) != is_published
+    appendix = appendix_text(tmp_path / "appendix.docx")
+    assert (f"The oldest are {oldest}." in appendix) == ("East had 100" in appendix) == is_published
+    assert ("under 5 patients or all but so few: 1 result." in appendix) != is_published

@@ -30,7 +30,9 @@ class Names(Enum):
     # A column about the cases, for any analysis: `cases.factors[context.get_column(option)]`. It is also
     # shown in the table of characteristics.
     FACTOR = auto()
-    MEASUREMENT = auto()  # the same, but a numeric column with many values is kept as `Factor.numbers`
+    # The same, but a numeric column is kept as `Factor.numbers`. With ten values or fewer it is a grade or a
+    # stage: `numbers` is then None, and the values are the `levels`.
+    MEASUREMENT = auto()
     COLUMN = auto()  # a column that `inputs/` reads for a role of its own, such as the truth
     READ_COLUMN = auto()  # the same, in a table of reads or for each reader
     PATTERN = auto()  # columns chosen in a syntax of its own

@@ -73,7 +73,8 @@ class _Gate:
 
     def publish_results(self) -> PublishedResults:
         """Return the results, with each of their fields as it may be published."""
-        results = self._groups.count_withheld(self._groups.blank_summaries(self._results))
+        results = self._groups.drop_subset_counts(self._groups.blank_summaries(self._results))
+        results = self._groups.count_withheld(results)
         # These go first, so that placeholders are numbered in the order of display.
         self._publish(results.classes)
         self._publish(results.cohorts)

@@ -9,6 +9,7 @@ from clineval.core.labels import format_count
 from clineval.engine.estimates import is_guarded
 from clineval.privacy.partitions import SmallGroup, find_small_groups
 from clineval.privacy.text_rules import Ledger
+from clineval.questions import find_packages_behind
 from clineval.questions.claims.results import Claim
 from clineval.questions.participants.results import Characteristic
 from clineval.questions.runs.results import FoldSpread
@@ -61,7 +62,8 @@ class SmallGroups:
         rows_of_few_cases = self._find_rows_of_few_cases()
         self._groups += rows_of_few_cases.values()
         self._keys_of_few_readers = self._find_rows_of_few_readers()
-        self._withheld_keys = {*rows_of_few_cases, *self._keys_of_few_readers, *self._find_small_subsets()}
+        self._subset_keys = self._find_small_subsets()
+        self._withheld_keys = {*rows_of_few_cases, *self._keys_of_few_readers, *self._subset_keys}
         for small in self._groups:
             self._record(small, small.rater)
 
@@ -194,6 +196,17 @@ class SmallGroups:
         estimates = Estimates(map(blank_row, results.estimates), results.metrics)
         return replace(results, estimates=estimates, outputs=outputs)
 
+    def drop_subset_counts(self, results: FinishedResults) -> FinishedResults:
+        """Return the results without the findings and own results of a question with a withheld subset."""
+        views = {view for key in self._subset_keys for view in (key.view, key.minus_view or key.view)}
+        packages = tuple(f"{package}." for view in views for package in find_packages_behind(view))
+
+        def is_kept(value: object) -> bool:
+            return not type(value).__module__.startswith(packages)
+
+        findings = tuple(finding for finding in results.findings if is_kept(finding.kind))
+        return replace(results, findings=findings, outputs=tuple(filter(is_kept, results.outputs)))
+
     def count_withheld(self, results: FinishedResults) -> FinishedResults:
         """Return the results with findings that count what is left out, and the study's size without it."""
         results = replace(results, findings=(*results.findings, *self._make_findings()))
@@ -220,6 +233,10 @@ class SmallGroups:
             yield Finding(WithheldFinding.WITHHELD_COHORTS, ALL_CASES, numbers=numbers)
         for group in dict.fromkeys(key.group.whole_cohort for key in self._keys_of_few_readers):
             yield Finding(WithheldFinding.WITHHELD_READER_GROUPS, group)
+        if self._subset_keys:
+            yield Finding(
+                WithheldFinding.WITHHELD_SUBSETS, ALL_CASES, numbers={"rows": len(self._subset_keys)}
+            )
         numbers = {
             "claims": sum(self.is_row_withheld(claim.actual) for claim in self._results.get_outputs(Claim)),
             "pass_marks": sum(

@@ -11,8 +11,9 @@
 
 An analysis may yield any NamedTuple or dataclass, and the report side finds it with
 `report.results.get_outputs(ItsType)`. The gate drops one that holds the `Group` of too few patients, and
-takes any bare text in it for a class's label, so give a column's value as a `Level`. report/findings.py and
-report/tables.py each open with an example.
+takes any bare text in it for a class's label, so give a column's value as a `Level`. It cannot tell what
+a bare number counts: count a choice of cases only if you also request a row on them, in one of your `views`.
+report/findings.py and report/tables.py each open with an example.
 
 The command line reads the options before NumPy is loaded, so this module imports nothing at run time.
 """
@@ -101,7 +102,8 @@ class Question:
     Attributes:
         analyses: For each step, functions that take the `Context` and yield requests and results.
         views: The names that its rows may have in the `view` column. The gate withholds such a row, and one
-            of its own measures, if it is about too few patients or leaves out only a few.
+            of its own measures, if it is about too few patients or leaves out only a few. The question's
+            `Finding`s and own results go with it, since they may count the same cases.
         unguarded_views: Views that single out no group of patients, and so are published however small:
             those of all the cases, or of the cases with some outcome, such as an answer or a wrong call.
         build_views: Yields further views of each cohort, in which every rater then gets every measure.
@@ -162,6 +164,15 @@ def list_views() -> list[str]:
 def list_guarded_views() -> frozenset[str]:
     """Return the names of the views whose rows the gate withholds if they are about too few patients."""
     return frozenset(view for question in load_questions() for view in question.views)
+
+
+def find_packages_behind(view: str) -> set[str]:
+    """Return the packages of the questions that may have asked for a guarded row in this view.
+
+    That is the one that declares the view. If none does, the row is of a question's own measure.
+    """
+    modules = [module for module in import_from_each_question("question") if view in module.QUESTION.views]
+    return {str(module.__package__) for module in modules or import_from_each_question("measures")}
 
 
 @cache

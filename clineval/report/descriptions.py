@@ -168,11 +168,15 @@ def add_margin_verdict(sentence: Phrase, row: Estimate) -> Phrase:
 
 
 def describe_withheld_cohorts(report: Report) -> Iterator[Statement]:
-    """Yield the finding that counts the withheld cohorts."""
+    """Yield the finding that counts the withheld cohorts, and the withheld rows of guarded views."""
     sentences = [
         _describe_withheld_groups(report, finding, pluralize(finding.numbers["groups"], "cohort"))
         for finding in report.results.get_findings(WithheldFinding.WITHHELD_COHORTS)
     ]
+    for finding in report.results.get_findings(WithheldFinding.WITHHELD_SUBSETS):
+        pattern = "withheld, as being about under {least} patients or all but so few: {rows}"
+        rows = pluralize(finding.numbers["rows"], "result")
+        sentences.append(phrase(pattern, least=report.results.options.min_patients, rows=rows))
     yield Statement("Withheld", Priority.WITHHELD_COHORTS, sentences)
 
 

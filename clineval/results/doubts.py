@@ -177,6 +177,7 @@ class WithheldFinding(FindingKind):
     WITHHELD_OF_RATERS = Informs.NOTE  # those who had too few patients of some subgroup; groups, largest
     WITHHELD_FOLDS = Informs.NOTE  # folds or runs of any model; groups, largest
     WITHHELD_READER_GROUPS = Informs.NOTE
+    WITHHELD_SUBSETS = Informs.NOTE  # rows
 
 
 @dataclass(frozen=True)

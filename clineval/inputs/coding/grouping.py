@@ -215,7 +215,7 @@ def group_by_unit(
 
 
 def code_factor(column: Column, private: Collection[str], n_patients: int, log: Log) -> Factor:
-    """Code a column for the option that asked for it: `cohort`, `by` or `characteristics`.
+    """Code a column for the option that asked for it, such as `cohort`, `by` or `characteristics`.
 
     `private` holds the names of the columns of identifiers, which are refused.
     """

@@ -5,6 +5,7 @@ from clineval.questions.missing_reference import analysis, report
 
 QUESTION = Question(
     analyses={Step.ESTIMATE: [analysis.assess_unscored_cases]},
+    # These go by an outcome. A view of cases that are chosen in any other way belongs in `views`.
     unguarded_views=["scored", "no_reference", "unknown", "worst_case", "best_case"],
     sections=[
         Section(
