@@ -198,6 +198,8 @@ class SmallGroups:
 
     def drop_subset_counts(self, results: FinishedResults) -> FinishedResults:
         """Return the results without the findings and own results of a question with a withheld subset."""
+        if not self._subset_keys:
+            return results
         views = {view for key in self._subset_keys for view in (key.view, key.minus_view or key.view)}
         packages = tuple(f"{package}." for view in views for package in find_packages_behind(view))
 
