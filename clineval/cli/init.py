@@ -12,7 +12,7 @@ import click
 from clineval.cli.flags import LINE_WIDTH, SectionedCommand, add_all_flags, input_argument
 from clineval.core.errors import Answer, Problem
 from clineval.core.flags import format_flags, parse_flags
-from clineval.core.labels import format_count
+from clineval.core.labels import format_count, truncate
 
 if TYPE_CHECKING:
     from clineval.inputs.privacy import Undeclared
@@ -154,13 +154,7 @@ def _collect_first_cases(study: "Study") -> dict[str, list[str]]:
 def _align_columns(columns: dict[str, list[str]]) -> list[str]:
     padded_columns = []
     for title, values in columns.items():
-        cells = [_truncate(text) for text in (title, *values)]
+        cells = [truncate(text, _MAX_CELL_CHARACTERS) for text in (title, *values)]
         width = max(map(len, cells))
         padded_columns.append([cell.ljust(width) for cell in cells])
     return ["  " + "  ".join(row).rstrip() for row in zip(*padded_columns, strict=True)]
-
-
-def _truncate(text: str) -> str:
-    if len(text) <= _MAX_CELL_CHARACTERS:
-        return text
-    return text[: _MAX_CELL_CHARACTERS - len("...")] + "..."

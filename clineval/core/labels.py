@@ -180,13 +180,14 @@ def format_list(items: Iterable[object], most: int = 8) -> str:
 
 def format_quoted(labels: Iterable[str], most: int = 8) -> str:
     """Return the labels as `format_list` does, each in double quotes, and cut short if it is very long."""
-    return format_list((f'"{_truncate(label)}"' for label in labels), most)
+    return format_list((f'"{truncate(label, _MAX_QUOTED_LENGTH)}"' for label in labels), most)
 
 
-def _truncate(label: str) -> str:
-    if len(label) <= _MAX_QUOTED_LENGTH:
-        return label
-    return label[: _MAX_QUOTED_LENGTH - len("...")] + "..."
+def truncate(text: str, max_length: int) -> str:
+    """Return the text, cut to `max_length` characters that end in "..." if it is longer."""
+    if len(text) <= max_length:
+        return text
+    return text[: max_length - len("...")] + "..."
 
 
 def format_count(number: int, noun: str, plural: str | None = None) -> str:
