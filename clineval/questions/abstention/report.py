@@ -24,6 +24,7 @@ from clineval.report.report import Report, Subject, add_heading, join_sentences
 from clineval.report.tables import Caption, MeasureColumns, RowSource, build_rater_rows, tabulate_across
 from clineval.results.estimates import Estimate
 from clineval.results.finished import Cohort
+from clineval.results.keys import View
 
 NEEDS_NEW_CASES = "A cut-off chosen {where} needs testing on new $cases."
 
@@ -125,7 +126,7 @@ def draw_answer_curves(report: Report, subjects: Sequence[Subject]) -> Iterator[
             "accuracy of the top prediction among the $cases whose highest probability{after} reaches a "
             "cut-off, against the share of $cases that do. Numbers on the curve are cut-offs. The band is a "
             "pointwise {level} confidence interval.",
-            after=", after recalibration," if any(accuracy.key.view for accuracy in accuracies) else "",
+            after=_mention_recalibration(report, subjects),
             level=report.level,
         ),
         report.say(NEEDS_NEW_CASES, where="from this figure"),
@@ -135,15 +136,28 @@ def draw_answer_curves(report: Report, subjects: Sequence[Subject]) -> Iterator[
     return build_figures("abstention-curve", "Accuracy against the share answered", drawings, caption)
 
 
+def _mention_recalibration(report: Report, subjects: Sequence[Subject]) -> Phrase:
+    """Return an aside on whose curves are of recalibrated probabilities; empty if nobody's are."""
+    recalibrated = [subject for subject in subjects if _get_curve_view(subject)]
+    if not recalibrated:
+        return Phrase("")
+    if len(recalibrated) == len(subjects):
+        return Phrase(", after recalibration,")
+    return phrase(", after recalibration for {whose},", whose=report.describe_subjects(recalibrated))
+
+
+def _get_curve_view(subject: Subject) -> View:
+    """Return the view of the subject's curve. The locked one has a curve only after a recalibration."""
+    shares = subject.results.estimates.get_along_thresholds("confident_share", view="locked", **subject.keys)
+    return "locked" if shares else ""
+
+
 def list_cut_off_results(subject: Subject) -> list[tuple[Estimate, Estimate]]:
     """Return the share answered and the accuracy, at each cut-off that leaves any case answered.
 
     Where the locked cut-off applies to recalibrated probabilities, so do these results.
     """
-    estimates = subject.results.estimates
-    view = (
-        "locked" if estimates.get_along_thresholds("confident_share", view="locked", **subject.keys) else ""
-    )
+    estimates, view = subject.results.estimates, _get_curve_view(subject)
     shares = estimates.get_along_thresholds("confident_share", view=view, **subject.keys)
     accuracies = estimates.get_along_thresholds("confident_accuracy", view=view, **subject.keys)
     return [
