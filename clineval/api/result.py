@@ -280,15 +280,15 @@ class Result:
 
     def _get_matrix(self, rater: str | None, cohort: str | None, view: str) -> Matrix:
         place = self._resolve_place(rater, cohort, view)
+        if place in self._results.matrices:
+            return self._results.matrices[place]
         facts = self._results.get_cohort(place.group).get_rater(place.rater)
         if facts and not facts.makes_calls:
             raise InputError(
                 f"{place.rater} gives a score and no call, so it has no counts. Name a column of calls with "
                 'predicted, or see curve("roc").'
             )
-        if place not in self._results.matrices:
-            raise InputError(
-                f"{place.rater} has no counts in the {place.view} view. A target mix reweights the cases, "
-                "and some views are not of every rater. See tidy()."
-            )
-        return self._results.matrices[place]
+        raise InputError(
+            f"{place.rater} has no counts in the {place.view} view. A target mix reweights the cases, "
+            "and some views are not of every rater. See tidy()."
+        )

@@ -137,6 +137,10 @@ def test_a_threshold_on_raw_scores_is_not_called_a_probability():
     result = scored(table, probabilities={"ill": "marker"}, scale="score", aim={"sensitivity:ill": 0.9})
     assert "The model predicts ill from a score of 7 up" in finding(result, "Operating point")
     assert value(result.tidy(), "accuracy", view="locked") == pytest.approx(80 / 84)
+    counts = result.confusion(view="locked")
+    assert (counts.loc["ill", "ill"], counts.loc["well", "ill"], counts.loc["well", "well"]) == (40, 4, 40)
+    assert "are given only at the locked threshold" in methods_paragraphs(result._results)
+    assert "no cut-off" not in methods_paragraphs(result._results)
 
 
 def test_the_methods_tell_of_runs_cross_fitting_and_families_if_any_model_has_them():

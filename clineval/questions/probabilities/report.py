@@ -101,13 +101,21 @@ def name_model_outputs(subjects: Sequence[Subject]) -> str:
 
 def describe_missing_measures(models: Sequence[Subject]) -> list[Phrase]:
     """Return a sentence for each kind of output that leaves some measures out, with the reason."""
+    without_calls = [model for model in models if not model.facts.makes_calls]
+    with_threshold = [
+        model.rater for model in without_calls if model.get_key("locked") in model.results.matrices
+    ]
     names_by_pattern = {
         "{who} gave scores, which rank the $cases but are not probabilities, so there is no calibration, "
         "Brier score, log loss or decision curve": [
             model.rater for model in models if model.facts.has_raw_scores
         ],
         "{who} named no class, and a lone score has no cut-off, so there is no confusion matrix, accuracy or "
-        "other measure of diagnoses": [model.rater for model in models if not model.facts.makes_calls],
+        "other measure of diagnoses": [
+            model.rater for model in without_calls if model.rater not in with_threshold
+        ],
+        "{who} named no class, so accuracy and the other measures of diagnoses are given only at the locked "
+        "threshold": with_threshold,
         "{who} gave a probability for the top prediction alone, so its calibration can be assessed, but no "
         "class's calibration or AUROC": [model.rater for model in models if model.facts.has_confidence_alone],
     }
