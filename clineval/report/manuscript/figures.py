@@ -315,7 +315,8 @@ def draw_main_figures(report: Report) -> list[MainFigure]:
             report.notice,
         )
         report = replace(report, cohorts=cohorts, rater=cohorts[0].lead)
-        main_figures.append(_choose_first_fitting(_draw_model_versions(report, closing)))
+        if not cohorts[0].is_reported_as_average:  # its lead is merely the first of the readers
+            main_figures.append(_choose_first_fitting(_draw_model_versions(report, closing)))
         main_figures.append(_choose_first_fitting(_draw_reader_versions(report, closing)))
     else:
         report = replace(report, cohorts=cohorts[:1])

@@ -225,9 +225,14 @@ class CrossReferences:
         return f"{text.removesuffix('.')} ({citation})." if text and citation else text
 
 
+def _choose_main_rater(lead: Subject) -> str:
+    """Return the leading rater or, with several readers and no model, their average."""
+    return lead.rater if lead.cohort.models or len(lead.cohort.readers) < 2 else AVERAGE_READER
+
+
 def _find_main_rows(lead: Subject, metrics: Sequence[str], label: str = "") -> list[Estimate]:
-    """Return the estimates of the leading rater or, with several readers and no model, of their average."""
-    rater = lead.rater if lead.cohort.models or len(lead.cohort.readers) < 2 else AVERAGE_READER
+    """Return the main rater's estimates of these metrics."""
+    rater = _choose_main_rater(lead)
     return [
         row for name in dict.fromkeys(metrics) if (row := lead.get_defined(name, rater=rater, label=label))
     ]
@@ -284,8 +289,10 @@ def _describe_commonest_error(lead: Subject) -> Phrase | None:
     error, *others = matrix.confusions
     share = error.share_of_class
     is_tied = others and others[0].share_of_class.part == share.part
-    subject = "one of the commonest errors" if is_tied else "the commonest error"
-    claim = phrase(subject + " was to take {truth} for {call}", truth=error.truth, call=error.call)
+    what = Phrase("one of the commonest errors" if is_tied else "the commonest error")
+    if _choose_main_rater(lead) != lead.rater:  # unnamed, it would pass for that of the average reader
+        what = phrase("{what} of {who}", what=what, who=name_rater(lead.rater))
+    claim = phrase("{what} was to take {truth} for {call}", what=what, truth=error.truth, call=error.call)
     return add_evidence(
         claim, phrase("{part:mean} of {all}", part=share.part, all=pluralize(share.whole, "$case"))
     )
