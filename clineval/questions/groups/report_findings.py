@@ -264,5 +264,6 @@ def _describe_subgroup_differences(lead: Subject) -> Phrase | None:
         if row.direction and row.key.minus_group and row.key.group.subgroup
     ]
     if len(parts) > _MAX_GAPS:
-        parts[_MAX_GAPS:] = [phrase("{count} more", count=len(parts) - _MAX_GAPS)]
+        rest = pluralize(len(parts) - _MAX_GAPS, "more pair")
+        parts[_MAX_GAPS:] = [phrase("it also differed in {rest} of subgroups", rest=rest)]
     return join_clauses(parts)
