@@ -1,6 +1,6 @@
 """Several models side by side, and the differences between them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from itertools import permutations
 
@@ -31,6 +31,7 @@ from clineval.report.tables import (
     tabulate_across,
     tabulate_down,
 )
+from clineval.results.estimates import Estimate
 from clineval.results.finished import Cohort
 
 _MOST_RIVALS_IN_DETAIL = 2
@@ -154,12 +155,20 @@ def _describe_rivals(lead: Subject) -> Phrase | None:
             [describe_difference(row, describe_shared_cases(lead, row)) for row in rows.values()]
         )
 
+    # A rival that gives only scores, or only calls, may be compared in another metric than the rest.
+    rows_by_metric: dict[str, dict[str, Estimate]] = {}
+    for rival, row in rows.items():
+        rows_by_metric.setdefault(row.key.metric, {})[rival] = row
+    return join_clauses([_describe_directions(lead, alike) for alike in rows_by_metric.values()])
+
+
+def _describe_directions(lead: Subject, rows: Mapping[str, Estimate]) -> Phrase:
+    """Say on which side of the leading model each rival lies, given their differences in one metric."""
     first_row = next(iter(rows.values()))
     rivals_by_side: dict[str, list[Phrase]] = {"higher": [], "lower": [], "not clearly different": []}
     for rival, row in rows.items():
-        if row.metric is first_row.metric:
-            direction = row.direction if row.key.rater == rival else _OPPOSITE_DIRECTION[row.direction]
-            rivals_by_side[direction or "not clearly different"].append(name_rater(rival))
+        direction = row.direction if row.key.rater == rival else _OPPOSITE_DIRECTION[row.direction]
+        rivals_by_side[direction or "not clearly different"].append(name_rater(rival))
     is_on_subset = any(is_on_fewer_cases(lead, row) for row in rows.values())
     return phrase(
         "against {lead}{subset}, {what} was {sides:clauses}",
