@@ -68,6 +68,11 @@ def _list_unscored(report: Report, cohorts: Sequence[Cohort]) -> list[str]:
     return _list_exclusions(report, counts)
 
 
+def _list_uncompared(report: Report, cohorts: Sequence[Cohort]) -> list[str]:
+    count = sum(cohort.size.cases - cohort.with_two_calls.cases for cohort in cohorts)
+    return _list_exclusions(report, {"Fewer than two diagnoses": count})
+
+
 def _describe_outcomes(report: Report, cohort: Cohort) -> Iterator[str]:
     """Yield a line for each leading rater, with the counts of their right and wrong calls."""
     names = cohort.leaders if len(cohort.leaders) <= MAX_SUBJECTS else [cohort.lead]
@@ -111,9 +116,8 @@ def _build_reader_stages(report: Report, cohorts: Sequence[Cohort]) -> list[Stag
 
 def _build_analysis_stages(report: Report, cohort: Cohort) -> list[Stage]:
     if not report.results.has_reference:
-        counts = {"Fewer than two diagnoses": cohort.size.cases - cohort.with_two_calls.cases}
         lines = ["Compared", _format_size(report, cohort.with_two_calls)]
-        return [Stage(lines, _list_exclusions(report, counts))]
+        return [Stage(lines, _list_uncompared(report, [cohort]))]
     lines = ["Analysed", _format_size(report, cohort.size), *_describe_outcomes(report, cohort)]
     return [Stage(lines, _list_unscored(report, [cohort])), *_build_reader_stages(report, [cohort])]
 
@@ -202,12 +206,15 @@ def _build_selection_stages(report: Report) -> tuple[list[Stage], str]:
 
 
 def _build_cohort_list_stage(report: Report) -> Stage:
-    lines = ["Analysed"]
-    for cohort in report.cohorts[:_MAX_COHORTS_LISTED]:
-        lines.append(f"{format_cohort(cohort.name)}: {_format_size(report, cohort.size)}")
-    if rest := report.cohorts[_MAX_COHORTS_LISTED:]:
-        lines.append(f"{len(rest)} more, {_format_count(report, sum(cohort.size.cases for cohort in rest))}")
-    return Stage(lines, _list_unscored(report, report.cohorts))
+    cohorts, has_reference = report.cohorts, report.results.has_reference
+    sizes = [cohort.size if has_reference else cohort.with_two_calls for cohort in cohorts]
+    lines = ["Analysed" if has_reference else "Compared"]
+    for cohort, size in zip(cohorts[:_MAX_COHORTS_LISTED], sizes, strict=False):
+        lines.append(f"{format_cohort(cohort.name)}: {_format_size(report, size)}")
+    if rest := sizes[_MAX_COHORTS_LISTED:]:
+        lines.append(f"{len(rest)} more, {_format_count(report, sum(size.cases for size in rest))}")
+    list_left_out = _list_unscored if has_reference else _list_uncompared
+    return Stage(lines, list_left_out(report, cohorts))
 
 
 @declare_figure("flow", "cases", of_runs="")
