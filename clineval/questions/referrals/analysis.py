@@ -242,9 +242,12 @@ def compare_with_doctors(context: Context) -> Iterator[Output]:
         doctors, min_patients = _select_doctors(cohort)
         models = [cases.get_rater(name) for name in cohort.featured_models]
         has_referrals = any((cases.truth[seen] != NO_TRUTH).any() for seen in doctors.values())
-        if len(doctors) < 2 or not models or not has_referrals:
-            numbers = {"least": min_patients}
+        numbers = {"least": min_patients}
+        if len(doctors) < 2 or not models:
             yield Finding(ReferralFinding.NO_DOCTORS_TO_COMPARE, cohort.group, numbers=numbers)
+            continue
+        if not has_referrals:
+            yield Finding(ReferralFinding.NO_REFERRALS, cohort.group, numbers=numbers)
             continue
         sought_classes = _find_sought_classes(context.study, cases)
         contraction = _Contraction(cases, doctors, cohort.group, models, sought_classes)

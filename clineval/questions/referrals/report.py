@@ -243,6 +243,11 @@ def _describe_doubts(lead: Subject) -> Phrase | None:
             "{least} patients",
             **findings[0].numbers,
         )
+    if findings := get_findings(lead, ReferralFinding.NO_REFERRALS):
+        return phrase(
+            "no comparison with the doctors was possible: none who saw {least} patients or more referred any",
+            **findings[0].numbers,
+        )
     if get_findings(lead, ReferralFinding.UNLIKE_DOCTORS):
         return Phrase(
             "the model scores the doctors' patients differently, so they do not seem to come at random, and "

@@ -8,3 +8,4 @@ class ReferralFinding(FindingKind):
 
     UNLIKE_DOCTORS = Informs.NOTE  # their cases do not look as if they came at random; p
     NO_DOCTORS_TO_COMPARE = Informs.NOTE  # least
+    NO_REFERRALS = Informs.NOTE  # by any doctor who saw enough patients; least
