@@ -77,14 +77,12 @@ def build_confidence_table(report: Report) -> Iterator[ReportTable]:
 
 def _build_confidence_rows(report: Report, panel: Subject) -> Iterator[Row]:
     """Yield a row for each level, the surest first. Aided reads stand in if only they were rated."""
-    has_unaided = bool(panel.results.estimates.get_along_thresholds("sure_share", **panel.keys))
+    metrics = ("level_accuracy", "sure_share", "sure_accuracy")
+    has_unaided = any(panel.results.estimates.get_along_thresholds(name, **panel.keys) for name in metrics)
     average = AVERAGE_READER if has_unaided else AVERAGE_AIDED
     yield Subhead(format_subhead(panel, "" if has_unaided else "With aid"))
     for level, title in reversed(_format_confidence_levels(report).items()):
-        rows = [
-            panel.get(metric, rater=average, threshold=level)
-            for metric in ("level_accuracy", "sure_share", "sure_accuracy")
-        ]
+        rows = [panel.get(metric, rater=average, threshold=level) for metric in metrics]
         get_model = partial(panel.get, "sure_accuracy", rater=panel.cohort.lead, view=_VIEW, threshold=level)
         rows += [get_model(), get_model(versus=average)]
         yield [title, EstimateCell(rows[0], "fraction"), *(EstimateCell(row, digits=2) for row in rows)]
