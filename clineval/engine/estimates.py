@@ -92,6 +92,7 @@ def _build_rows(request: Request, interval: Interval) -> Iterator[Estimate]:
     if measure.by_guessing and contrast.single_sample:
         by_guessing = float(np.mean([measure.by_guessing(run) for run in contrast.get_distinct_runs(sample)]))
     metric, n_cases, is_difference = measure.metric, len(contrast.rows), contrast.is_difference
+    n_patients = int(np.count_nonzero(np.bincount(sample.cases.patient[contrast.rows])))
     before_label, after_label = request.key[:2], request.key[3:-1]  # `Key._replace` is too slow here
 
     for (class_index, label), (step, threshold) in product(enumerate(labels), enumerate(thresholds)):
@@ -127,6 +128,7 @@ def _build_rows(request: Request, interval: Interval) -> Iterator[Estimate]:
             spread=spread,
             p_unadjusted=p_unadjusted,
             readers=n_readers[index],
+            fewest_patients=n_patients,
         )
 
 

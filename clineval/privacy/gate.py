@@ -257,9 +257,8 @@ class _Gate:
         return replace(scales, confidence=confidence)
 
     def _publish_concern(self, concern: Concern) -> Concern:
-        """Leave out the misses of runs with too few cases. The concern stays, as it decides the verdict."""
-        min_patients = self._results.options.min_patients
-        misses = tuple(miss for miss in concern.misses if miss.mark.actual.cases >= min_patients)
+        """Leave out the misses of runs that are withheld. The concern stays, as it decides the verdict."""
+        misses = tuple(miss for miss in concern.misses if not self._groups.is_miss_withheld(miss))
         return Concern(concern.doubt, self._rules.judge_wording(concern.wording), self._publish(misses))
 
     def _publish_changes(self, since: ReviewChanges) -> ReviewChanges:

@@ -13,7 +13,7 @@ from clineval.questions import find_packages_behind
 from clineval.questions.claims.results import Claim
 from clineval.questions.participants.results import Characteristic
 from clineval.questions.runs.results import FoldSpread
-from clineval.questions.verdict.results import PassMark
+from clineval.questions.verdict.results import MissedMark, PassMark
 from clineval.results.doubts import Finding, WithheldFinding
 from clineval.results.estimates import CaveatKind, Estimate, Estimates, Key, make_caveat
 from clineval.results.finished import Cohort, FinishedResults
@@ -58,12 +58,12 @@ class SmallGroups:
             if average := _AVERAGE_BY_ROLE.get(roles.get(small.rater, "")):
                 self._withheld.add((average, small.group))
 
-        # Single rows may rest on too few cases or readers, although their group is large enough.
-        rows_of_few_cases = self._find_rows_of_few_cases()
-        self._groups += rows_of_few_cases.values()
+        # Single rows may rest on too few patients or readers, although their group is large enough.
+        rows_of_few_patients = self._find_rows_of_few_patients()
+        self._groups += rows_of_few_patients.values()
         self._keys_of_few_readers = self._find_rows_of_few_readers()
         self._subset_keys = self._find_small_subsets()
-        self._withheld_keys = {*rows_of_few_cases, *self._keys_of_few_readers, *self._subset_keys}
+        self._withheld_keys = {*rows_of_few_patients, *self._keys_of_few_readers, *self._subset_keys}
         for small in self._groups:
             self._record(small, small.rater)
 
@@ -92,24 +92,25 @@ class SmallGroups:
         text = f"{name} ({format_count(small.patients, 'patient')})"
         self._ledger.leave_out(text, reason, {"min_patients": small.protected_patients})
 
-    def _find_rows_of_few_cases(self) -> dict[Key, SmallGroup]:
-        """Find the rows that apply to only a few cases of a subgroup, and those that would give them away."""
+    def _find_rows_of_few_patients(self) -> dict[Key, SmallGroup]:
+        """Find the rows that apply to few patients of a subgroup, and those that would give them away."""
         minimum = self._min_patients
         subgroups = {group for cohort in self._results.cohorts for group in _list_subgroups(cohort)}
         rows = [row for row in self._results.estimates if row.cases and row.key.group in subgroups]
-        if all(row.cases >= minimum for row in rows):
+        if all(_count_patients(row) >= minimum for row in rows):
             return {}
         withheld = {}
         for siblings in _group_across_levels(rows):
             shown = [
                 row for row in siblings if not self.is_withheld(row.key.group, row.key.rater, row.key.versus)
             ]
-            n_hidden = sum(row.cases for row in siblings) - sum(row.cases for row in shown)
-            for row in sorted(shown, key=lambda row: row.cases):
-                if row.cases < minimum or 0 < n_hidden < minimum:
-                    n_protected = row.cases if row.cases < minimum else n_hidden
-                    withheld[row.key] = SmallGroup(row.key.group, row.cases, n_protected, row.key.rater)
-                    n_hidden += row.cases
+            n_hidden = sum(map(_count_patients, siblings)) - sum(map(_count_patients, shown))
+            for row in sorted(shown, key=_count_patients):
+                n_patients = _count_patients(row)
+                if n_patients < minimum or 0 < n_hidden < minimum:
+                    n_protected = n_patients if n_patients < minimum else n_hidden
+                    withheld[row.key] = SmallGroup(row.key.group, n_patients, n_protected, row.key.rater)
+                    n_hidden += n_patients
         return withheld
 
     def _find_small_subsets(self) -> list[Key]:
@@ -118,7 +119,7 @@ class SmallGroups:
         for row in self._results.estimates:
             if not is_guarded(row.key, row.metric):
                 continue
-            n_patients = row.cases if row.fewest_patients is None else row.fewest_patients
+            n_patients = _count_patients(row)
             if 0 < n_patients < self._min_patients:
                 withheld.append(row.key)
                 subject = f"{row.key.view or row.key.metric} of {row.key.rater}"
@@ -167,6 +168,12 @@ class SmallGroups:
             return key in self._withheld_keys
         sides = [key._replace(group=group, minus_group=None) for group in (key.group, key.minus_group)]
         return not self._withheld_keys.isdisjoint([key, *sides])
+
+    def is_miss_withheld(self, miss: MissedMark) -> bool:
+        """Return whether a missed mark rests on too few patients, or is that of a withheld run."""
+        row = miss.mark.actual
+        run = Group(row.key.group.cohort, miss.run) if isinstance(miss.run, Level) else None
+        return _count_patients(row) < self._min_patients or self.is_withheld(run, row.key.rater)
 
     def blank_summaries(self, results: FinishedResults) -> FinishedResults:
         """Return the results without any test or spread that includes a withheld group, and may reveal it."""
@@ -306,6 +313,11 @@ class SmallGroups:
             self._record(SmallGroup(group, result.measured, result.measured), f"quartiles of {result.name}")
             return result.without_quartiles()
         return result
+
+
+def _count_patients(row: Estimate) -> int:
+    """Return a row's patients or, if its question built it without that count, its cases."""
+    return row.cases if row.fewest_patients is None else row.fewest_patients
 
 
 def _list_subgroups(cohort: Cohort) -> list[Group]:
