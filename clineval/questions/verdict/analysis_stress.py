@@ -4,6 +4,7 @@ Each scenario is an ordinary analysis of changed cases under the same choices, n
 """
 
 import hashlib
+from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -17,13 +18,17 @@ from clineval.engine.context import Context
 from clineval.engine.raters import add_majority_vote, count_votes, get_runs, transform_rater
 from clineval.engine.targets import list_rows_both_ways
 from clineval.inputs.names import strip_seed
-from clineval.inputs.study import Study
+from clineval.inputs.study import Families, Study
 from clineval.questions import Step, list_analyses
-from clineval.questions.choices.analysis_applying import apply_class_thresholds, prepare_model
+from clineval.questions.choices.analysis_applying import (
+    apply_class_thresholds,
+    compute_answers,
+    prepare_model,
+)
 from clineval.questions.verdict.results import Concern, Evidence, MissedMark, PassMark
 from clineval.results.doubts import Doubt
 from clineval.results.estimates import Estimate, Key
-from clineval.results.keys import AVERAGE_READER, MAJORITY, Level
+from clineval.results.keys import AVERAGE_READER, MAJORITY, Group, Level, name_family_view
 from clineval.results.lock import Lock
 
 # These are about the cases with no diagnosis, or about the choice of a model, so they lack nothing.
@@ -37,9 +42,9 @@ _SCORE_QUANTILES = (0.25, 0.5, 0.75, 0.9)  # at which the cases without a diagno
 _HURT_BY_COMMON_CLASSES = ("kappa", "mcc", "weighted_f1")  # these suffer most from errors in common classes
 
 
-def _is_fold(run: Level | None) -> bool:
-    """Return whether the run is of a cross-validation, and so was meant to score only some of the cases."""
-    return run is not None and (run.column == "fold" or run.value == "pooled" or ", fold " in run.value)
+def _is_fold(run: Rater) -> bool:
+    """Return whether the run is a single fold. One that pools disjoint folds is not."""
+    return run.run is not None and (run.run.column == "fold" or ", fold " in run.run.value)
 
 
 @dataclass(frozen=True)
@@ -55,7 +60,7 @@ class _GapFinder:
         """Flag the cases within the mask that are gaps in this run of the model."""
         is_gap = np.zeros(len(mask), dtype=bool)
         if self.absent and ((run.given & mask).any() or not (model.given & mask).any()):
-            is_gap |= ~(model.given if self.runs_have_own_tests or _is_fold(run.run) else run.given)
+            is_gap |= ~(model.given if self.runs_have_own_tests else run.given)
         if self.blank and run.makes_calls:
             is_gap |= (run.calls == NO_CALL) & ~(run.top_scores < (self.min_confidence or -np.inf))
         if self.blank and (run.probabilities is not None or run.confidence is not None):
@@ -96,12 +101,17 @@ class StressTest:
         cases = self.context.study.cases
         cohorts = {mark.actual.key.group.whole_cohort for mark in self.marks}
         mask = np.any([flag_group(cases, cohort) for cohort in cohorts], axis=0)
-        models = {rater for rater in map(self._find_rater, self.marks) if rater and rater.role == "model"}
-        gaps = self._make_gap_finder(absent=True, blank=True)
+        # Each cohort is counted by itself, since it may have runs of its own.
+        judged = {(self._find_rater(mark), mark.actual.key.group.whole_cohort) for mark in self.marks}
+        n_gaps: Counter[str] = Counter()
+        for rater, cohort in judged:
+            if rater and rater.role == "model":
+                gaps = self._make_gap_finder(rater.name, cohort, absent=True, blank=True)
+                n_gaps[rater.name] += gaps.count(rater, flag_group(cases, cohort))
         return Evidence(
             self.context.study.matching,
             cases=int(mask.sum()),
-            without_output=max((gaps.count(model, mask) for model in models), default=0),
+            without_output=max(n_gaps.values(), default=0),
             without_diagnosis=int(np.count_nonzero(cases.truth[mask] < 0)) if cases.has_reference else 0,
             runs=max(len(self._list_runs(mark)) for mark in self.marks),
         )
@@ -113,9 +123,24 @@ class StressTest:
             return None
         return next((rater for rater in cases.raters if rater.name == key.rater), None)
 
-    def _make_gap_finder(self, *, absent: bool = False, blank: bool = False) -> _GapFinder:
-        context = self.context
-        return _GapFinder(absent, blank, context.options.min_confidence, context.study.runs_have_own_tests)
+    def _has_own_tests(self, name: str, group: Group) -> bool:
+        """Return whether each run of this model was meant to score only a part of the group's cohort.
+
+        Folds were, unless one of them scored it all, as each fold's model does on an external set.
+        """
+        study = self.context.study
+        model = study.cases.get_rater(name)
+        mask = flag_group(study.cases, group.whole_cohort) & model.given
+        folds = [run.given[mask] for run in model.runs if _is_fold(run)]
+        is_divided = any(given.any() for given in folds) and not any(given.all() for given in folds)
+        return study.runs_have_own_tests or is_divided
+
+    def _make_gap_finder(
+        self, name: str, group: Group, *, absent: bool = False, blank: bool = False
+    ) -> _GapFinder:
+        return _GapFinder(
+            absent, blank, self.context.options.min_confidence, self._has_own_tests(name, group)
+        )
 
     def _is_affected(self, cases: Cases, mark: PassMark, doubt: Doubt) -> bool:
         """Return whether the mark's cases lack anything that this doubt is about."""
@@ -129,8 +154,8 @@ class StressTest:
             return False
         mask &= cases.truth >= 0
         if doubt is Doubt.NO_PREDICTION:
-            return self._make_gap_finder(absent=True).count(rater, mask) > 0
-        blanks, rival = self._make_gap_finder(blank=True), _find_rival(cases, key)
+            return self._make_gap_finder(key.rater, key.group, absent=True).count(rater, mask) > 0
+        blanks, rival = self._make_gap_finder(key.rater, key.group, blank=True), _find_rival(cases, key)
         if not self._are_blanks_covered(mark) and blanks.count(rater, mask):
             return True
         return rival is not None and blanks.count(rival, mask) > 0
@@ -164,10 +189,17 @@ class StressTest:
             scenarios = list(_fill_diagnoses(study, mark.actual, self.context.choices.lock))
         for scenario in scenarios:
             gaps = self._make_gap_finder(
+                key.rater,
+                key.group,
                 absent=applies(Doubt.NO_PREDICTION, scenario),
                 blank=applies(Doubt.BLANK_PREDICTIONS, scenario),
             )
-            yield _fill_outputs(scenario, key, gaps) if gaps.absent or gaps.blank else scenario
+            has_gaps = gaps.absent or gaps.blank
+            yield (
+                _fill_outputs(replace(self.context.study, cases=scenario), key, gaps)
+                if has_gaps
+                else scenario
+            )
 
     def _find_misses(
         self, cases: Cases, marks: Sequence[PassMark], doubts: Collection[Doubt]
@@ -187,10 +219,21 @@ class StressTest:
         rater, key = self._find_rater(mark), mark.actual.key
         if rater is None or key.view == "ensemble" or key.group.subgroup in [run.run for run in rater.runs]:
             return []
-        if any(_is_fold(run.run) for run in rater.runs):  # each cohort may then have runs of its own
-            mask = flag_group(self.context.study.cases, key.group)
-            return [run for run in rater.runs if (run.given & mask).any()]
+        if any(map(_is_fold, rater.runs)):
+            return self._list_runs_among_folds(rater, key.group)
         return list(rater.runs) or self._list_runs_by_name(rater, key)
+
+    def _list_runs_among_folds(self, model: Rater, group: Group) -> list[Rater]:
+        """Return the runs that scored the group, and any of their kind that lacks its whole cohort.
+
+        One cohort may be scored by single folds, and another by runs that pool them.
+        """
+        cases = self.context.study.cases
+        in_group, in_cohort = flag_group(cases, group), flag_group(cases, group.whole_cohort)
+        runs = [run for run in model.runs if run.given[in_group].any()]
+        kinds = set(map(_is_fold, runs))
+        runs += (run for run in model.runs if _is_fold(run) in kinds and not run.given[in_cohort].any())
+        return runs if len(runs) > 1 else []
 
     def _list_runs_by_name(self, model: Rater, key: Key) -> list[Rater]:
         """Return as its runs the models whose names differ only in a seed, unless `select_by` chose it."""
@@ -207,20 +250,21 @@ class StressTest:
     def _check_runs(self, marks: Sequence[PassMark], doubts: Collection[Doubt]) -> Iterator[Concern]:
         """Yield a concern if a single run misses a mark under these doubts, and one if a run is untested."""
         cases = self.context.study.cases
-        marks_by_run: dict[Rater, list[PassMark]] = {}
+        marks_by_run: dict[tuple[Rater, bool], list[PassMark]] = {}
         for mark in marks:
+            has_own_tests = self._has_own_tests(mark.actual.key.rater, mark.actual.key.group)
             for run in self._list_runs(mark):
-                marks_by_run.setdefault(run, []).append(mark)
+                marks_by_run.setdefault((run, has_own_tests), []).append(mark)
         misses: list[MissedMark] = []
         is_untested = False
-        for run, run_marks in marks_by_run.items():
+        for (run, has_own_tests), run_marks in marks_by_run.items():
             tested = [
                 mark for mark in run_marks if (run.given & flag_group(cases, mark.actual.key.group)).any()
             ]
             is_untested |= len(tested) < len(run_marks)
             raters = [replace(run, run=None) if rater.name == run.name else rater for rater in cases.raters]
             run_doubts = set(doubts)
-            if self.context.study.runs_have_own_tests or _is_fold(run.run):
+            if has_own_tests:
                 run_doubts.discard(Doubt.NO_PREDICTION)
             name = run.run.value if run.run and run.run.column == _MODEL_COLUMN else run.run
             for mark in self._find_misses(replace(cases, raters=tuple(raters)), tested, run_doubts):
@@ -282,6 +326,22 @@ def _judge_again(context: Context, cases: Cases, marks: Sequence[PassMark]) -> I
         yield PassMark.from_estimate(row, mark.mark, mark.at_least)
 
 
+# In a view of families, an answer is wrong only if it is of another family, and a row's label is a family.
+
+
+def _get_families(study: Study, key: Key) -> Families:
+    """Return the families by which the row is scored. In any other view, each class is its own."""
+    by_view = {name_family_view(level): families for level, families in enumerate(study.hierarchy)}
+    classes = study.cases.classes
+    return by_view.get(key.view, Families(classes, np.arange(len(classes))))
+
+
+def _flag_row_classes(study: Study, key: Key) -> Flags:
+    """Flag the row's class, or the members of its family. An overall row has none."""
+    families = _get_families(study, key)
+    return np.array([families.names[family] == key.label for family in families.family_of_class])
+
+
 # The worst case for missing outputs.
 
 
@@ -305,18 +365,19 @@ def _set_answers(run: Rater, mask: Flags, answers: Ints) -> Rater:
     return replace(run, calls=calls, probabilities=probabilities, confidence=confidence)
 
 
-def _fill_outputs(cases: Cases, key: Key, gaps: _GapFinder) -> Cases:
+def _fill_outputs(study: Study, key: Key, gaps: _GapFinder) -> Cases:
     """Return the cases with each gap of the row's model made a confident error, and its rival's blanks right.
 
     For an answer rate, a gap is made no answer instead.
     """
+    cases, family = study.cases, _get_families(study, key).family_of_class
     model, rival = cases.get_rater(key.rater), _find_rival(cases, key)
     mask = flag_group(cases, key.group) & (cases.truth >= 0)
     # The wrong answer is the row's class or else the commonest. Where that is right, it is the next.
-    first, second = np.argsort(-cases.class_sizes, kind="stable")[:2]
-    if key.label in cases.classes and cases.classes.index(key.label) != first:
-        first, second = cases.classes.index(key.label), first
-    wrong_answers = np.where(cases.truth == first, second, first)
+    by_size = np.argsort(-cases.class_sizes, kind="stable")
+    first = by_size[_flag_row_classes(study, key)[by_size].argmax()]
+    second = by_size[(family[by_size] != family[first]).argmax()]
+    wrong_answers = np.where(family[np.maximum(cases.truth, 0)] == family[first], second, first)
 
     def make_wrong(run: Rater) -> Rater:
         is_gap = gaps.find(run, model, mask)
@@ -386,8 +447,10 @@ def _fill_diagnoses(study: Study, row: Estimate, lock: Lock | None) -> Iterator[
         model = prepare_model(model, lock, cases.classes)
     truth = np.where(flag_group(cases, key.minus_group) & (cases.truth < 0), model.calls, cases.truth)
     missing = np.flatnonzero(flag_group(cases, key.group) & (cases.truth < 0))
-    if key.label in cases.classes:
+    if _flag_row_classes(study, key).any():
         choices = _choose_against_class(study, model, missing, row, lock)
+    elif lock and key.view in _list_views_of_locked_families(lock):
+        choices = _choose_outside_answers(study, model, missing, key, lock)
     else:
         choices = _choose_against_overall(study, model, missing, row)
     for diagnoses in choices:
@@ -399,35 +462,39 @@ def _fill_diagnoses(study: Study, row: Estimate, lock: Lock | None) -> Iterator[
 def _flag_wrong_classes(study: Study, model: Rater, missing: Ints, key: Key) -> Flags:
     """Flag, for each missing case, the classes that would make the model's answer wrong."""
     classes = np.arange(len(study.cases.classes))
-    family = study.hierarchy[-1].family_of_class if study.hierarchy and "famil" in key.view else classes
+    family = _get_families(study, key).family_of_class
     answers = model.calls[missing, None] if model.ranked is None else model.ranked[missing]
     is_wrong = ~((family[answers][:, :, None] == family) & (answers >= 0)[:, :, None]).any(axis=1)
     return np.where(is_wrong.any(axis=1, keepdims=True), is_wrong, classes != model.calls[missing, None])
 
 
-def _spread_over_classes(cases: Cases, model: Rater, key: Key, allowed: Flags) -> Ints:
+def _spread_over_classes(study: Study, model: Rater, key: Key, allowed: Flags) -> Ints:
     """Give each missing case in turn the allowed class whose sensitivity one more error would lower most."""
+    cases, family = study.cases, _get_families(study, key).family_of_class
     is_scored = flag_group(cases, key.group) & (cases.truth >= 0)
-    sizes = np.bincount(cases.truth[is_scored], minlength=len(cases.classes)).astype(float)
-    n_right = np.bincount(cases.truth[is_scored & (model.calls == cases.truth)], minlength=len(sizes))
+    truth = family[np.maximum(cases.truth, 0)]
+    is_right = (model.calls >= 0) & (family[np.maximum(model.calls, 0)] == truth)
+    sizes = np.bincount(truth[is_scored], minlength=len(cases.classes)).astype(float)
+    n_right = np.bincount(truth[is_scored & is_right], minlength=len(sizes))
     diagnoses = np.empty(len(allowed), dtype=np.int64)
     for index, is_allowed in enumerate(allowed):
         loss = np.where(sizes > 0, n_right / np.maximum(sizes * (sizes + 1), 1), -1)
-        diagnoses[index] = np.argmax(np.where(is_allowed, loss, -np.inf))
-        sizes[diagnoses[index]] += 1
+        diagnoses[index] = np.argmax(np.where(is_allowed, loss[family], -np.inf))
+        sizes[family[diagnoses[index]]] += 1
     return diagnoses
 
 
-def _flag_positives(cases: Cases, model: Rater, key: Key, lock: Lock | None) -> Flags:
+def _flag_positives(study: Study, model: Rater, key: Key, lock: Lock | None) -> Flags:
     """Flag the cases that the model takes for the row's class, in the way that the row's measure does."""
-    label = cases.classes.index(key.label)
+    cases, members = study.cases, np.flatnonzero(_flag_row_classes(study, key))
     choices = lock.models.get(model.name) if lock and key.view == "locked" else None
     if choices and key.label in choices.class_thresholds:
         flagged = apply_class_thresholds(model, choices, cases.classes).flagged
-        return np.zeros(len(cases), dtype=bool) if flagged is None else flagged[:, label]
+        assert flagged is not None
+        return flagged[:, members[0]]
     if model.probabilities is not None and key.threshold is not None:
-        return model.probabilities.values[:, label] >= key.threshold
-    return model.calls == label
+        return model.probabilities.values[:, members].sum(axis=1) >= key.threshold
+    return np.isin(model.calls, members)
 
 
 def _choose_against_class(
@@ -437,33 +504,47 @@ def _choose_against_class(
 
     A measure of scores has no one set of positives, so several splits are tried.
     """
-    cases, key = study.cases, row.key
-    label = cases.classes.index(key.label)
-    is_other = np.arange(len(cases.classes)) != label
+    key = row.key
+    is_other = ~_flag_row_classes(study, key)
+    members = np.flatnonzero(~is_other)
     allowed = _flag_wrong_classes(study, model, missing, key) & is_other
     allowed[~allowed.any(axis=1)] = is_other
-    other_diagnoses = _spread_over_classes(cases, model, key, allowed)
-    splits = [_flag_positives(cases, model, key, lock)[missing]]
+    other_diagnoses = _spread_over_classes(study, model, key, allowed)
+    splits = [_flag_positives(study, model, key, lock)[missing]]
     if row.metric.needs != "calls":
         splits += [np.zeros(len(missing), dtype=bool), np.ones(len(missing), dtype=bool)]
         if model.probabilities is not None:
-            scores = model.probabilities.ranking_scores[:, label]
+            scores = model.probabilities.ranking_scores[:, members[0]]
+            if len(members) > 1:
+                scores = model.probabilities.values[:, members].sum(axis=1)
             splits += (scores[missing] > cut for cut in np.nanquantile(scores, _SCORE_QUANTILES))
     for is_positive in splits:
-        yield np.where(is_positive, other_diagnoses, label)
+        yield np.where(is_positive, other_diagnoses, members[0])
+
+
+def _list_views_of_locked_families(lock: Lock) -> list[str]:
+    return ["locked_any", *(name_family_view(level, locked=True) for level in range(len(lock.families)))]
+
+
+def _choose_outside_answers(
+    study: Study, model: Rater, missing: Ints, key: Key, lock: Lock
+) -> Iterator[Ints]:
+    """Yield diagnoses outside the class or family that the locked model answers, for each of its runs."""
+    for run in get_runs(model):
+        answers = compute_answers(run, lock.models[model.name], lock.families, study.cases.classes)
+        yield _spread_over_classes(study, run, key, ~answers.covers[missing])
 
 
 def _choose_against_overall(study: Study, model: Rater, missing: Ints, row: Estimate) -> Iterator[Ints]:
     """Yield wrong diagnoses in each of the ways that could hurt an overall measure most."""
     cases, key = study.cases, row.key
     allowed = _flag_wrong_classes(study, model, missing, key)
-    spread = _spread_over_classes(cases, model, key, allowed)
+    spread = _spread_over_classes(study, model, key, allowed)
     yield spread
     is_present = cases.class_sizes > 0
     if key.metric in _HURT_BY_COMMON_CLASSES:
         yield np.where(allowed, cases.class_sizes, -1).argmax(axis=1)
-    uses_scores = row.metric.needs != "calls" or "famil" in key.view or key.view == "locked_any"
-    if uses_scores and model.probabilities is not None:  # the class with the lowest score
+    if row.metric.needs != "calls" and model.probabilities is not None:  # the class with the lowest score
         scores = np.nan_to_num(model.probabilities.ranking_scores[missing])
         yield np.where(is_present, scores, np.inf).argmin(axis=1)
     if cases.ordered or study.costs is not None:  # the farthest grade, or the costliest error
