@@ -38,7 +38,7 @@ def check_claims(context: Context) -> Iterator[Claim]:
                 option="claims",
             )
         for row in rows:
-            low, high = _parse_rounding_range(key, stated, is_proportion=row.metric.bounds[1] == 1)
+            low, high = _parse_rounding_range(key, stated, row.metric.bounds)
             holds = low <= row.estimate <= high
             is_main = not (row.key.view or row.key.group.subgroup or row.is_difference)
             others = _compute_other_definitions(context, row) if is_main and not holds else {}
@@ -46,7 +46,7 @@ def check_claims(context: Context) -> Iterator[Claim]:
             yield Claim(stated, row, holds, _choose_digits(row.estimate, low, high), explanations)
 
 
-def _parse_rounding_range(key: str, stated: str, *, is_proportion: bool) -> tuple[float, float]:
+def _parse_rounding_range(key: str, stated: str, bounds: tuple[float, float]) -> tuple[float, float]:
     """Return the lowest and the highest value that round to a printed figure."""
     try:
         number = Decimal(stated.replace("·", ".").replace(",", ".").replace("−", "-").strip().strip("%"))
@@ -56,7 +56,10 @@ def _parse_rounding_range(key: str, stated: str, *, is_proportion: bool) -> tupl
         raise InputError(
             f'claims: "{key}" must be a number such as 0.84 or 84%, got "{stated}".', option="claims"
         )
-    scale = 100 if "%" in stated or (is_proportion and number > 1) else 1
+    is_proportion = bounds[1] == 1
+    # A figure that is too large for a proportion is in per cent. Only some scores can truly be under -1.
+    is_too_large = number > 1 or (number < -1 and bounds[0] >= -1)
+    scale = 100 if "%" in stated or (is_proportion and is_too_large) else 1
     exponent = int(number.as_tuple().exponent)
     if exponent == 0 and is_proportion and scale == 1:
         exponent = -2  # a proportion printed as 0 or 1 was not rounded to a whole number
