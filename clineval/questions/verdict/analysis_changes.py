@@ -1,6 +1,6 @@
 """Compare this review with an earlier one: its results, and all that bears on the verdict."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -43,7 +43,7 @@ def compare_with_earlier(context: Context) -> Iterator[ReviewChanges]:
     earlier = context.study.earlier
     if not earlier:
         return
-    tables = [source for source in context.study.sources if "table" in source.role or source.role == "arrays"]
+    hashes = {source.role: source.sha256 for source in context.study.sources}
     names = [cohort.group.name for cohort in context.cohorts]
     earlier_names = list(earlier.tests)
     tests = [
@@ -58,7 +58,7 @@ def compare_with_earlier(context: Context) -> Iterator[ReviewChanges]:
         lead=EarlierText(earlier.lead),
         has_same_lead=None if earlier.real_lead is None else earlier.real_lead == _find_test_lead(context),
         outcome=earlier.outcome,
-        has_same_table=all(earlier.hashes.get(table.role) == table.sha256 for table in tables),
+        has_same_table=_select_tables(hashes) == _select_tables(earlier.hashes),
         cases_before=_count_earlier_cases(earlier),
         changes=tuple(_compare_results(context, earlier)),
         marks=tuple(marks),
@@ -71,6 +71,11 @@ def compare_with_earlier(context: Context) -> Iterator[ReviewChanges]:
         options=options,
         unknown_options=tuple(unknown_options),
     )
+
+
+def _select_tables(hashes: Mapping[str, str]) -> dict[str, str]:
+    """Return the hashes of the inputs that hold cases, by their roles."""
+    return {role: sha256 for role, sha256 in hashes.items() if "table" in role or role == "arrays"}
 
 
 def _find_test_lead(context: Context) -> str:
