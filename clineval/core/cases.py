@@ -110,6 +110,7 @@ class Rater(_ReadOnly):
     makes_calls: bool = True  # one score alone has no cut-off; its calls are then all NO_CALL or NOT_GIVEN
     runs: tuple["Rater", ...] = ()  # none, or at least two; a run is NOT_GIVEN the cases that it lacks
     run: Level | None = None  # of one of those runs: run=2 or, where folds repeat cases, fold=0
+    fold_of: str | None = None  # of a run that is a single fold, the name of the seed that it belongs to
     folds: Factor | None = None  # of a split in which each case was tested once; with runs, each has its own
     # Cases by classes, where a case may be given any number: a differential, or each class's own threshold.
     # The counts of each class against the rest are then of these, and not of the calls.

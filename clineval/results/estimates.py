@@ -174,7 +174,7 @@ class Estimate(NamedTuple):
         p_unadjusted: The same as `p_value`, unless that is adjusted.
         readers: How many readers the value is a mean over.
         groups: The groups that a test compares, from the most clearly better to the worse.
-        fewest_patients: Of a row in a guarded view, the patients that it is about or, if they are fewer,
+        fewest_patients: The patients that the row is about or, in a guarded view and if they are fewer,
             those that it leaves out. The gate reads this.
     """
 

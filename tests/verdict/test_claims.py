@@ -94,3 +94,10 @@ def test_a_claim_must_name_one_of_several_cohorts():
     with pytest.raises(InputError, match='say which cohort "accuracy" is about, as in accuracy@north'):
         judge(table, {"accuracy": "0.9"}, cohort="cohort")
     assert judge(table, {"accuracy@south": "0.80"}, cohort="cohort") == [HOLDS]
+
+
+def test_a_claim_about_every_subgroup_is_shown_a_key_that_works():
+    table = scored(80, 8, site=["north", "south"] * 40)
+    with pytest.raises(InputError, match=r"as in accuracy@north\.$"):
+        evaluate(table, by="site", claims={"accuracy@site=*": 0.9})
+    evaluate(table, by="site", claims={"accuracy@north": 0.9})

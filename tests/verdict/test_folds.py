@@ -59,7 +59,18 @@ def test_a_fold_cannot_be_absent_from_an_external_set():
     assert doubts(evaluate(join(EXTERNAL, *second), MARK, cohort="cohort")) == ["untested_runs"]
 
 
-def test_but_it_may_have_no_case_of_a_subgroup():
+@pytest.mark.parametrize(("cohort", "partial"), [("internal", EXTERNAL), ("external", INTERNAL)])
+def test_nor_can_a_seed_be_absent_from_either_kind_of_cohort(cohort, partial):
+    table = join(BOTH.assign(seed=0), BOTH.assign(seed=1), partial.assign(seed=2))
+    assert doubts(evaluate(table, {f"accuracy@{cohort}": 0.7}, cohort="cohort")) == ["untested_runs"]
+
+
+def test_a_run_with_fold_in_its_name_is_no_fold():
+    table = join(scored(60, 25, run="a, fold 1")[25:], scored(60, run="a, fold 2")[:50])
+    assert doubts(evaluate(table, MARK)) == ["no_prediction"]
+
+
+def test_a_fold_may_have_no_case_of_a_subgroup():
     table = overlapping().assign(sex=lambda table: np.where(table["case"] < 40, "F", "M"))
     result = evaluate(table, {"accuracy@sex=F": 0.7}, by="sex")
     assert checks(result)[RUNS] == ("Passed", "Every mark holds for each of the 2 runs.")

@@ -129,6 +129,7 @@ class RaterBuilder:
             confidence,
             makes_calls,
             run=rater.run,
+            fold_of=rater.fold_of,
             folds=folds,
         )
 

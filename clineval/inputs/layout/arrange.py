@@ -266,11 +266,12 @@ def _find_runs(
         is_repeated = in_run & (rows_per_case[case_of_row] > 1)
         is_overlapping = in_run & np.isin(cohorts.codes, cohorts.codes[is_repeated]) & bool(folds.texts)
         is_pooled = in_run & ~is_overlapping
+        seed = run if runs.texts else "pooled"
         if is_pooled.any():
-            yield replace(model, run=Level("run", run if runs.texts else "pooled")), is_pooled
+            yield replace(model, run=Level("run", seed)), is_pooled
         for fold, in_fold in _split_by_level(folds, is_overlapping).items():
             level = Level("run", f"{run}, fold {fold}") if len(run_masks) > 1 else Level("fold", fold)
-            yield replace(model, run=level, fold=None), in_fold
+            yield replace(model, run=level, fold=None, fold_of=seed), in_fold
 
 
 def _read_levels(table: Table, option: str, options: Options, log: Log) -> Labels:

@@ -36,6 +36,7 @@ class RaterColumns:
     unaided: str | None = None  # for aided reads, the name of the same reader without aid
     confidence: Column | None = None  # a model's probability for its own call
     run: Level | None = None  # a model that was run several times has one entry for each run
+    fold_of: str | None = None  # as in `Rater`
     fold: Column | None = None  # of a split in which each case was tested once
     # Of a reader:
     sureness: Column | None = None

@@ -33,10 +33,9 @@ def check_claims(context: Context) -> Iterator[Claim]:
     for key, stated in context.options.claims.items():
         rows = find_target_rows(context, "claims", key, context.cohorts)
         if len({row.key.group for row in rows}) > 1:
-            raise InputError(
-                f'claims: say which cohort "{key}" is about, as in {key}@{rows[0].key.group.name}.',
-                option="claims",
-            )
+            example = f"{key.partition('@')[0]}@{rows[0].key.group.name}"
+            kind = "group" if "@" in key else "cohort"
+            raise InputError(f'claims: say which {kind} "{key}" is about, as in {example}.', option="claims")
         for row in rows:
             low, high = _parse_rounding_range(key, stated, row.metric.bounds)
             holds = low <= row.estimate <= high

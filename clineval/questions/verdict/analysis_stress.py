@@ -44,7 +44,12 @@ _HURT_BY_COMMON_CLASSES = ("kappa", "mcc", "weighted_f1")  # these suffer most f
 
 def _is_fold(run: Rater) -> bool:
     """Return whether the run is a single fold. One that pools disjoint folds is not."""
-    return run.run is not None and (run.run.column == "fold" or ", fold " in run.run.value)
+    return run.fold_of is not None
+
+
+def _get_seed(run: Rater) -> str | None:
+    """Return the name that a run shares with the other folds of its seed."""
+    return run.fold_of or (run.run.value if run.run else None)
 
 
 @dataclass(frozen=True)
@@ -224,15 +229,20 @@ class StressTest:
         return list(rater.runs) or self._list_runs_by_name(rater, key)
 
     def _list_runs_among_folds(self, model: Rater, group: Group) -> list[Rater]:
-        """Return the runs that scored the group, and any of their kind that lacks its whole cohort.
+        """Return the runs that scored the group, and any that should have scored its cohort and did not.
 
-        One cohort may be scored by single folds, and another by runs that pool them.
+        One cohort may be scored by single folds, and another by runs that pool them. Each seed must have
+        scored it in one of these ways.
         """
         cases = self.context.study.cases
         in_group, in_cohort = flag_group(cases, group), flag_group(cases, group.whole_cohort)
         runs = [run for run in model.runs if run.given[in_group].any()]
         kinds = set(map(_is_fold, runs))
-        runs += (run for run in model.runs if _is_fold(run) in kinds and not run.given[in_cohort].any())
+        seeds = {_get_seed(run) for run in model.runs if run.given[in_cohort].any()}
+        for run in model.runs:
+            is_expected = _is_fold(run) in kinds or _get_seed(run) not in seeds
+            if is_expected and not run.given[in_cohort].any():
+                runs.append(run)
         return runs if len(runs) > 1 else []
 
     def _list_runs_by_name(self, model: Rater, key: Key) -> list[Rater]:
