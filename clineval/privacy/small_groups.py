@@ -97,16 +97,16 @@ class SmallGroups:
         minimum = self._min_patients
         subgroups = {group for cohort in self._results.cohorts for group in _list_subgroups(cohort)}
         rows = [row for row in self._results.estimates if row.cases and row.key.group in subgroups]
-        if all(_count_patients(row) >= minimum for row in rows):
+        if all(row.n_patients >= minimum for row in rows):
             return {}
         withheld = {}
         for siblings in _group_across_levels(rows):
             shown = [
                 row for row in siblings if not self.is_withheld(row.key.group, row.key.rater, row.key.versus)
             ]
-            n_hidden = sum(map(_count_patients, siblings)) - sum(map(_count_patients, shown))
-            for row in sorted(shown, key=_count_patients):
-                n_patients = _count_patients(row)
+            n_hidden = sum(row.n_patients for row in siblings) - sum(row.n_patients for row in shown)
+            for row in sorted(shown, key=lambda row: row.n_patients):
+                n_patients = row.n_patients
                 if n_patients < minimum or 0 < n_hidden < minimum:
                     n_protected = n_patients if n_patients < minimum else n_hidden
                     withheld[row.key] = SmallGroup(row.key.group, n_patients, n_protected, row.key.rater)
@@ -119,7 +119,7 @@ class SmallGroups:
         for row in self._results.estimates:
             if not is_guarded(row.key, row.metric):
                 continue
-            n_patients = _count_patients(row)
+            n_patients = row.n_patients
             if 0 < n_patients < self._min_patients:
                 withheld.append(row.key)
                 subject = f"{row.key.view or row.key.metric} of {row.key.rater}"
@@ -173,7 +173,7 @@ class SmallGroups:
         """Return whether a missed mark rests on too few patients, or is that of a withheld run."""
         row = miss.mark.actual
         run = Group(row.key.group.cohort, miss.run) if isinstance(miss.run, Level) else None
-        return _count_patients(row) < self._min_patients or self.is_withheld(run, row.key.rater)
+        return row.n_patients < self._min_patients or self.is_withheld(run, row.key.rater)
 
     def blank_summaries(self, results: FinishedResults) -> FinishedResults:
         """Return the results without any test or spread that includes a withheld group, and may reveal it."""
@@ -313,11 +313,6 @@ class SmallGroups:
             self._record(SmallGroup(group, result.measured, result.measured), f"quartiles of {result.name}")
             return result.without_quartiles()
         return result
-
-
-def _count_patients(row: Estimate) -> int:
-    """Return a row's patients or, if its question built it without that count, its cases."""
-    return row.cases if row.fewest_patients is None else row.fewest_patients
 
 
 def _list_subgroups(cohort: Cohort) -> list[Group]:

@@ -204,6 +204,11 @@ class Estimate(NamedTuple):
         return any(caveat.kind in _OVER_RUNS for caveat in self.caveats)
 
     @property
+    def n_patients(self) -> int:
+        """`fewest_patients` or, if a question built the row without that count, its cases."""
+        return self.cases if self.fewest_patients is None else self.fewest_patients
+
+    @property
     def is_defined(self) -> bool:
         """Whether the row has a value."""
         return not isnan(self.estimate)

@@ -60,7 +60,9 @@ def test_nor_one_of_a_run_on_few_patients_of_a_subgroup(patients, is_shown):
     weak.loc[40:, "predicted"] = weak["truth"][:39:-1].to_numpy()
     table = pd.concat([table.assign(run=1), table.assign(run=2), weak]).rename(columns={"run": "fold"})
     _, evidence = check_of_runs(table, by="site", pass_marks={"accuracy@site=B": 0.2})
-    assert ("0/10" in evidence) == is_shown
+    # Its 10 calls in site B are wrong, and the 40 cases that it lacks count as errors.
+    assert ("0/50 in fold 3" in evidence) == is_shown
+    assert (evidence == "For a single run, a mark is no longer met.") != is_shown
 
 
 def test_withheld_subgroups_are_counted_in_cases_and_released_by_their_patients():

@@ -98,6 +98,6 @@ def test_a_claim_must_name_one_of_several_cohorts():
 
 def test_a_claim_about_every_subgroup_is_shown_a_key_that_works():
     table = scored(80, 8, site=["north", "south"] * 40)
-    with pytest.raises(InputError, match=r"as in accuracy@north\.$"):
+    with pytest.raises(InputError, match=r"as in accuracy@site=north\.$"):
         evaluate(table, by="site", claims={"accuracy@site=*": 0.9})
-    evaluate(table, by="site", claims={"accuracy@north": 0.9})
+    evaluate(table, by="site", claims={"accuracy@site=north": 0.9})

@@ -33,8 +33,9 @@ def check_claims(context: Context) -> Iterator[Claim]:
     for key, stated in context.options.claims.items():
         rows = find_target_rows(context, "claims", key, context.cohorts)
         if len({row.key.group for row in rows}) > 1:
-            example = f"{key.partition('@')[0]}@{rows[0].key.group.name}"
-            kind = "group" if "@" in key else "cohort"
+            group = rows[0].key.group
+            kind, name = ("subgroup", str(group)) if group.subgroup else ("cohort", group.name)
+            example = f"{key.partition('@')[0]}@{name}"
             raise InputError(f'claims: say which {kind} "{key}" is about, as in {example}.', option="claims")
         for row in rows:
             low, high = _parse_rounding_range(key, stated, row.metric.bounds)

@@ -278,7 +278,12 @@ class StressTest:
                 run_doubts.discard(Doubt.NO_PREDICTION)
             name = run.run.value if run.run and run.run.column == _MODEL_COLUMN else run.run
             for mark in self._find_misses(replace(cases, raters=tuple(raters)), tested, run_doubts):
-                misses.append(MissedMark(mark, name))
+                # The cases that were filled in as errors do not hide the few patients whom the run scored.
+                is_scored = run.given & flag_group(cases, mark.actual.key.group)
+                actual = mark.actual._replace(
+                    fewest_patients=min(len(np.unique(cases.patient[is_scored])), mark.actual.n_patients)
+                )
+                misses.append(MissedMark(replace(mark, actual=actual), name))
         if misses:
             yield Concern(Doubt.WEAK_RUN, misses=tuple(misses))
         if is_untested:
