@@ -8,6 +8,7 @@ from scipy.stats import binom
 from clineval.core.cases import NO_CALL, NOT_GIVEN, Probabilities, Rater
 from clineval.questions.choices import analysis_applying as applying
 from clineval.questions.choices import analysis_thresholds as thresholds
+from clineval.questions.families.analysis import _merge_probabilities
 from clineval.questions.recalibration.analysis import apply_recalibration
 from clineval.results.lock import Lock, MadeOn, ModelChoices, Recalibration, Threshold
 
@@ -131,3 +132,14 @@ def test_an_accuracy_uses_the_whole_error_and_counts_patients():
     )
     short = thresholds.cut_off_for_accuracy(scores[2:], is_right[2:], np.arange(56) // 2, 0.9, 0.95)
     assert short == (None, 28, 30)  # a twentieth more than 28; 0.9 ** 29 is the first power under 0.05
+
+
+@pytest.mark.parametrize(("exclusive", "expected"), [(True, [0.7, 0.3]), (False, [0, 0.3])])
+def test_a_family_has_the_log_odds_of_its_own_probability(exclusive, expected):
+    rows = np.array([(0.5, 0.3, 0.2)])
+    given = model(rows, exclusive=exclusive, log_odds=logit(rows), column_order=(1, 2, 0)).probabilities
+    merged = _merge_probabilities(given, np.array([(1, 0), (0, 1), (1, 0)], dtype=bool))
+    assert merged.values[0] == pytest.approx(expected)
+    assert merged.outputs.tolist() == [exclusive, True]
+    assert merged.log_odds[0, merged.outputs] == pytest.approx(logit(expected)[merged.outputs])
+    assert merged.column_order[0] == 1
