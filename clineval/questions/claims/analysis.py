@@ -141,7 +141,7 @@ def _average_over_classes(counts: Floats, metric: str) -> dict[OtherDefinition, 
     n_true = counts.sum(axis=1)
     is_used = (n_true + counts.sum(axis=0)) > 0
     return {
-        OtherDefinition.MICRO: numerators.sum() / denominators.sum(),
+        OtherDefinition.MICRO: numerators[is_used].sum() / denominators[is_used].sum(),
         OtherDefinition.MACRO: values[n_true > 0].mean(),
         OtherDefinition.WEIGHTED: values @ n_true / n_true.sum(),
         OtherDefinition.UNDEFINED_AS_ZERO: values[is_used].mean(),
