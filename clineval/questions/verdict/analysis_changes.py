@@ -11,6 +11,7 @@ from clineval.core.labels import find_label, normalise_label
 from clineval.core.options import Options
 from clineval.engine.context import Context
 from clineval.engine.targets import parse_key
+from clineval.inputs.names import is_for_training
 from clineval.inputs.study import Earlier
 from clineval.questions.verdict.analysis import find_mark_rows, is_floor
 from clineval.questions.verdict.results import (
@@ -21,7 +22,7 @@ from clineval.questions.verdict.results import (
     ReviewChanges,
     format_option,
 )
-from clineval.results.estimates import Estimate
+from clineval.results.estimates import CaveatKind, Estimate
 from clineval.results.finished import PRIVATE_OPTION, is_fully_published
 from clineval.results.keys import Group, View
 from clineval.results.lock import LOCK_ROLE, Lock
@@ -50,8 +51,6 @@ def compare_with_earlier(context: Context) -> Iterator[ReviewChanges]:
         cohort.group.cohort for cohort in context.cohorts if cohort.group.cohort and not cohort.is_tuning
     ]
     dropped = [EarlierText(name) for name in earlier_names if name and find_label(name, names) is None]
-    first = context.cohorts[0].summary
-    lead = first.get_rater(first.lead)
     marks, new_marks = _compare_marks(context, earlier)
     options, unknown_options = _compare_options(context, earlier)
     yield ReviewChanges(
@@ -64,8 +63,8 @@ def compare_with_earlier(context: Context) -> Iterator[ReviewChanges]:
         marks=tuple(marks),
         new_marks=new_marks,
         lock=_compare_locks(context, earlier),
-        runs_before=earlier.runs,
-        runs_now=len(lead.runs) if lead and lead.runs else 1,
+        runs_before=_count_earlier_runs(earlier),
+        runs_now=_count_runs(context),
         dropped_cohorts=tuple(dropped),
         new_cohorts=tuple(Group(level) for level in tests if find_label(level.value, earlier_names) is None),
         options=options,
@@ -85,11 +84,28 @@ def _find_test_lead(context: Context) -> str:
     return tests[0].summary.lead
 
 
+def _count_runs(context: Context) -> int:
+    """Return the most runs that the leading model has in any cohort."""
+    lead = _find_test_lead(context)
+    raters = (cohort.summary.get_rater(lead) for cohort in context.cohorts)
+    return max((len(rater.runs) for rater in raters if rater and rater.runs), default=1)
+
+
+def _count_earlier_runs(earlier: Earlier) -> int:
+    """Return the same count for the earlier review. Only its notes tell runs from folds that were pooled."""
+    table = earlier.results
+    notes = table.loc[(table["rater"] == earlier.lead) & (table["versus"] == ""), "note"]
+    counts = notes.str.extract(CaveatKind.MEAN_OF_RUNS.value.format(r"(\d+)"), expand=False)
+    return max(map(int, counts.dropna()), default=1)
+
+
 def _count_earlier_cases(earlier: Earlier) -> int:
     """Return the cases on which the earlier leading model was tested; 0 if it has no accuracy to tell by."""
     table = earlier.results
     is_accuracy = (table["view"] == "") & (table["versus"] == "") & (table["metric"] == "accuracy")
-    rows = table[is_accuracy & (table["rater"] == earlier.lead) & table["group"].isin(earlier.tests.values())]
+    tests = [group for name, group in earlier.tests.items() if not is_for_training(name)]
+    is_tested = table["group"].isin(tests or earlier.tests.values())
+    rows = table[is_accuracy & (table["rater"] == earlier.lead) & is_tested]
     return int(rows["denominator"].sum())
 
 

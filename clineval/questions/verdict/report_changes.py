@@ -105,9 +105,8 @@ def describe_changes(report: Report) -> Iterator[Phrase]:
         pattern = "the model has {now}, where it had {before}"
         yield phrase(pattern, now=pluralize(since.runs_now, "run"), before=since.runs_before)
     if not since.has_same_table:
-        leads = (
-            report.get_subject(cohort) for cohort in results.cohorts if cohort.lead and not cohort.is_tuning
-        )
+        scored = [cohort for cohort in results.cohorts if cohort.lead and not cohort.is_tuning]
+        leads = map(report.get_subject, [cohort for cohort in scored if cohort.is_test] or scored)
         pattern = "the data file differs" + (": {now} tested, against {before}" if since.cases_before else "")
         now = pluralize(sum(lead.size.cases for lead in leads), "$case was", "$cases were")
         yield phrase(pattern, now=now, before=since.cases_before)
