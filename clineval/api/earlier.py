@@ -1,6 +1,5 @@
 """Read an earlier output folder as an input of the study. Only what it published can be printed."""
 
-import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,8 +12,6 @@ from clineval.writers.diff_settings import read_full_options
 from clineval.writers.keys import read_placeholders
 from clineval.writers.record import PRIVATE, hash_file, read_record
 from clineval.writers.results_csv import read_results
-
-_RUN_GROUP = re.compile(r"(?:^|; )run=(.+)")
 
 
 @blame_option("earlier")
@@ -36,8 +33,6 @@ def add_earlier_results(study: Study, folder: Path) -> Study:
         lock_hashes.append(hash_file(private_lock))
 
     lead = find_lead(record, results)
-    lead_groups = results.loc[results["rater"] == lead, "group"].unique()
-    runs = {match[1] for match in map(_RUN_GROUP.search, lead_groups) if match}
     earlier = Earlier(
         results,
         lead,
@@ -46,7 +41,6 @@ def add_earlier_results(study: Study, folder: Path) -> Study:
         record.verdict,
         hashes,
         frozenset(filter(None, [hashes.get(LOCK_ROLE), *lock_hashes])),
-        max(len(runs), 1),
         record.options,
         read_full_options(folder),
     )

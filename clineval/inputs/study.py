@@ -119,7 +119,6 @@ class Earlier:
     outcome: Outcome | None
     hashes: Mapping[str, str]
     locks: frozenset[str]  # the SHA-256 of the locked file that it read, or of those that it wrote
-    runs: int  # of its leading model
     options: Mapping[str, Any]  # as published
     typed_options: Mapping[str, Any]  # from its private folder, if that is there; never to be printed
 

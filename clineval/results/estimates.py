@@ -29,7 +29,7 @@ class CaveatKind(Enum):
     ONE_READER = "one $reader"
     MEAN_OF_READERS = "mean of {0} $readers"
     READERS_HAD_UNLIKE_CLASSES = "each over the classes that the $reader had"
-    MEAN_OF_RUNS = "mean of {0} runs"
+    MEAN_OF_RUNS = "mean of {0} runs"  # keep these words: `earlier` finds them in stored results
     MEAN_OF_RUN_PAIRS = "mean of {0} pairs of runs"
     DIFFERENCE_OF_MEANS = "from means over runs"
     SOME_RUNS = "defined in only {0} of {1} runs, and averaged over those"
