@@ -4,8 +4,11 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
+import pandas as pd
+
 from clineval.core.errors import blame_option
 from clineval.inputs.study import Earlier, Source, Study
+from clineval.results.estimates import CaveatKind
 from clineval.results.finished import PLACEHOLDER
 from clineval.results.lock import LOCK_FILE, LOCK_ROLE
 from clineval.writers.diff import find_groups, find_lead
@@ -14,7 +17,7 @@ from clineval.writers.keys import read_placeholders
 from clineval.writers.record import PRIVATE, hash_file, read_record
 from clineval.writers.results_csv import read_results
 
-_RUN_GROUP = re.compile(r"(?:^|; )run=(.+)")
+_MEAN_OF_RUNS = re.compile(CaveatKind.MEAN_OF_RUNS.value.format(r"(\d+)"))
 
 
 @blame_option("earlier")
@@ -36,8 +39,6 @@ def add_earlier_results(study: Study, folder: Path) -> Study:
         lock_hashes.append(hash_file(private_lock))
 
     lead = find_lead(record, results)
-    lead_groups = results.loc[results["rater"] == lead, "group"].unique()
-    runs = {match[1] for match in map(_RUN_GROUP.search, lead_groups) if match}
     earlier = Earlier(
         results,
         lead,
@@ -46,9 +47,17 @@ def add_earlier_results(study: Study, folder: Path) -> Study:
         record.verdict,
         hashes,
         frozenset(filter(None, [hashes.get(LOCK_ROLE), *lock_hashes])),
-        max(len(runs), 1),
+        _count_runs(results[(results["rater"] == lead) & results["group"].isin(cohorts[:1])]),
         record.options,
         read_full_options(folder),
     )
     source = Source("earlier results", hash_file(path), path)
     return replace(study, earlier=earlier, sources=(*study.sources, source))
+
+
+def _count_runs(rows: pd.DataFrame) -> int:
+    """Return the number of runs of which one model's results in one cohort are the mean.
+
+    The groups cannot tell: a run may be named as a fold or be withheld, and a subgroup may be named as a run.
+    """
+    return max((int(match[1]) for match in map(_MEAN_OF_RUNS.search, rows["note"]) if match), default=1)
