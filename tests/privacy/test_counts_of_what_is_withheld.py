@@ -169,3 +169,19 @@ def test_a_surname_is_half_of_a_name_or_more_and_nobody_elses():
 def test_an_identifier_is_replaced_once_it_is_long_enough_to_point_to_someone(identifier, typed, is_replaced):
     found = NameFinder([], [np.array([identifier])]).replace(f"see {typed} here", lambda text: "*")
     assert found == f"see {'*' if is_replaced else typed} here"
+
+
+def test_the_mean_of_aided_reads_is_withheld_with_one_readers_and_the_unaided_mean_stays():
+    table = cases(45, ward=np.repeat(list("pqr"), 15))
+    table = table.assign(Kim=table["truth"], Lee=table["truth"], Kim_ai=table["truth"])
+    table["Lee_ai"] = table["truth"].where(table.index < 32)
+    published, _ = gated(table, by="ward", readers=["Kim", "Lee"], aided={"Kim": "Kim_ai", "Lee": "Lee_ai"})
+    rows = published.estimates.to_frame().query("versus == '' and metric == 'accuracy'")
+    groups = {name: set(rows.loc[rows["rater"] == name, "group"]) for name in ("aided", "readers")}
+    assert "ward=r" in groups["readers"] - groups["aided"] and "ward=q" in groups["aided"]
+
+
+def test_the_cohort_of_the_target_mix_is_named_by_its_placeholder():
+    table = cases(20, site=np.repeat(["North", "20240131"], 10))
+    published, _ = gated(table, cohort="site", target_mix="20240131")
+    assert published.target_cohort == published.cohorts[0].name == "(withheld level 1)"
