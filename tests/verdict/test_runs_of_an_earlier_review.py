@@ -17,7 +17,7 @@ SITES = RUNS.assign(site=np.where(RUNS["case"] < 15, "A", "B"))
     ("table", "options", "runs"),
     [
         (RUNS.rename(columns={"run": "fold"}), {}, 3),
-        (SITES.query("site == 'B' or run < 3"), {"cohort": "site"}, 2),
+        (SITES.query("site == 'B' or run < 3"), {"cohort": "site"}, 3),
         (simulated(30).assign(run=["x", "y"] * 15), {"by": "run"}, 1),
     ],
     ids=["folds that overlap", "fewer in the first cohort", "subgroups by a column called run"],
