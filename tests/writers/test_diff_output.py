@@ -437,3 +437,15 @@ def test_a_changed_study_file_is_listed_unless_both_folders_have_their_options(t
     found = tables(compare_folders(folder("old", "a"), folder("new", "b")))
     expected = [] if len(with_options) == 2 else [[["study file", "a" * 16, "b" * 16]]]
     assert [table.rows for table in found.values()] == expected
+
+
+def test_the_headline_is_about_the_model_that_leads_now(tmp_path):
+    old = write(
+        tmp_path / "old", [{"rater": "cnn", "estimate": 0.6}, {"rater": "vit", "estimate": 0.5}], lead="cnn"
+    )
+    new = write(
+        tmp_path / "new", [{"rater": "cnn", "estimate": 0.7}, {"rater": "vit", "estimate": 0.9}], lead="vit"
+    )
+    headline = run_diff(old, new).partition("Numbers")[0]
+    assert "0.500" in headline and "0.900" in headline
+    assert "0.600" not in headline and "0.700" not in headline
