@@ -119,11 +119,10 @@ class SmallGroups:
         for row in self._results.estimates:
             if not is_guarded(row.key, row.metric):
                 continue
-            n_patients = row.n_patients
-            if 0 < n_patients < self._min_patients:
+            if 0 < row.n_patients < self._min_patients:
                 withheld.append(row.key)
                 subject = f"{row.key.view or row.key.metric} of {row.key.rater}"
-                self._record(SmallGroup(row.key.group, n_patients, n_patients), subject)
+                self._record(SmallGroup(row.key.group, row.n_patients, row.n_patients), subject)
         return withheld
 
     def _find_rows_of_few_readers(self) -> list[Key]:

@@ -13,6 +13,7 @@ MIN_VOTERS = 3  # between two readers, every disagreement would be a tie
 MIN_READERS_IN_GROUP = 2  # the results of one would say who that reader is
 RARER_IN_READERS = 3  # a confusion is the model's own if the readers made it so many times less often
 FEW_WITH_ERRORS = 5  # patients; with fewer, the largest error in grades says little of the next
+ROUNDING_ERROR = 1e-12  # slack in a comparison of floats: 3 × 2/40 comes out a hair above 3/20
 CLIP = 1e-6  # the least probability, inside logarithms only
 
 

@@ -13,10 +13,10 @@ from clineval.questions.claims.results import Claim, OtherDefinition
 from clineval.questions.runs.results import FoldSpread
 from clineval.results.estimates import Estimate
 from clineval.results.keys import RaterKey, name_family_view
+from clineval.results.metrics import ROUNDING_ERROR
 from clineval.results.summaries import Matrix
 
 _MIN_DIGITS, _MAX_DIGITS = 3, 10
-_ROUNDING_ERROR = 1e-12
 # For an overall metric, the metric of each class that it averages.
 _CLASS_METRICS = {
     "accuracy": "sensitivity",
@@ -63,7 +63,7 @@ def _parse_rounding_range(key: str, stated: str, bounds: tuple[float, float]) ->
     exponent = int(number.as_tuple().exponent)
     if exponent == 0 and is_proportion and scale == 1:
         exponent = -2  # a proportion printed as 0 or 1 was not rounded to a whole number
-    slack = 10.0**exponent / 2 + _ROUNDING_ERROR
+    slack = 10.0**exponent / 2 + ROUNDING_ERROR
     return (float(number) - slack) / scale, (float(number) + slack) / scale
 
 

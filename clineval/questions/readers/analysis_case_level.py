@@ -34,11 +34,10 @@ from clineval.questions.readers.analysis import (
 from clineval.questions.readers.results import ModelOnlyConfusion
 from clineval.results.estimates import CaveatKind, make_caveat
 from clineval.results.keys import AVERAGE_READER, MAJORITY
-from clineval.results.metrics import RARER_IN_READERS
+from clineval.results.metrics import RARER_IN_READERS, ROUNDING_ERROR
 from clineval.results.summaries import Share
 
 _VIEW = "with_readers"
-_ROUNDING_ERROR = 1e-12  # 3 × 2/40 comes out a hair above 3/20
 _WORKLOADS = tuple(step / 10 for step in range(11))  # shares of the cases that the reader reads
 _TEAMWORK_DETAILS: dict[str, Any] = {"view": _VIEW, "caveat": make_caveat(CaveatKind.FROM_UNAIDED_READS)}
 
@@ -264,7 +263,7 @@ def _find_model_only_confusions(
     for truth, call in np.argwhere(model_counts[:, :-1]):  # the last column is no call
         by_model = Share(model_counts[truth, call].item(), model_counts[truth].sum().item())
         by_readers = Share(reader_counts[truth, call].item(), reader_counts[truth].sum().item())
-        if truth != call and by_readers.value * RARER_IN_READERS <= by_model.value + _ROUNDING_ERROR:
+        if truth != call and by_readers.value * RARER_IN_READERS <= by_model.value + ROUNDING_ERROR:
             confusions.append(
                 ModelOnlyConfusion(
                     case_set.get_key(model), classes[truth], classes[call], by_model, by_readers

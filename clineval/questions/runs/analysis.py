@@ -21,9 +21,7 @@ from clineval.questions.runs.results import FoldSpread, RunFinding
 from clineval.results.doubts import Finding
 from clineval.results.estimates import Estimate
 from clineval.results.keys import Group, Level, RaterKey
-from clineval.results.metrics import Method
-
-_ROUNDING_ERROR = 1e-12  # which must not part a difference from a range that equals it
+from clineval.results.metrics import ROUNDING_ERROR, Method
 
 
 def _list_overall_measures() -> list[Measure]:
@@ -137,7 +135,7 @@ def find_differences_within_run_spread(context: Context) -> Iterator[Finding]:
                 for model in (key.rater, key.versus)
             }
             widest = max(ranges, key=lambda model: ranges[model])
-            if abs(row.estimate) <= ranges[widest] + _ROUNDING_ERROR:
+            if abs(row.estimate) <= ranges[widest] + ROUNDING_ERROR:
                 names = (key.versus, key.metric, widest)
                 yield Finding(RunFinding.WITHIN_SPREAD_OF_RUNS, cohort.group, key.rater, names)
 

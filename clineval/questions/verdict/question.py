@@ -1,8 +1,9 @@
 """Does the model meet its pass marks, on evidence that allows a go?
 
 Each note, exclusion and kind of finding declares its consequence where it is raised (results/doubts.py).
-analysis.py judges the marks and gathers the doubts. analysis_stress.py judges the marks again in the worst
-case and for each run. They make the one `Decision` that every output follows.
+analysis.py judges the marks and gathers the doubts. analysis_stress.py judges the marks again for each run,
+and in the worst cases that analysis_worst_cases.py builds. They make the one `Decision` that every output
+follows.
 """
 
 from clineval.questions import Question, Section, Step
