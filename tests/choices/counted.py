@@ -4,9 +4,10 @@ import pandas as pd
 
 import clineval
 from clineval.report.blocks import Figure, ReportTable
-from clineval.report.findings import collect_statements
 from clineval.report.report import Report
 from clineval.report.sections import build_section
+from tests.document.spelled import findings
+from tests.verdict.reviews import stack
 
 THREE = "truth p_lung p_colon p_ovary"
 LUNG, COLON, OVARY = (0.9, 0.06, 0.04), (0.06, 0.9, 0.04), (0.06, 0.04, 0.9)
@@ -26,8 +27,7 @@ def scored(table, **options):
 
 def finding(result, topic):
     """What the findings say on one topic, or None."""
-    report = Report.from_results(result._results)
-    return {each.topic: each.render(report) for each in collect_statements(report)}.get(topic)
+    return findings(Report.from_results(result._results)).get(topic)
 
 
 def exhibits(result, section):
@@ -39,15 +39,9 @@ def exhibits(result, section):
     return found
 
 
-def stacked(column, **tables):
-    """One long table, with each table's name in this column."""
-    parts = [table.assign(**{column: name}) for name, table in tables.items()]
-    return pd.concat(parts, ignore_index=True)
-
-
 def by_rater(**tables):
     """One long table of several models. Rows with the same index are the same case."""
-    return stacked("rater", **{name: table.assign(case=table.index) for name, table in tables.items()})
+    return stack("rater", **{name: table.assign(case=table.index) for name, table in tables.items()})
 
 
 def with_two_runs(table):

@@ -10,8 +10,9 @@ from clineval.questions.choices.analysis_tuning import choose
 from clineval.questions.choices.results import DifferentialPair
 from clineval.questions.probabilities.results import ProbabilityFinding
 from clineval.results.keys import AVERAGE_READER
-from tests.choices.counted import COLON, LUNG, OVARY, THREE, counted, scored, stacked
+from tests.choices.counted import COLON, LUNG, OVARY, THREE, counted, scored
 from tests.helpers import row, value
+from tests.verdict.reviews import stack
 
 UNSURE = (0.5, 0.4, 0.1)
 TUNING = counted(
@@ -64,7 +65,7 @@ def test_readers_meet_the_model_on_its_answers_and_a_mark_takes_all_cases():
         THREE, (40, "lung", *LUNG), (20, "colon", *COLON), (10, "ovary", *OVARY), (10, "lung", *UNSURE)
     )
     frame = scored(
-        stacked("cohort", tuning=tuning, test=test),
+        stack("cohort", tuning=tuning, test=test),
         probabilities="p_{}",
         readers=["ann", "bob"],
         training_mix={"lung": 0.75, "colon": 0.15, "ovary": 0.1},
@@ -84,10 +85,10 @@ def test_pairs_in_the_differentials_are_counted_as_means_over_runs():
     first = counted(THREE, (10, "lung", *LUNG), (3, "colon", *UNSURE), (2, "ovary", *UNSURE))
     second = counted(THREE, (10, "lung", *LUNG), (3, "colon", *COLON), (2, "ovary", *UNSURE))
     runs = {
-        name: stacked("cohort", tuning=TUNING, test=test).reset_index(names="case")
+        name: stack("cohort", tuning=TUNING, test=test).reset_index(names="case")
         for name, test in {"r1": first, "r2": second}.items()
     }
-    result = scored(stacked("run", **runs), probabilities="p_{}", aim={"set_coverage": 0.95})
+    result = scored(stack("run", **runs), probabilities="p_{}", aim={"set_coverage": 0.95})
     (pair,) = (
         pair for pair in result._results.get_outputs(DifferentialPair) if pair.key.group.name == "test"
     )
@@ -104,7 +105,7 @@ def test_a_model_looks_rebalanced_only_if_most_of_its_runs_do(flat_runs, expecte
         share = 0.29 + 0.01 * run
         flat = sure.assign(p_lung=1 - 2 * share, p_colon=share, p_ovary=share)
         runs[f"r{run}"] = (flat if run < flat_runs else sure).reset_index(names="case")
-    results = scored(stacked("run", **runs), probabilities="p_{}")._results
+    results = scored(stack("run", **runs), probabilities="p_{}")._results
     found = results.get_findings(ProbabilityFinding.REBALANCED, results.cohorts[0])
     numbers = [[each.numbers[name] for name in ("rare_classes", "observed", "expected")] for each in found]
     assert numbers == [pytest.approx(each) for each in expected]

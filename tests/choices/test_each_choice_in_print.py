@@ -12,8 +12,9 @@ from clineval.report.blocks import Figure, ReportTable, Subhead
 from clineval.report.findings import collect_statements
 from clineval.report.report import Report
 from clineval.results.lock import ModelChoices, Recalibration, Threshold
-from tests.choices.counted import COLON, LUNG, OVARY, THREE, counted, stacked
+from tests.choices.counted import COLON, LUNG, OVARY, THREE, counted
 from tests.document.spelled import blocks_in, report_of
+from tests.verdict.reviews import stack
 
 UNSURE = (0.5, 0.4, 0.1)
 TUNING = counted(
@@ -33,7 +34,7 @@ FIT, PRIOR = Recalibration({}, 1.5), Recalibration({})
 @pytest.fixture(scope="module")
 def report():
     """`new` wins from second place. The first two tuning cases are of one patient, and so are test pairs."""
-    table = stacked("cohort", tuning=TUNING, test=TEST)
+    table = stack("cohort", tuning=TUNING, test=TEST)
     table = table.assign(
         patient=np.r_[1, np.arange(1, 76), 100 + np.arange(25) // 2],
         o_lung=table["p_lung"] / 2 + 0.3,

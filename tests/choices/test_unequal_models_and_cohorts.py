@@ -16,15 +16,15 @@ from tests.choices.counted import (
     exhibits,
     finding,
     scored,
-    stacked,
     with_two_runs,
 )
 from tests.document.building import methods_paragraphs, printed
 from tests.helpers import limits, row, value
+from tests.verdict.reviews import stack
 
 SURE = counted(THREE, *ALL_RIGHT)
 HALF_SURE = counted(THREE, (10, "lung", 0.5, 0.3, 0.2), (10, "colon", *COLON))
-BOTH = stacked("cohort", tuning=SURE, test=HALF_SURE)
+BOTH = stack("cohort", tuning=SURE, test=HALF_SURE)
 TUNING, TEST = BOTH[BOTH["cohort"] == "tuning"], BOTH[BOTH["cohort"] == "test"]
 # By log loss `new` is the best, `fair` the second and `old` the worst. `plain` has calls alone.
 CANDIDATES = BOTH.assign(o_lung=0.4, o_colon=0.3, o_ovary=0.3, call=BOTH["truth"]).join(
@@ -120,7 +120,7 @@ def test_a_cohort_that_lacks_the_locked_model_has_no_results_under_the_choices()
 
 def test_a_cohort_in_which_nothing_reaches_the_cut_off_has_no_accuracy():
     unsure = counted(THREE, (10, "lung", 0.5, 0.3, 0.2), (10, "colon", 0.3, 0.5, 0.2))
-    result = scored(stacked("cohort", tuning=SURE, test=unsure), aim={"accuracy": 0.9, "set_coverage": 0.9})
+    result = scored(stack("cohort", tuning=SURE, test=unsure), aim={"accuracy": 0.9, "set_coverage": 0.9})
     # The exact limits of 0 and of 20 out of 20.
     assert finding(result, "Operating point").endswith(
         "In the test cohort, at the cut-off it answered a share of 0.000 (0.000, 0.168) of 20 cases; its "
@@ -159,7 +159,7 @@ def test_a_mark_that_names_a_model_judges_that_models_changed_calls():
     old = counted(THREE, ALL_RIGHT[0], (20, "colon", 0.4, 0.5, 0.1), ALL_RIGHT[2])
     table = by_rater(
         **{
-            name: stacked("cohort", tuning=each, test=each)
+            name: stack("cohort", tuning=each, test=each)
             for name, each in [("new", SURE), ("old", old), ("other", old)]
         }
     )
@@ -209,7 +209,7 @@ def test_answers_with_a_family_are_mentioned_if_one_level_alone_has_a_cut_off():
 
 def test_a_family_that_differs_from_a_finer_one_only_by_a_class_unknown_in_tuning_is_not_offered():
     tuning = UNSURE_WITHIN_FAMILIES
-    table = stacked("cohort", tuning=tuning, test=tuning.replace({"truth": {"ovary": "liver"}}))
+    table = stack("cohort", tuning=tuning, test=tuning.replace({"truth": {"ovary": "liver"}}))
     families = {"Gut": ["colon", "stomach"], "Digestive": ["Gut", "liver"]}
     result = scored(table, aim={"accuracy": 0.8}, families=families, rename={"liver": "liver"})
     assert result._results.lock.families == ({"Gut": ("colon", "stomach")},)
@@ -257,7 +257,7 @@ def test_a_recalibration_that_the_lock_lacks_cannot_be_asked_for(tmp_path, made_
 )
 def test_the_prior_correction_is_to_the_target_mix_only_if_tuning_has_all_its_classes(kinds, shares):
     target = {"lung": 0.5, "colon": 0.3, "ovary": 0.2}
-    table = stacked("cohort", tuning=counted(THREE, *kinds), test=SURE)
+    table = stack("cohort", tuning=counted(THREE, *kinds), test=SURE)
     result = scored(table, tune_on="tuning", training_mix="balanced", target_mix=target)
     factors = result._results.lock.lead_choices.recalibration.factors
     assert [factors[name] for name in target] == pytest.approx([3 * share for share in shares], rel=1e-4)

@@ -6,6 +6,7 @@ from clineval.api import pipeline
 from clineval.questions.probabilities.analysis import add_deferred_curves
 from clineval.report.blocks import Figure, Heading, Paragraph, ReportTable
 from clineval.report.figures.drawing import Label
+from clineval.report.findings import collect_statements
 from clineval.report.report import Report
 from clineval.report.sections import build_printed_section
 
@@ -42,6 +43,11 @@ def blocks_in(report, section, kind=object):
 
 def text_in(report, section):
     return " ".join(block.text for block in blocks_in(report, section, Paragraph))
+
+
+def findings(report):
+    """The text of each finding, by its topic."""
+    return {each.topic: each.render(report) for each in collect_statements(report)}
 
 
 def headings_in(report, section):

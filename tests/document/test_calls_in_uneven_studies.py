@@ -6,9 +6,8 @@ from clineval.questions.performance.report import describe_accuracy_methods
 from clineval.questions.performance.report_figures import build_confusion_grid
 from clineval.questions.target_mix.report import describe_target_mix_methods
 from clineval.report.blocks import Figure, ReportTable, Subhead
-from clineval.report.findings import collect_statements
 from tests.choices.counted import by_rater
-from tests.document.spelled import CALLS, blocks_in, headings_in, report_of, spelled, text_in
+from tests.document.spelled import CALLS, blocks_in, findings, headings_in, report_of, spelled, text_in
 
 GAPS = {
     "truth": "truth",
@@ -30,10 +29,6 @@ def lines(report, section, anchor):
         for table in tables(report, section, anchor)
         for row in table.rows
     ]
-
-
-def findings(report):
-    return {each.topic: each.render(report) for each in collect_statements(report)}
 
 
 @pytest.fixture(scope="module")

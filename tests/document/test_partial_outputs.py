@@ -18,11 +18,11 @@ from tests.choices.counted import (
     exhibits,
     finding,
     scored,
-    stacked,
     with_two_runs,
 )
 from tests.document.building import methods_paragraphs, printed
 from tests.helpers import value
+from tests.verdict.reviews import stack
 
 SURE = counted(THREE, *ALL_RIGHT)
 CALLS = SURE[["truth"]].assign(predicted=SURE["truth"])
@@ -99,7 +99,7 @@ def test_a_confidence_given_only_for_unscored_cases_is_compared_with_nothing():
 def test_the_effect_of_the_mix_is_told_only_of_a_model_that_the_target_cohort_had():
     here = counted("truth predicted", (30, "lung", "lung"), (5, "colon", "colon"), (5, "colon", "lung"))
     there = counted("truth predicted", (10, "lung", "lung"), (6, "colon", "colon"), (24, "colon", "lung"))
-    both = stacked("cohort", here=here, there=there)
+    both = stack("cohort", here=here, there=there)
     assert (
         "accuracy was 0.875, and would be 0.625 with the class mix of cohort there, where it was 0.400: "
         "the mix alone accounts for a change of −0.250"
@@ -211,7 +211,7 @@ def test_a_reader_who_only_rates_gets_no_point_beside_the_roc_curve():
 
 
 def test_least_cost_predictions_are_explained_if_any_cohort_has_them():
-    both = stacked("cohort", north=SURE, south=SURE)
+    both = stack("cohort", north=SURE, south=SURE)
     table = by_rater(scoring=both[:70], plain=both[["truth", "cohort"]].assign(predicted=both["truth"]))
     names = ["lung", "colon", "ovary"]
     costs = pd.DataFrame(1 - np.eye(3), names, names)
@@ -220,7 +220,7 @@ def test_least_cost_predictions_are_explained_if_any_cohort_has_them():
 
 
 def test_the_ensembles_curves_come_on_demand_where_one_cohort_alone_has_runs():
-    both = stacked("cohort", north=SURE, south=SURE)
+    both = stack("cohort", north=SURE, south=SURE)
     result = scored(by_rater(seeded=with_two_runs(both[:70]), single=both))
     result.curve("roc", "seeded", "north")
     assert set(result.curve("roc", "seeded", "north", view="ensemble")["label"]) == {"lung", "colon", "ovary"}
@@ -237,7 +237,7 @@ def family_matrices(north, south, name="F"):
     families = {f"{name}{index}": [f"a{index}", f"b{index}"] for index in range(max(north, south))}
     kinds = [(3, label, label) for members in families.values() for label in members]
     tables = {"north": kinds[: 2 * north], "south": kinds[: 2 * south]}
-    table = stacked("cohort", **{name: counted("truth predicted", *own) for name, own in tables.items()})
+    table = stack("cohort", **{name: counted("truth predicted", *own) for name, own in tables.items()})
     return [
         figure.title for figure in exhibits(scored(table, families=families), "families")["family-confusion"]
     ]

@@ -10,9 +10,9 @@ from clineval.questions.probabilities.report import describe_probability_methods
 from clineval.questions.recalibration.report import describe_recalibration_methods
 from clineval.questions.utility import report as utility
 from clineval.report.blocks import Figure, ReportTable, Subhead
-from clineval.report.findings import collect_statements
-from tests.choices.counted import COLON, LUNG, OVARY, THREE, by_rater, counted, stacked
-from tests.document.spelled import blocks_in, report_of
+from tests.choices.counted import COLON, LUNG, OVARY, THREE, by_rater, counted
+from tests.document.spelled import blocks_in, findings, report_of
+from tests.verdict.reviews import stack
 
 UNSURE = (0.3, 0.5, 0.2)
 LARGE = counted(
@@ -40,10 +40,6 @@ def cells(table):
     return [[str(cell).split(" (")[0] for cell in row] for row in rows]
 
 
-def findings(report):
-    return {each.topic: each.render(report) for each in collect_statements(report)}
-
-
 def moved(table, factors, power=1):
     products = table[COLUMNS].to_numpy() ** power * factors
     return products / products.sum(axis=1, keepdims=True)
@@ -56,7 +52,7 @@ def loss(table, probabilities):
 @pytest.fixture(scope="module")
 def recalibrated():
     return report_of(
-        stacked("cohort", tuning=LARGE, test=SMALL),
+        stack("cohort", tuning=LARGE, test=SMALL),
         truth="truth",
         cohort="cohort",
         probabilities="p_{}",
@@ -143,7 +139,7 @@ def priced(tmp_path_factory):
     """Missing a lung case costs much, so an unsure case is cheapest as lung."""
     path = tmp_path_factory.mktemp("costs") / "costs.csv"
     path.write_text("truth,lung,colon,ovary\nlung,0,9,8\ncolon,1,0,3\novary,2,5,0\n")
-    table = stacked("cohort", x=LARGE, y=SMALL)
+    table = stack("cohort", x=LARGE, y=SMALL)
     return report_of(
         table.assign(call="colon", doctor=table["truth"].replace("ovary", "lung").mask(table.index >= 78)),
         truth="truth",
