@@ -1,5 +1,6 @@
 """Write the declarations into the manual's tables and the signature of evaluate: python docs/update.py"""
 
+from itertools import chain
 from pathlib import Path
 from textwrap import fill
 from typing import Literal
@@ -11,6 +12,13 @@ from clineval.questions import load_sections
 from clineval.results.wording import DEFAULT_NOUNS
 
 PACKAGE = Path(__file__).parents[1] / "clineval"
+
+FIRST_OPTIONS = ["truth", "predicted", "probabilities", "classes", "patient"]
+IN_PYTHON = {
+    "probabilities": "Or a matrix, or a DataFrame with a column for each class.",
+    "classes": "They also name the columns of a matrix, as model.classes_ does.",
+    "metrics": 'A mapping, {"name": function}, adds your own, with scikit-learn\'s signature.',
+}
 
 # Reference, then the name in caret, yardstick and scikit-learn.
 ELSEWHERE = {
@@ -90,10 +98,19 @@ def exhibits_table():
             yield f"| `{name}` | {', '.join(f'`{exhibit}`' for exhibit in section.exhibits)} |"
 
 
+def group_options():
+    """The options of evaluate under their headings, with the five that most people need first."""
+    by_topic = {
+        heading: [name for name in names if name not in FIRST_OPTIONS]
+        for heading, names in list_options_by_topic().items()
+    }
+    return {"Most used": FIRST_OPTIONS, **by_topic}
+
+
 def keywords():
     """Most options also take an array, a path or one item for a list, so only plain ones have a type."""
-    for name, field in Options.model_fields.items():
-        (kind, annotation), *others = kinds_of(field.annotation).items()
+    for name in chain.from_iterable(group_options().values()):
+        (kind, annotation), *others = kinds_of(Options.model_fields[name].annotation).items()
         hint = "Any"
         if kind in (bool, int, float) and not others:
             hint = f"{kind.__name__} | None"
@@ -103,11 +120,13 @@ def keywords():
 
 
 def arguments():
-    for name, field in Options.model_fields.items():
-        default = f" Default: {default_of(field)}." if default_of(field) else ""
-        yield fill(
-            f"{name}: {field.description}{default}", 110, initial_indent=" " * 8, subsequent_indent=" " * 12
-        )
+    for heading, names in group_options().items():
+        yield f"\n    {heading}:"
+        for name in names:
+            field = Options.model_fields[name]
+            default = f" Default: {default_of(field)}." if default_of(field) else ""
+            text = f"{name}: {field.description}{default} {IN_PYTHON.get(name, '')}"
+            yield fill(text, 110, initial_indent=" " * 8, subsequent_indent=" " * 12)
 
 
 def format_group_stub():
@@ -141,7 +160,7 @@ def updated():
     yield PACKAGE / "core" / "_all_groups.pyi", format_group_stub()
     path = PACKAGE / "api" / "evaluate.py"
     text = with_lines(
-        path.read_text("utf-8"), "    progress: Progress | None = None,\n", "    **misspelt", keywords()
+        path.read_text("utf-8"), "    predictions: Any = None,\n    *,\n", "    progress: ", keywords()
     )
     yield path, with_lines(text, "the share of it that is done.\n", '    """', arguments())
 

@@ -4,25 +4,31 @@ Editors read signatures without running code, so `python docs/update.py` writes 
 and its docstring, from their declarations in options.py.
 """
 
+from os import PathLike
 from typing import Any, Literal
 
 from clineval.api import pipeline
 from clineval.api.result import Result
+from clineval.core.errors import InputError
 from clineval.core.options import Options
+from clineval.core.validation import validate_options
 from clineval.engine.run import Progress
+from clineval.inputs.tables.arrays import convert_array, name_scores
+from clineval.inputs.tables.predictions import convert_tensor, holds_scores, list_labels
 
 
 def evaluate(
     table: Any = None,
+    predictions: Any = None,
     *,
-    progress: Progress | None = None,
     truth: Any = None,
     predicted: Any = None,
     probabilities: Any = None,
+    classes: Any = None,
+    patient: Any = None,
     scale: Literal["probability", "percent", "logit", "score"] | None = None,
     confidence: Any = None,
     case: Any = None,
-    patient: Any = None,
     fold: Any = None,
     run: Any = None,
     class_column: Any = None,
@@ -37,7 +43,6 @@ def evaluate(
     extract: Any = None,
     codes: Any = None,
     where: Any = None,
-    classes: Any = None,
     ordered: bool | None = None,
     rename: Any = None,
     unknown: Any = None,
@@ -78,7 +83,7 @@ def evaluate(
     aim: Any = None,
     locked: Any = None,
     design: Literal["consecutive", "fixed"] | None = None,
-    interval: Literal["repaired", "percentile", "delong"] | None = None,
+    interval: Any = None,
     level: float | None = None,
     replicates: int | None = None,
     seed: int | None = None,
@@ -103,35 +108,46 @@ def evaluate(
     checklist: Any = None,
     min_patients: int | None = None,
     publish: Any = None,
+    progress: Progress | bool | None = None,
     **misspelt: Any,
 ) -> Result:
     """Evaluate one or more classifiers, and any readers, against a reference standard.
 
-    >>> result = evaluate(truth=list("aabb"), predicted=list("aaba"))
+    >>> result = evaluate(list("aabb"), list("aaba"))
     >>> float(result.glance().loc[0, "balanced_accuracy"])
     0.75
 
-    Bad input raises `InputError`, and each doubt about the input gives an `InputWarning`. An option that is
-    None is not given. Each has the same name in the study file and on the command line.
+    For one number, `score` is quicker. Bad input raises `InputError`, and each doubt about the input gives an
+    `InputWarning`. An option that is None is not given. One that names a column also takes an array. Each has
+    the same name in the study file and on the command line.
 
     Args:
-        table: A DataFrame, or the path of a table or a study file. Leave it out to give plain arrays.
-        progress: Called with the name of a step and the share of it that is done.
+        table: A DataFrame, or the path of a table or a study file. Or, before `predictions`, the truth.
+        predictions: A model's labels, matrix of probabilities, or probability of one class, as in `score`.
+        progress: True for a bar, or a function to call with each step and the share of it that is done.
+
+    Most used:
         truth: Column of the reference standard, or a pattern or range of one-hot columns.
         predicted: Column of the model's call. Without it, the most probable class.
         probabilities: A pattern of columns (p_{}), a range (Breast:Kidney), CLASS=COLUMN, or a column of
-            vectors.
+            vectors. Or a matrix, or a DataFrame with a column for each class.
+        classes: The classes, in the order of display. They also name the columns of a matrix, as
+            model.classes_ does.
+        patient: Column that identifies the person, who is the unit of resampling.
+
+    Columns:
         scale: What the scores are. A score, such as a rating, ranks cases and has no calibration. Default:
             probability.
         confidence: Column of the model's score for its own call, where it gives no others.
         case: Column that identifies the case.
-        patient: Column that identifies the person, who is the unit of resampling.
         fold: Column of the part of a cross-validation in which the case was tested.
         run: Column of the seed or repeat.
         class_column: With one row for each case and class: the column of the class.
         count: Column that says how many cases a row stands for.
         matrix: The table is a confusion matrix.
         ignore: Columns that have no role, whatever their names suggest.
+
+    Files:
         join: Further files, joined on a column that identifies their rows.
         join_on: COLUMN=COLUMN: one key under its names in two files.
         sheet: Sheet of the workbook, or FILE=SHEET.
@@ -140,11 +156,14 @@ def evaluate(
         extract: COLUMN=PATTERN makes columns from an identifier: {accession}_{}.
         codes: What numbers stand for: labels in order, or a file of codes. COLUMN=... or FILE=... says where.
         where: Keep rows by COLUMN=VALUE, or by !=, <, <=, > or >=.
-        classes: The classes, in the order of display.
+
+    Classes:
         ordered: The classes are grades, in the order given by classes.
         rename: OLD=NEW label, or a file or sheet of the two. Merged classes add their probabilities.
         unknown: Reference labels that mean no diagnosis was reached.
         families: FAMILY=MEMBER, where a member is a class or another family; or a table of the hierarchy.
+
+    Raters:
         rater: Long layout: the column that says who made the call.
         models: Wide layout: each model's call and probability columns.
         lead: The model that leads the report. Without it, the first.
@@ -156,6 +175,8 @@ def evaluate(
         unit: Score each case, each patient, or each value of a column such as accession. Default: case.
         abstain: Labels that mean "no call".
         min_confidence: Top probability under which the model makes no call.
+
+    Reader studies:
         condition: Where each read has a row: the column that says whether it was aided.
         aided_by: Of several models, the one whose calls the aided readers saw.
         reader_groups: GROUP=READER, as in junior=Lee; or the column of each read's group.
@@ -165,6 +186,8 @@ def evaluate(
         reader_scores: The readers' ratings or probabilities, written as probabilities is:
             CLASS={reader}_rating.
         margin: Margin of non-inferiority in primary_metric, such as 0.05.
+
+    Groups and settings of use:
         cohort: Column of separate cohorts, which are never pooled.
         by: Columns of subgroups; a number takes cut points, as in age:50,70.
         excluded: REASON=COUNT: cases that were left out before the file was made, for the flow diagram.
@@ -176,19 +199,26 @@ def evaluate(
         claims: Published figures to check: sensitivity:stroke=0.84.
         referred_by: Column of who decided whether a case got its reference diagnosis.
         referred_for: The classes that a referral is meant to find, taken as one.
+
+    Choices:
         tune_on: The cohort in which every choice is made.
         select_by: Metric by which the best of the models is chosen.
         recalibrate: Fit an intercept for each class and one temperature.
         aim: What a choice must achieve: accuracy=0.95, specificity:*=0.99 or set_coverage=0.9.
         locked: The locked.toml of an earlier report, whose choices are applied as they are.
+
+    Statistics:
         design: Whether the class mix was sampled too, or the study chose its class counts. Default:
             consecutive.
-        interval: To match other papers: percentile, the textbook stratified bootstrap, or delong for AUROCs.
-            Default: repaired.
+        interval: Published methods in place of our own, repaired: wilson for proportions, delong for AUROCs,
+            the percentile or bca bootstrap for the rest, or standard, the usual method for each measure.
         level: Confidence level. Default: 0.95.
         replicates: Bootstrap replicates. Default: 2000.
         seed: Seed of the resampling. Default: 1.
-        metrics: Compute these metrics alone.
+        metrics: Compute these metrics alone. A mapping, {"name": function}, adds your own, with scikit-
+            learn's signature.
+
+    Report:
         template: tripod, reader-study, internal-review, or the path of a template. Default: tripod.
         style: Number style: r, lancet or ama; for percentages, percent, lancet-percent or ama-percent.
             Default: r.
@@ -209,12 +239,43 @@ def evaluate(
         accept: Doubts that you have checked, by the names that the verdict gives. The report prints each.
         earlier: An earlier output folder. The internal review says what has changed.
         checklist: ROW=TEXT: the authors' answer to a checklist row.
+
+    What is published:
         min_patients: Cohorts, subgroups and levels of fewer patients stay out of the files that you send.
             Default: 5.
         publish: Rare labels, models' names and other text that may be published. A report prints the flag.
     """
     arguments = dict(locals())
     given = {name: arguments[name] for name in Options.model_fields if arguments[name] is not None}
+    if predictions is not None or getattr(table, "ndim", None) == 1:
+        table, given = _add_positional_arrays(table, predictions, given)
     results, study = pipeline.run(table, given | misspelt, progress=progress)
     pipeline.warn_of_doubts(results)
     return Result(results, study)
+
+
+def _add_positional_arrays(
+    table: Any, predictions: Any, given: dict[str, Any]
+) -> tuple[None, dict[str, Any]]:
+    """Return no table, and the options with the arrays that were passed as `evaluate(truth, predictions)`."""
+    is_table = isinstance(table, str | PathLike) or isinstance(predictions, str)
+    if is_table or (table is None) == ("truth" not in given):
+        raise InputError(
+            "Give two arrays, as in evaluate(y, p), or a table and the names of its columns, as in "
+            'evaluate(table, truth="label", predicted="call").'
+        )
+    given = {"truth": table, **given}
+    if predictions is None:
+        return None, given
+    truth = convert_array("truth", given["truth"])
+    labels = list_labels(truth) if truth.shape[1:] in ((), (1,)) else []  # one-hot columns need classes
+    values = convert_array("predictions", predictions)
+    option = "predicted"
+    if given.get("scale", "probability") != "probability" or holds_scores(values, lambda: labels):
+        classes = validate_options({"classes": convert_tensor(given.get("classes"))}).classes
+        option, values = "probabilities", name_scores(values, classes, labels)
+    if option in given:
+        raise InputError(
+            f"predictions and {option} give the same thing. Leave one of them out.", option=option
+        )
+    return None, given | {"truth": truth, option: values}

@@ -2,29 +2,30 @@
 
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from tqdm import tqdm
-
-from clineval.api.publish import Written, check_destination, publish
 from clineval.core.data_files import load_template
 from clineval.core.errors import InputError, InputWarning
 from clineval.core.options import Options
 from clineval.engine.context import Analysis, Context, Output
 from clineval.engine.requests import build_confusion_matrix, request_confidence_curve, request_every_measure
 from clineval.engine.run import Progress, analyse, collect_results, run_analyses
+from clineval.engine.targets import list_study_metrics, resolve_metric_name
 from clineval.inputs.loading import load
 from clineval.inputs.study import Study
-from clineval.measures.catalogue import list_metrics
+from clineval.measures.custom import build_custom_measure, split_metrics_option
 from clineval.questions.agreement import analysis as agreement
 from clineval.questions.readers.analysis import score_average_readers, score_models_on_cases_read
 from clineval.report.build import check_layout
 from clineval.results.finished import FinishedResults
 from clineval.results.metrics import HEADLINES
 from clineval.results.wording import check_nouns
+
+if TYPE_CHECKING:
+    from clineval.api.publish import Written
 
 _FIRST_LOOK_METRICS = (
     *HEADLINES,
@@ -38,9 +39,9 @@ def run(
     given: Mapping[str, Any],
     *,
     folder: Path | None = None,
-    progress: Progress | None = None,
+    progress: Progress | bool | None = None,
     read: Callable[..., tuple[Study, Options]] = load,
-    on_published: Callable[[Written], object] = lambda written: None,
+    on_published: Callable[["Written"], object] = lambda written: None,
 ) -> tuple[FinishedResults, Study]:
     """Read a study, analyse it and, given a folder, write its report. Return the results and the study.
 
@@ -51,14 +52,22 @@ def run(
         given: The options, as the user gave them.
         folder: The output folder. Without one, nothing is written.
         progress: Called with each step and the share of it that is done. An exception in it cancels the run.
+            True shows a bar instead.
         read: Makes the study from the table and the options.
         on_published: Called, once the folder is written, with what the author must be told.
     """
     with show_progress(progress) as report_progress:
         report_progress("Reading", 0)
-        study, options = apply_template(*read(table, **given))
+        names, functions = split_metrics_option(given.get("metrics"))
+        study, options = read(table, **({**given, "metrics": names or None} if functions else given))
+        custom = tuple(
+            build_custom_measure(name, function, study.cases) for name, function in functions.items()
+        )
+        study, options = apply_template(replace(study, custom_metrics=custom), options)
         check_for_writing(study, options)
         if folder is not None:
+            from clineval.api.publish import check_destination, publish  # here: only files need the writers
+
             check_destination(folder, study, options)
         report_progress("Reading", 1)
         results = analyse(study, options, report_progress)
@@ -68,8 +77,11 @@ def run(
 
 
 def apply_template(study: Study, options: Options) -> tuple[Study, Options]:
-    """Return the study with any earlier report's results, and the options with the template's added."""
-    options = load_template(options.template).apply_to(options)
+    """Return the study with any earlier report's results, and the options with the template's added.
+
+    In those options, each metric has the name under which the results have it.
+    """
+    options = resolve_metric_names(load_template(options.template).apply_to(options), study)
     if options.require_pass and not options.pass_marks:
         raise InputError("require_pass needs pass marks to judge. Add pass_marks.", option="pass_marks")
     if options.earlier is not None:
@@ -79,18 +91,32 @@ def apply_template(study: Study, options: Options) -> tuple[Study, Options]:
     return study, options
 
 
+def resolve_metric_names(options: Options, study: Study) -> Options:
+    """Return the options with our own names for any metrics that are named as in other libraries."""
+    changes: dict[str, Any] = {}
+    if options.metrics:
+        changes["metrics"] = tuple(resolve_metric_name(name, study, "metrics") for name in options.metrics)
+    for option in ("primary_metric", "select_by"):
+        if name := getattr(options, option):
+            with suppress(InputError):  # a later check says which metrics these can be
+                changes[option] = resolve_metric_name(name, study)
+    return options.model_copy(update=changes)
+
+
 def check_for_writing(study: Study, options: Options) -> None:
     """Raise if the options of the report, such as its template, style or nouns, cannot be followed."""
-    check_layout(options, list_metrics())
+    check_layout(options, list_study_metrics(study))
     check_nouns(options)
 
 
 @contextmanager
-def show_progress(progress: Progress | None) -> Iterator[Progress]:
-    """Yield the caller's callback or, with none, one whose bar appears on a terminal once a run is slow."""
-    if progress is not None:
-        yield progress
+def show_progress(progress: Progress | bool | None) -> Iterator[Progress]:
+    """Yield the caller's callback. For True, yield one whose bar appears on a terminal once a run is slow."""
+    if progress is not True:
+        yield progress or (lambda step, share: None)
         return
+    from tqdm import tqdm
+
     with tqdm(total=1, delay=0.5, leave=False, disable=None, bar_format="{l_bar}{bar}|") as bar:
 
         def advance(step: str, share: float) -> None:
@@ -105,9 +131,8 @@ def warn_of_doubts(results: FinishedResults) -> None:
 
     Call it straight from the public function, so that the warning points at the user's line.
     """
-    for note in results.reading.notes:
-        if note.warning:
-            warnings.warn(note.with_advice, InputWarning, stacklevel=3)
+    for text in dict.fromkeys(note.with_advice for note in results.reading.notes if note.warning):
+        warnings.warn(text, InputWarning, stacklevel=3)
 
 
 def analyse_first_look(

@@ -11,15 +11,19 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import pandas as pd
 
-from clineval.api.pipeline import check_for_writing, show_progress
-from clineval.api.publish import publish
+from clineval.api.pipeline import check_for_writing, resolve_metric_names, show_progress
+from clineval.api.raw_results import flatten_results, list_scored_cases, select_rows
 from clineval.core.data_files import load_template
 from clineval.core.errors import InputError, InputWarning
 from clineval.core.labels import resolve_label
 from clineval.core.options import LAYOUT_OPTIONS
 from clineval.core.validation import validate_options
+from clineval.engine.replicates import draw_replicates
 from clineval.engine.run import Progress, finish_results
+from clineval.engine.targets import resolve_metric_name
 from clineval.inputs.study import Study
+from clineval.inputs.tables.cell_values import cell_to_text
+from clineval.measures.unseen import LOWER, NEITHER, RAISE
 from clineval.questions.claims.results import Claim
 from clineval.questions.probabilities.analysis import add_deferred_curves
 from clineval.questions.verdict.results import Decision, Outcome, meets_marks
@@ -30,17 +34,19 @@ from clineval.report.console.author import build_disclosure
 from clineval.report.findings import collect_statements
 from clineval.report.fonts import use_font
 from clineval.report.report import Report
-from clineval.results.finished import FinishedResults
+from clineval.results.finished import Cohort, FinishedResults
 from clineval.results.keys import RaterKey, View
 from clineval.results.summaries import Band, Curve, Matrix
 from clineval.writers.cells import to_frame
 from clineval.writers.html import to_html
+from clineval.writers.markup import format_latex, format_markdown
 from clineval.writers.text import to_console, to_text
 
 if TYPE_CHECKING:
     import matplotlib.figure
 
 _REPORT_OPTIONS = (*LAYOUT_OPTIONS, "template", "primary_metric")  # which need no new analysis
+_SIDES = {None: NEITHER, "conf_low": LOWER, "conf_high": RAISE}
 _CURVE_COLUMNS = {
     "roc": ["false_positive_rate", "sensitivity"],
     "precision_recall": ["sensitivity", "ppv"],
@@ -90,6 +96,84 @@ class Result:
         frame = frame.astype({"group": str, "rater": str, "n": "Int64"})
         frame["rater"] = self._restore_names(frame["rater"])
         return frame if self._results.cohorts[0].name else frame.drop(columns="group")
+
+    def to_dict(self, *, per_class: bool = False, prefix: str = "") -> dict[str, float]:
+        """Return the overall results by flat keys, as `mlflow.log_metrics` and `wandb.log` take them.
+
+        A key is `macro_f1`, `macro_f1_conf_low`, `macro_f1_conf_high` or `n_cases`. The cohort, and the rater
+        if there are several, stand before it: `external/v2/macro_f1`. Undefined values are left out. Readers
+        are `Reader_1` and so on, since a tracker is seldom private.
+
+        Args:
+            per_class: Whether to add each class's results, as in `Lung/sensitivity`.
+            prefix: Text to put before every key, such as "validation/".
+        """
+        return flatten_results(self._results, per_class, prefix)
+
+    def cases(self, rater: str | None = None) -> pd.DataFrame:
+        """Return the cases as they were scored, with a row for each case and rater, and for each run.
+
+        `row` is the case's row in the input, counted from 1. Then come any identifiers, `rater`, `truth`,
+        `predicted` (missing for no answer), `correct`, `confidence`, each class's probability as `p_CLASS`,
+        and any cohort and subgroups. Labels are renamed, and rows combined, as the options say. Cases with
+        no reference diagnosis were not scored, and are left out.
+
+        Args:
+            rater: One model or reader. By default, all.
+        """
+        raters = {candidate.name: candidate for candidate in self._study.cases.raters}
+        names = (
+            raters if rater is None else [resolve_label("rater", self._get_public_name(rater), list(raters))]
+        )
+        return list_scored_cases(self._study, (raters[name] for name in names))
+
+    def replicates(
+        self,
+        metric: str,
+        label: Any = None,
+        *,
+        rater: str | None = None,
+        versus: str | None = None,
+        cohort: str | None = None,
+        group: str | None = None,
+        view: str = "",
+        threshold: float | None = None,
+        limit: Literal["conf_low", "conf_high"] | None = None,
+    ) -> "pd.Series[float] | pd.DataFrame":
+        """Return the bootstrap replicates of one row of `tidy()`, drawn again from the seed.
+
+        They are a Series or, for a metric of each class and no `label`, a DataFrame with a column for each.
+        All raters in one group have the same resamples, so their replicates can be subtracted.
+
+        Args:
+            metric: The metric's name.
+            label: Its class.
+            rater: A model or a reader. By default, the leading model.
+            versus: The rater that is subtracted, for a difference.
+            cohort: The name of a cohort, which is needed if there are several.
+            group: In place of `cohort`, a value of that column of `tidy()`, such as "sex=F".
+            view: A value of that column of `tidy()`.
+            threshold: The threshold, if the metric has one.
+            limit: The default method adds an unseen patient to each replicate, in one way for each limit.
+                Name the limit to get the replicates of which it is a percentile.
+        """
+        if limit not in _SIDES:
+            raise InputError(f'limit must be "conf_low" or "conf_high", got {limit!r}.')
+        results = self._results
+        chosen = results.cohorts[0] if group else self._resolve_cohort(cohort)
+        address = {
+            "rater": self._get_public_name(rater) or (chosen.models or [chosen.raters[0].name])[0],
+            "versus": self._get_public_name(versus),
+            "view": view,
+            "group": group or str(chosen.group),
+        }
+        name = resolve_metric_name(metric, self._study)
+        rows = select_rows(results, name, None if label is None else cell_to_text(label), threshold, address)
+        values = draw_replicates(self._study, results.options, rows, _SIDES[limit])
+        index = pd.RangeIndex(len(values), name="replicate")
+        if label is None and rows[0].key.label:
+            return pd.DataFrame(values, index, pd.Index([row.key.label for row in rows], name="label"))
+        return pd.Series(values[:, 0], index, name=name)
 
     def findings(self) -> list[str]:
         """Return the sentences that most change how the results should be read, the most important first."""
@@ -209,16 +293,32 @@ class Result:
             raise InputError("The confusion matrix is a figure. For its counts, see confusion().")
         return to_frame(tables[resolve_label("table", name.replace("_", "-"), list(tables))], numbers=numbers)
 
-    def report(self, folder: str | PathLike[str], *, progress: Progress | None = None, **layout: Any) -> Path:
+    def to_markdown(self, table: str | pd.DataFrame = "headline") -> str:
+        """Return a table as Markdown, with its caption and footnote, and with all of its text escaped.
+
+        Args:
+            table: A name or a title, as for `table`; "confusion"; or any DataFrame, such as `glance()`.
+        """
+        return format_markdown(self._get_frame(table))
+
+    def to_latex(self, table: str | pd.DataFrame = "headline") -> str:
+        """Return a table as LaTeX that needs only the package booktabs. `table` is as in `to_markdown`."""
+        return format_latex(self._get_frame(table))
+
+    def report(
+        self, folder: str | PathLike[str], *, progress: Progress | bool | None = None, **layout: Any
+    ) -> Path:
         """Write the appendix, results.csv and the other files to a folder, and return its path.
 
         It logs, as `clineval`, all of your text that was published, and what was withheld.
 
         Args:
             folder: The output folder. An earlier report in it is replaced.
-            progress: Called with the name of a step and the share of it that is done.
+            progress: True for a bar, or a function to call with each step and the share of it that is done.
             **layout: Options that change no result, such as `template`, `style` or `formats`.
         """
+        from clineval.api.publish import publish  # here: only files need the writers
+
         changes = validate_options(layout)
         for name in layout:
             if name not in _REPORT_OPTIONS:
@@ -226,7 +326,7 @@ class Result:
                     f"{name} changes the results, so give it to evaluate, not to report.", option=name
                 )
         asked = self._results.options.model_copy(update={name: getattr(changes, name) for name in layout})
-        options = load_template(asked.template).apply_to(asked)
+        options = resolve_metric_names(load_template(asked.template).apply_to(asked), self._study)
         check_for_writing(self._study, options)
         if options.pass_marks != asked.pass_marks:
             raise InputError(
@@ -240,6 +340,11 @@ class Result:
         if written.warning:
             warnings.warn(written.warning, InputWarning, stacklevel=2)
         return Path(folder)
+
+    def _get_frame(self, table: str | pd.DataFrame) -> pd.DataFrame:
+        if isinstance(table, pd.DataFrame):
+            return table
+        return self.confusion() if str(table).casefold() == "confusion" else self.table(table)
 
     def _restore_names(self, raters: pd.Series) -> pd.Series:
         """Return the raters with each reader's own name in place of "Reader 1" and so on."""
@@ -260,15 +365,19 @@ class Result:
             for table in build_document(Report.from_results(self._add_curves())).all_tables
         }
 
+    def _resolve_cohort(self, cohort: str | None) -> Cohort:
+        names = [candidate.name for candidate in self._results.cohorts]
+        if cohort is None and len(names) > 1:
+            raise InputError(f"Cohorts are never pooled. Give cohort as one of: {', '.join(names)}.")
+        return self._results.cohorts[
+            0 if cohort is None else names.index(resolve_label("cohort", cohort, names))
+        ]
+
     def _resolve_place(self, rater: str | None, cohort: str | None, view: str) -> RaterKey:
         """Return the rater, cohort and view that the user's arguments name, with their defaults."""
         if not self._results.has_reference:
             raise InputError("This needs a reference standard. Name its column with truth.", option="truth")
-        cohort_names = [candidate.name for candidate in self._results.cohorts]
-        if cohort is None and len(cohort_names) > 1:
-            raise InputError(f"Cohorts are never pooled. Give cohort as one of: {', '.join(cohort_names)}.")
-        index = 0 if cohort is None else cohort_names.index(resolve_label("cohort", cohort, cohort_names))
-        chosen = self._results.cohorts[index]
+        chosen = self._resolve_cohort(cohort)
         matrix_views = (place.view for place in self._results.matrices if place.group == chosen.group)
         views = list(dict.fromkeys(filter(None, (*chosen.views, *matrix_views))))
         raters = [facts.name for facts in chosen.raters]

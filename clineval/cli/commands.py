@@ -139,7 +139,7 @@ def summary(source: tuple[Path, ...], **params: Any) -> None:
     from clineval.api.pipeline import run
     from clineval.api.result import Result
 
-    results, study = run(source, parse_flags(params))
+    results, study = run(source, parse_flags(params), progress=True)
     click.echo(Result(results, study))
     _exit_if_failed(results)
 
@@ -196,7 +196,7 @@ def _write_report(source: Path | tuple[Path, ...], folder: Path, options: dict[s
     from clineval.writers.text import to_text
 
     publications: list[Written] = []
-    results, study = run(source, options, folder=folder, on_published=publications.append)
+    results, study = run(source, options, folder=folder, progress=True, on_published=publications.append)
     publication = publications[0]
     blocks = [
         *build_brief_summary(results, study.identities.readers),
@@ -349,10 +349,12 @@ def rebalancing(
     options = parse_flags(params)
     features, notes = read_features(table, options, params["feature"])
     result = Result(
-        *compare_methods(build_estimator(estimator), features, table, options, folds, beta, notes)
+        *compare_methods(
+            build_estimator(estimator), features, table, options, folds, beta, notes, progress=True
+        )
     )
     if output is None:
         click.echo(result)
     else:
-        result.report(output)
+        result.report(output, progress=True)
         click.echo("\n".join([*(note.with_advice for note in notes), f"The report is in {output}"]))

@@ -188,7 +188,7 @@ class Cases(_ReadOnly):
     @property
     def n_patients(self) -> int:
         """The number of distinct patients."""
-        return len(np.unique(self.patient))
+        return count_distinct(self.patient)
 
     @property
     def has_reference(self) -> bool:
@@ -198,7 +198,7 @@ class Cases(_ReadOnly):
     @property
     def class_sizes(self) -> Ints:
         """The number of cases of each class, by the reference standard."""
-        return np.bincount(self.truth[self.truth >= 0], minlength=len(self.classes))
+        return count_codes(self.truth, len(self.classes))
 
     def count_patients(self, size: int, *columns: Ints, among: Flags | bool = True) -> Ints:
         """Count, for each code from 0 to `size` - 1, the patients who have it in any of these columns.
@@ -244,6 +244,18 @@ class Cases(_ReadOnly):
         )
 
 
+def count_codes(codes: Ints, size: int) -> Ints:
+    """Return how often each code from 0 to `size` - 1 occurs. Negative codes are not counted."""
+    return np.bincount(codes if codes.min(initial=0) >= 0 else codes[codes >= 0], minlength=size)
+
+
+def count_distinct(codes: Ints) -> int:
+    """Return the number of different codes, none of which may be negative."""
+    is_used = np.zeros(codes.max(initial=-1) + 1, dtype=bool)
+    is_used[codes] = True
+    return int(np.count_nonzero(is_used))
+
+
 def separate_blanks(codes: Ints) -> Ints:
     """Give each row with a blank, which is a negative code, a code of its own."""
     return np.where(codes < 0, -1 - np.arange(len(codes)), codes)
@@ -259,8 +271,11 @@ def find_most_probable(values: Floats, order: Sequence[int]) -> Ints:
 
     A tie goes to the column that stands first in `order`. Columns that it does not list come last.
     """
-    columns = np.array(list(dict.fromkeys([*order, *range(values.shape[1])])))
-    return np.where(np.isnan(values[:, 0]), NO_CALL, columns[np.argmax(values[:, columns], axis=1)])
+    columns = list(dict.fromkeys([*order, *range(values.shape[1])]))
+    # Of the highest, take that of the greatest priority. `np.argmax` is many times slower along short rows.
+    priorities = (len(columns) - np.argsort(columns)).astype(np.int16)
+    is_highest = values == values.max(axis=1, keepdims=True)
+    return np.array([NO_CALL, *reversed(columns)])[(is_highest * priorities).max(axis=1)]
 
 
 def merge_log_odds(log_odds: Floats, membership: Flags) -> Floats:

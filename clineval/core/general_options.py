@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, field_validator, model_validator
+from pydantic import BaseModel, ConfigDict, field_serializer, field_validator, model_validator
 
 from clineval.core.option_group import (
     Names,
@@ -20,6 +20,8 @@ from clineval.core.option_group import (
 )
 
 Format = Literal["pdf", "docx", "xlsx", "figures", "text", "manuscript"]
+IntervalName = Literal["repaired", "percentile", "bca", "wilson", "delong", "standard"]
+BOOTSTRAPS = ("repaired", "percentile", "bca")  # each of these suits every measure
 RENAME_FILE = "(file)"  # among the pairs of rename, the key of a file that holds more
 SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 
@@ -292,9 +294,10 @@ class StatisticsOptions(OptionGroup):
     design: Literal["consecutive", "fixed"] = option(
         "Whether the class mix was sampled too, or the study chose its class counts.", "consecutive"
     )
-    interval: Literal["repaired", "percentile", "delong"] = option(
-        "To match other papers: percentile, the textbook stratified bootstrap, or delong for AUROCs.",
-        "repaired",
+    interval: tuple[IntervalName, ...] = option(
+        "Published methods in place of our own, repaired: wilson for proportions, delong for AUROCs, the "
+        "percentile or bca bootstrap for the rest, or standard, the usual method for each measure.",
+        (),
     )
     level: float = option("Confidence level.", 0.95, ge=0.5, lt=1)
     replicates: int = option("Bootstrap replicates.", 2000, ge=20, le=1_000_000)
@@ -302,6 +305,24 @@ class StatisticsOptions(OptionGroup):
     metrics: tuple[str, ...] = option(
         "Compute these metrics alone.", (), publish=Publish.OUR_NAMES, shown_if=only_if_set
     )
+
+    @field_validator("interval")
+    @classmethod
+    def _check_interval(cls, names: tuple[str, ...]) -> tuple[str, ...]:
+        if len(set(names).intersection(BOOTSTRAPS)) > 1:
+            raise ValueError("have only one of repaired, percentile and bca, since each suits every measure")
+        return tuple(dict.fromkeys(names))
+
+    @field_serializer("interval")
+    def _write_interval(self, names: tuple[str, ...]) -> str | list[str]:
+        """Write a single name as text, which is how stored records have it."""
+        return list(names) if len(names) > 1 else next(iter(names), "repaired")
+
+    @property
+    def bootstrap(self) -> str:
+        """The method of every interval that no formula among the names of `interval` suits."""
+        implied = "bca" if "standard" in self.interval else "repaired"
+        return next((name for name in self.interval if name in BOOTSTRAPS), implied)
 
 
 class ReportOptions(OptionGroup):

@@ -142,6 +142,7 @@ def find_intended_label(text: str, labels: Iterable[str]) -> str | None:
     return by_letters[nearest[0]] if nearest else None
 
 
+@lru_cache(maxsize=4096)
 def natural_sort_key(text: str) -> tuple[list[tuple[float, str]], str]:
     """Return a sort key that puts "site 2" before "site 10"."""
     parts = re.findall(r"(^-?\d+(?:\.\d+)?|\d+)|(\D+)", fold_text(text))

@@ -20,6 +20,8 @@ To write a question, read the first three files.
 | `estimates.py` | How requests become rows of the results, and the adjustment for multiplicity |
 | `targets.py` | The keys of claims, pass marks and aims, and the rows that they point at |
 | `run.py` | `analyse`, which runs it all and returns the `FinishedResults` |
+| `single.py` | One row without the questions, for `score` and `compare` |
+| `replicates.py` | The replicates behind a row, drawn again |
 
 The engine imports no question's files. It knows them through their declarations alone.
 """

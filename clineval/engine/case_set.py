@@ -11,6 +11,7 @@ from clineval.core.cases import Cases, Flags, Floats, Ints, Rater
 from clineval.engine.raters import flag_usable, get_runs
 from clineval.intervals.contrast import Contrast
 from clineval.intervals.resampler import Resampler, Scheme
+from clineval.measures.catalogue import PERFORMANCE_NEEDS, list_measures
 from clineval.measures.measure import Measure
 from clineval.measures.sample import Sample
 from clineval.results.estimates import Caveat, Estimate, Key
@@ -58,6 +59,7 @@ class CaseSet:
         metrics: The names of the metrics to compute. Empty means all.
         group: The cohort or subgroup, for the `group` column of its rows.
         view: The name for the `view` column of its rows. The main analysis has the empty name.
+        custom_measures: The measures that the user gave as functions.
         costs: The cost of each call (columns) for each true class (rows), if the study gives them.
         families: The index of each class's family, if the study gives a hierarchy.
         is_of_families: Whether its classes are themselves families.
@@ -74,6 +76,7 @@ class CaseSet:
     metrics: frozenset[str] = frozenset()
     group: Group = ALL_CASES
     view: View = ""
+    custom_measures: tuple[Measure, ...] = ()
     costs: Floats | None = None
     families: Ints | None = None
     is_of_families: bool = False
@@ -117,6 +120,13 @@ class CaseSet:
     def get_key(self, rater: Rater) -> RaterKey:
         """Return the key under which a rater's matrix or curves on these cases are stored."""
         return RaterKey(rater.name, self.group, self.view)
+
+    def list_measures(self, *needs: Needs) -> list[Measure]:
+        """Return the measures with any of these needs, or by default of performance, with the user's own."""
+        needs = needs or PERFORMANCE_NEEDS
+        # The user's function may name classes, which a family is not.
+        custom = () if self.is_of_families else self.custom_measures
+        return [*list_measures(*needs), *(measure for measure in custom if measure.needs in needs)]
 
     def wants(self, metric: str) -> bool:
         """Return whether the metric is to be computed. Requests for others are dropped in any case."""

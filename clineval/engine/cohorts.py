@@ -192,7 +192,7 @@ class CohortViews:
 
 
 ViewBuilder = Callable[[CohortViews], Iterable[CaseSet | None]]  # None for a view that has no rater
-# It takes all the cases, the study, the options, a progress callback and `judge_winner` of `run_analyses`.
+# It takes all the cases, the study, the options, a progress callback and `judge_winner` of `build_context`.
 Chooser = Callable[[CaseSet, Study, Options, Callable[[float], None], bool], Choices]
 
 

@@ -8,8 +8,8 @@ from clineval.core.options import Options
 from clineval.engine.case_set import CaseSet, Request
 from clineval.engine.cohorts import Choices, CohortCases
 from clineval.engine.estimates import adjust_for_multiplicity, answer_requests
+from clineval.engine.targets import list_study_metrics
 from clineval.inputs.study import Study
-from clineval.measures.catalogue import list_metrics
 from clineval.results.estimates import Estimate, Estimates, Key
 
 # A `Request` or an `Estimate`, which becomes a row of results.csv; a `Finding`, `Matrix` or `Curves`; or a
@@ -46,7 +46,10 @@ class Context:
     wants: Callable[[Key], bool] = lambda key: True
     _outputs: list[Output] = field(default_factory=list)
     _pending: list[Request | Estimate] = field(default_factory=list)
-    _estimates: Estimates = field(default_factory=lambda: Estimates((), list_metrics()))
+    _estimates: Estimates = field(init=False)
+
+    def __post_init__(self) -> None:
+        self._estimates = Estimates((), list_study_metrics(self.study))
 
     @property
     def scored_cohorts(self) -> Sequence[CohortCases]:
@@ -64,7 +67,7 @@ class Context:
             rows = answer_requests(requests, self.progress)
             rows += [output for output in self._pending if isinstance(output, Estimate)]
             rows = adjust_for_multiplicity(rows, self.options.level)
-            self._estimates = Estimates([*self._estimates, *rows], list_metrics())
+            self._estimates = Estimates([*self._estimates, *rows], self._estimates.metrics)
             self._pending = []
         return self._estimates
 

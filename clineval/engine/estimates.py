@@ -1,11 +1,13 @@
 """Turn requests into rows of the results table, with their counts, caveats and adjusted p values."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import cache
 from itertools import chain, product
 from math import isnan, nan
 
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
 from clineval.core.cases import Floats
 from clineval.engine.case_set import CaseSet, Request
@@ -21,6 +23,14 @@ from clineval.results.estimates import Caveat, CaveatKind, Direction, Estimate, 
 from clineval.results.metrics import FEW_CASES, GROUP_TEST, Method, Metric
 
 _MAX_REMARKS_LISTED = 3
+_THREADS = ThreadpoolController()
+
+
+@contextmanager
+def fix_arithmetic() -> Iterator[None]:
+    """Compute with one thread, so that the seed alone fixes every sum, and take 0/0 as an undefined value."""
+    with _THREADS.limit(limits=1), np.errstate(all="ignore"):
+        yield
 
 
 def answer_requests(requests: Iterable[Request], progress: Callable[[float], None]) -> list[Estimate]:
@@ -47,7 +57,8 @@ def answer_requests(requests: Iterable[Request], progress: Callable[[float], Non
 
 def is_guarded(key: Key, metric: Metric) -> bool:
     """Return whether a row may be about any cases that a question chose, so that the gate must count them."""
-    return metric.needs == "question" or not list_guarded_views().isdisjoint([key.view, key.minus_view])
+    views = filter(None, [key.view, key.minus_view])  # with none, the questions need not be loaded
+    return metric.needs == "question" or any(view in list_guarded_views() for view in views)
 
 
 def _count_fewest_patients(request: Request) -> int:
@@ -92,7 +103,7 @@ def _build_rows(request: Request, interval: Interval) -> Iterator[Estimate]:
     if measure.by_guessing and contrast.single_sample:
         by_guessing = float(np.mean([measure.by_guessing(run) for run in contrast.get_distinct_runs(sample)]))
     metric, n_cases, is_difference = measure.metric, len(contrast.rows), contrast.is_difference
-    n_patients = int(np.count_nonzero(np.bincount(sample.cases.patient[contrast.rows])))
+    n_patients = contrast.n_patients
     before_label, after_label = request.key[:2], request.key[3:-1]  # `Key._replace` is too slow here
 
     for (class_index, label), (step, threshold) in product(enumerate(labels), enumerate(thresholds)):

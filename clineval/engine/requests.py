@@ -13,7 +13,7 @@ from clineval.engine.cohorts import count_cases
 from clineval.engine.raters import build_pair_sample, flag_usable
 from clineval.intervals.analytic import no_information_p_value
 from clineval.intervals.contrast import Contrast, Term
-from clineval.measures.catalogue import find_measure, list_measures, list_performance_measures
+from clineval.measures.catalogue import find_measure, list_measures
 from clineval.measures.counts import mean_confusion_counts
 from clineval.measures.measure import Measure
 from clineval.measures.runs import get_distinct_runs
@@ -41,20 +41,20 @@ def request_every_measure(case_set: CaseSet, rater: Rater, whole_decision_curve:
 
     With `whole_decision_curve`, net benefit is estimated on a fine grid as well as the user's thresholds.
     """
-    for measure, sample in case_set.pair_with_samples(list_performance_measures(), rater):
+    for measure, sample in case_set.pair_with_samples(case_set.list_measures(), rater):
         if measure.name == "accuracy":
             yield case_set.request_one(measure, sample, amend=partial(_add_no_information_test, sample))
         elif measure.name in case_set.fitted_metrics:
             yield case_set.request_one(measure, sample, amend=_blank_fitted_row)
         elif measure.name == "net_benefit" and whole_decision_curve and has_probabilities(rater):
-            on_grid = case_set.get_sample(rater, "decisions", thresholds=_build_decision_grid(case_set))
+            on_grid = case_set.get_sample(rater, "decisions", thresholds=build_decision_grid(case_set))
             yield case_set.request_one(measure, on_grid or sample)
         # A call has the same workload at every threshold, so there only its net benefit is tabulated.
         elif measure.needs != "decisions" or has_probabilities(rater) or measure.name == "net_benefit":
             yield case_set.request_one(measure, sample)
 
 
-def _build_decision_grid(case_set: CaseSet) -> tuple[float, ...]:
+def build_decision_grid(case_set: CaseSet) -> tuple[float, ...]:
     """Return every hundredth, the user's thresholds, and lower ones to a tenth of the rarest prevalence."""
     rarest = case_set.mix[case_set.mix > 0].min()
     low = [threshold for threshold in _LOW_THRESHOLDS if threshold >= rarest / 10]
@@ -84,7 +84,7 @@ def list_comparable_measures(case_set: CaseSet) -> list[Measure]:
     """Return the measures of which a difference means something."""
     return [
         measure
-        for measure in list_performance_measures()
+        for measure in case_set.list_measures()
         if measure.better
         # Macro PPV covers the classes that a rater happens to call, so two values are not of the same thing.
         and measure.name != "macro_ppv"
@@ -107,10 +107,18 @@ def build_paired_term(
 def request_differences(case_set: CaseSet, pairs: Sequence[tuple[Rater, Rater]]) -> Iterator[Request]:
     """Yield requests for first minus second in each comparable measure, on the cases that both had."""
     for (first, second), measure in product(pairs, list_comparable_measures(case_set)):
-        among, narrowing = _flag_shared_outputs(case_set.cases, measure, first, second)
-        if term := build_paired_term(case_set, measure, first, second, among):
-            contrast = Contrast(measure, (term,), paired=True)
-            yield case_set.request(contrast, first.name, versus=second.name, caveat=narrowing)
+        if request := request_difference(case_set, measure, first, second):
+            yield request
+
+
+def request_difference(case_set: CaseSet, measure: Measure, first: Rater, second: Rater) -> Request | None:
+    """Return a request for first minus second in one measure, or None unless it applies to both."""
+    among, narrowing = _flag_shared_outputs(case_set.cases, measure, first, second)
+    term = build_paired_term(case_set, measure, first, second, among)
+    if term is None:
+        return None
+    contrast = Contrast(measure, (term,), paired=True)
+    return case_set.request(contrast, first.name, versus=second.name, caveat=narrowing)
 
 
 def _flag_shared_outputs(

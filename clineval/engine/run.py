@@ -3,19 +3,16 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 
-import numpy as np
-from threadpoolctl import ThreadpoolController
-
 from clineval.core.errors import InputError
 from clineval.core.options import Options
 from clineval.engine.case_set import CaseSet
 from clineval.engine.cohorts import build_cohorts, check_cohorts, count_cases
 from clineval.engine.context import Analysis, Context
+from clineval.engine.estimates import fix_arithmetic
 from clineval.engine.raters import add_majority_vote
-from clineval.engine.targets import collect_wanted_metrics
+from clineval.engine.targets import collect_wanted_metrics, get_custom_measures, list_study_metrics
 from clineval.inputs.study import Study
 from clineval.intervals.resampler import Scheme
-from clineval.measures.catalogue import list_metrics
 from clineval.questions import list_analyses, list_views, load_questions
 from clineval.results.doubts import Finding
 from clineval.results.estimates import Estimate, Estimates
@@ -27,14 +24,33 @@ from clineval.results.summaries import Curves, Matrix
 # It is called with the step (Reading, Choosing, Resampling or Writing) and the share of it that is done.
 Progress = Callable[[str, float], None]
 
-_THREADS = ThreadpoolController()
-
 
 def analyse(study: Study, options: Options, progress: Progress) -> FinishedResults:
     """Run the analyses of every question on a study, and return the results."""
     results = collect_results(run_analyses(list_analyses(), study, options, progress))
     _check_views(results)
     return finish_results(results)
+
+
+def build_context(study: Study, options: Options, progress: Progress, judge_winner: bool = True) -> Context:
+    """Make the choices and build the cohorts, on which analyses can then run. Call it in `fix_arithmetic`.
+
+    Without `judge_winner`, a leading model is still selected, but the slow assessment of its win is skipped.
+    """
+    all_cases = CaseSet(
+        add_majority_vote(study.cases),
+        Scheme.from_options(options),
+        options.thresholds,
+        collect_wanted_metrics(study, options),
+        custom_measures=get_custom_measures(study),
+        costs=study.costs,
+        families=study.hierarchy[0].family_of_class if study.hierarchy else None,
+    )
+    check_cohorts(study)
+    (choose,) = (question.choose for question in load_questions() if question.choose)
+    choices = choose(all_cases, study, options, partial(progress, "Choosing"), judge_winner)
+    cohorts = build_cohorts(all_cases, study, options, choices)
+    return Context(study, options, all_cases, choices, cohorts, partial(progress, "Resampling"))
 
 
 def run_analyses(
@@ -44,33 +60,9 @@ def run_analyses(
     progress: Progress,
     judge_winner: bool = True,
 ) -> Context:
-    """Make the choices, build the cohorts and run these analyses. Return the context, with their outputs.
-
-    Without `judge_winner`, a leading model is still selected, but the slow assessment of its win is skipped.
-    """
-    scheme = Scheme(
-        repaired=options.interval != "percentile",
-        fixed_mix=options.design == "fixed",
-        level=options.level,
-        replicates=options.replicates,
-        seed=options.seed,
-        delong=options.interval == "delong",
-    )
-    all_cases = CaseSet(
-        add_majority_vote(study.cases),
-        scheme,
-        options.thresholds,
-        collect_wanted_metrics(study, options),
-        costs=study.costs,
-        families=study.hierarchy[0].family_of_class if study.hierarchy else None,
-    )
-    check_cohorts(study)
-    # One thread keeps sums in one order, so the seed alone fixes the results. 0/0 is an undefined value.
-    with _THREADS.limit(limits=1), np.errstate(all="ignore"):
-        (choose,) = (question.choose for question in load_questions() if question.choose)
-        choices = choose(all_cases, study, options, partial(progress, "Choosing"), judge_winner)
-        cohorts = build_cohorts(all_cases, study, options, choices)
-        context = Context(study, options, all_cases, choices, cohorts, partial(progress, "Resampling"))
+    """Run these analyses on the context that `build_context` makes, and return it with their outputs."""
+    with fix_arithmetic():
+        context = build_context(study, options, progress, judge_winner)
         for analysis in analyses:
             context.run(analysis)
         estimates = context.estimates  # answers the last requests, which must happen within these limits
@@ -104,8 +96,8 @@ def collect_results(context: Context) -> FinishedResults:
         },
         target_cohort=study.target_mix if isinstance(study.target_mix, str) else None,
         cohorts=tuple(cohort.summary for cohort in context.cohorts),
-        metrics=list_metrics(),
-        estimates=Estimates(sorted(context.estimates, key=rank_by_cohort), list_metrics()),
+        metrics=list_study_metrics(study),
+        estimates=Estimates(sorted(context.estimates, key=rank_by_cohort), list_study_metrics(study)),
         matrices={matrix.key: matrix for matrix in context.get_outputs(Matrix)},
         curves={curves.key: curves for curves in context.get_outputs(Curves)},
         outputs=tuple(

@@ -6,7 +6,7 @@ A key with most of its parts is `v2/locked/sensitivity:Lung@external vs readers`
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
@@ -15,12 +15,14 @@ from clineval.core.labels import find_label, format_list, normalise_label, resol
 from clineval.core.options import Options
 from clineval.core.validation import normalise_number
 from clineval.inputs.study import Study
-from clineval.measures.catalogue import list_measures
+from clineval.measures.catalogue import list_measures, list_metrics
+from clineval.measures.measure import Measure
+from clineval.measures.names import MACRO_AVERAGES, translate_metric_name
 from clineval.questions import list_views
 from clineval.results.estimates import Direction, Estimate, Key
 from clineval.results.keys import Group, name_difference, name_family_view
 from clineval.results.lock import ModelChoices
-from clineval.results.metrics import select_metric
+from clineval.results.metrics import Metric, select_metric
 
 if TYPE_CHECKING:
     from clineval.engine.cohorts import CohortCases
@@ -30,17 +32,6 @@ WILDCARD = "*"  # each class, or each level of a column
 THRESHOLD_METRICS = ("sensitivity", "specificity", "ppv", "npv")  # which a class's own threshold sets
 
 _MAIN_VIEW = "main"  # what a key calls the view that has no name
-_SYNONYMS = {
-    "recall": "sensitivity",
-    "precision": "ppv",
-    "auc": "auroc",
-    "macro_recall": "balanced_accuracy",
-    "macro_precision": "macro_ppv",
-}
-_MACRO_AVERAGES = {
-    "sensitivity": "balanced_accuracy",
-    **{name: f"macro_{name}" for name in ("ppv", "specificity", "f1", "auroc", "average_precision")},
-}
 _SIDE = re.compile(r"(.+?)\s*([<>≤≥])=?\s*")
 _VERSUS = re.compile(r"(.+)\s(?:vs\.?|versus)\s([^@]+)(@.+)?", re.IGNORECASE)
 _THRESHOLD = re.compile(r"(.+)\sat\s+(\d*[.,]?\d+%?)")
@@ -77,11 +68,10 @@ def parse_key(option: str, key: str, study: Study) -> Target:
     """Return the target of one key, or raise an error that names the option in which it stands."""
     parts = _split_key(key, study)
     label = parts["label"]
-    metric = _SYNONYMS.get(parts["metric"].lower(), parts["metric"].lower())
+    metric = resolve_metric_name(parts["metric"], study, option)
     if not label and len(study.cases.classes) > 2:
-        metric = _MACRO_AVERAGES.get(metric, metric)
-    _check_metric_names(option, [metric])
-    declared = select_metric(metric, list_measures(), bool(label))
+        metric = MACRO_AVERAGES.get(metric, metric)
+    declared = select_metric(metric, list_study_metrics(study), bool(label))
     if declared.per_class != bool(label):
         remedy = f"is not given by class: write {metric}" if label else f"needs a class: write {metric}:CLASS"
         raise InputError(f'{option}: in "{key}", {metric} {remedy}.', option=option)
@@ -137,13 +127,20 @@ def _split_rater_and_view(prefix: str, study: Study) -> tuple[str, str]:
     return prefix, ""
 
 
-def _check_metric_names(option: str, names: Iterable[str]) -> None:
-    known = [measure.name for measure in list_measures()]
-    if unknown := [name for name in names if name not in known]:
-        problems = (
-            f'{option}: there is no metric "{name}".{suggest_nearest(name, known)}' for name in unknown
-        )
-        raise InputError(*problems, option=option)
+def get_custom_measures(study: Study) -> tuple[Measure, ...]:
+    """Return the measures that the user gave as functions."""
+    return tuple(metric for metric in study.custom_metrics if isinstance(metric, Measure))
+
+
+def list_study_metrics(study: Study) -> tuple[Metric, ...]:
+    """Return the description of every measure, in the order of display, with the user's own last."""
+    return (*list_metrics(), *(measure.metric for measure in get_custom_measures(study)))
+
+
+def resolve_metric_name(name: str, study: Study, option: str | None = None) -> str:
+    """Return the name under which the results have a metric: one of the user's own, or ours for it."""
+    own = {metric.name.casefold(): metric.name for metric in study.custom_metrics}
+    return own.get(name.casefold()) or translate_metric_name(name, option)
 
 
 def list_targets(study: Study, options: Options) -> list[Target]:
@@ -153,9 +150,9 @@ def list_targets(study: Study, options: Options) -> list[Target]:
 
 
 def collect_wanted_metrics(study: Study, options: Options) -> frozenset[str]:
-    """Return the metrics of the `metrics` option, with those that are to be judged. Empty means all."""
-    _check_metric_names("metrics", options.metrics)
+    """Return the metrics of the `metrics` option, with the user's own and those to judge. Empty means all."""
     judged = [target.metric for target in list_targets(study, options)]
+    judged += [metric.name for metric in study.custom_metrics]
     if options.margin and options.primary_metric:
         judged.append(options.primary_metric)
     return frozenset([*options.metrics, *judged] if options.metrics else ())

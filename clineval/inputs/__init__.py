@@ -13,5 +13,6 @@ Start at `loading.load`. It runs these stages in turn:
 9. `independence` checks, for a verdict, that the test is a fair one. It has `overlap` match the `records`.
 
 All stages write to a `log`, keep to the `limits`, and know the conventional `names`. What they make is
-declared in `study` and `core/cases`. `starter` runs them to write a first study file.
+declared in `study` and `core/cases`. `starter` runs them to write a first study file. `plain_arrays` is the
+short way for `score`, whose arrays need only stage 6.
 """

@@ -171,6 +171,11 @@ class Log:
         """The notes so far, each once, in the order in which they were first made."""
         return tuple(_complete_note(note, counts) for note, counts in self._counts_by_note.items())
 
+    def add_notes(self, notes: Iterable[Note]) -> None:
+        """Record the finished notes of another log."""
+        for note in notes:
+            self._counts_by_note.setdefault(note, [])
+
     def exclude(
         self,
         consequence: Consequence,

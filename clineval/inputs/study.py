@@ -14,6 +14,7 @@ from clineval.core.labels import find_label
 from clineval.questions.verdict.results import Outcome, PatientMatching
 from clineval.results.doubts import Informs
 from clineval.results.lock import Lock
+from clineval.results.metrics import Metric
 from clineval.results.reading import FlowStep, Note
 
 if TYPE_CHECKING:
@@ -151,6 +152,7 @@ class Study:
     reader_groups: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # each group's readers
     aided_by: str | None = None  # the model whose calls the aided readers saw, if that is known
     uncorrected: str | None = None  # the model of which all the others are corrections for imbalance
+    custom_metrics: tuple[Metric, ...] = ()  # the measures made of the user's functions
     origins: Origins = Origins()
     paths: tuple[str, ...] = ()  # of the table, as they were given
 

@@ -1,13 +1,14 @@
 """Bootstrap limits for many contrasts, in one pass over the weights."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import lru_cache, partial
 
 import numpy as np
 from scipy.sparse import csr_array
 from scipy.special import ndtr, ndtri
 
-from clineval.core.cases import Floats, Ints
+from clineval.core.cases import Flags, Floats, Ints
 from clineval.intervals.contrast import Contrast, Interval
 from clineval.intervals.resampler import Resampler, Scheme
 from clineval.measures.sample import TallyGetter, make_tally
@@ -21,11 +22,9 @@ _MIN_VALUES_TO_PRUNE = 50_000
 _MIN_EXCESS_TO_PRUNE = 8
 
 
-def make_tally_getter(
-    weights: Floats, single_precision: Floats | None = None, left_out: csr_array | None = None
-) -> TallyGetter:
+def make_tally_getter(weights: Floats, left_out: csr_array | None = None) -> TallyGetter:
     """Return a function that gives each sample's tally under these weights, the same one every time."""
-    get_tally = partial(make_tally, weights=weights, single_precision=single_precision, left_out=left_out)
+    get_tally = partial(make_tally, weights=weights, left_out=left_out)
     return lru_cache(maxsize=_MAX_CACHED_TALLIES)(get_tally)
 
 
@@ -61,17 +60,39 @@ class Tail:
             self._n_columns = self._n_needed
         self._chunks = [values[:, : self._n_needed].copy()]
 
-    def quantile(self) -> Floats:
-        """Return each row's quantile, interpolated as by default in R and NumPy, and ignoring NaN."""
+    def quantile(self, probabilities: Floats | None = None) -> Floats:
+        """Return each row's quantile, interpolated as by default in R and NumPy, and ignoring NaN.
+
+        `probabilities` gives each row a lower one in place of the tail's own.
+        """
         self._prune()
         values = np.sort(self._chunks[0], axis=1).astype(float)
-        position = self._probability * np.maximum(np.asarray(self.n_defined) - 1, 0)
+        probability = self._probability if probabilities is None else probabilities
+        position = probability * np.maximum(np.asarray(self.n_defined) - 1, 0)
         index_below = position.astype(int)
         rows = np.arange(len(values))
         below = values[rows, index_below]
         above = values[rows, np.ceil(position).astype(int)]
         interpolated = below + (position - index_below) * (above - below)
         return np.where(np.isinf(below) | np.isinf(above), below, interpolated)
+
+
+def extend_p_values(p_values: Floats, is_one_sided: Flags, interval: Interval, level: float) -> Floats:
+    """Return p values that invert an interval, extended to rows whose replicates all lie on one side of 0.
+
+    Those get the normal tail that fits the nearer limit.
+    """
+    estimate, low, high = interval.estimate, interval.low, interval.high
+    standard_error = np.abs(estimate - np.where(estimate > 0, low, high)) / ndtri(0.5 + level / 2)
+    extrapolated = np.fmin(p_values, 2 * ndtr(-np.abs(estimate) / standard_error))
+    p_values = np.where(is_one_sided & (standard_error > 0), extrapolated, p_values)
+    # Resamples of a tiny class may all be alike, which is no evidence of a difference.
+    return np.where(low < high, p_values, np.nan)
+
+
+def uses_own_method(contrast: Contrast, scheme: Scheme) -> bool:
+    """Return whether the contrast has our default interval. A user's measure has no unseen patient for it."""
+    return scheme.repaired and not contrast.measure.is_custom
 
 
 class _ContrastBootstrap:
@@ -88,7 +109,7 @@ class _ContrastBootstrap:
     def add(self, get_tally: TallyGetter, gamma: GammaSource) -> None:
         """Take in one chunk of replicates."""
         contrast = self.contrast
-        if self.scheme.repaired:
+        if uses_own_method(contrast, self.scheme):
             low = contrast.average_terms(contrast.compute_replicates(get_tally, LOWER, gamma))
             high = contrast.average_terms(contrast.compute_replicates(get_tally, RAISE, gamma))
         else:
@@ -99,26 +120,22 @@ class _ContrastBootstrap:
             self.n_at_most_zero += (low <= 0).sum(axis=1)
             self.n_at_least_zero += (high >= 0).sum(axis=1)
 
-    def _compute_p_values(self, low: Floats, high: Floats) -> Floats:
-        """Invert the interval. Beyond the last replicate, use the normal tail that fits the nearer limit."""
-        estimate = self.contrast.estimate
-        n_past_zero = np.minimum(self.n_at_most_zero, self.n_at_least_zero)
-        counted = np.minimum(2 * (n_past_zero + 1) / (self.lower_tail.n_defined + 1), 1)
-        nearer_limit = np.where(estimate > 0, low, high)
-        standard_error = np.abs(estimate - nearer_limit) / ndtri(0.5 + self.scheme.level / 2)
-        extrapolated = np.fmin(counted, 2 * ndtr(-np.abs(estimate) / standard_error))
-        p_values = np.where((n_past_zero == 0) & (standard_error > 0), extrapolated, counted)
-        # Resamples of a tiny class may all be alike, which is no evidence of a difference.
-        return np.where(low < high, p_values, np.nan)
-
     def compute_interval(self) -> Interval:
         """Return the percentile limits of the replicates so far."""
         estimate = self.contrast.estimate
         low = self.lower_tail.quantile()
         high = 0 - self.upper_tail.quantile()  # plain negation would turn 0 into -0
-        method = Method.REPAIRED if self.scheme.repaired else Method.PERCENTILE
-        p_values = self._compute_p_values(low, high) if self.contrast.is_difference else None
-        return Interval(estimate, low, high, [(method,)] * len(estimate), p_values)
+        method = Method.BAYESIAN if self.scheme.repaired else Method.PERCENTILE
+        if uses_own_method(self.contrast, self.scheme):
+            method = Method.REPAIRED
+        interval = Interval(estimate, low, high, [(method,)] * len(estimate))
+        if not self.contrast.is_difference:
+            return interval
+        n_past_zero = np.minimum(self.n_at_most_zero, self.n_at_least_zero)
+        counted = np.minimum(2 * (n_past_zero + 1) / (self.lower_tail.n_defined + 1), 1)
+        return replace(
+            interval, p_value=extend_p_values(counted, n_past_zero == 0, interval, self.scheme.level)
+        )
 
 
 def compute_bootstrap_intervals(
@@ -130,7 +147,7 @@ def compute_bootstrap_intervals(
     bootstraps = [_ContrastBootstrap(contrast, resampler.scheme) for contrast in contrasts]
     n_done = 0
     for weights, gamma in resampler.draw_bootstrap():
-        get_tally = make_tally_getter(weights, weights.astype(np.float32))
+        get_tally = make_tally_getter(weights)
         for bootstrap in bootstraps:
             bootstrap.add(get_tally, gamma)
         n_done += weights.shape[1]

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from clineval.core.cases import Flags, Floats, Ints
+from clineval.core.cases import Flags, Floats, Ints, count_distinct
 from clineval.measures.measure import Measure, compute_once
 from clineval.measures.runs import average_where, get_distinct_runs
 from clineval.measures.sample import Sample, Tally, TallyGetter, get_observed_tally
@@ -92,10 +92,19 @@ class Contrast:
     @cached_property
     def rows(self) -> Ints:
         """The indices of the cases that any of its samples holds."""
+        if len(self.samples) == 1:
+            return self.first_sample.rows
         is_used = np.zeros(len(self.first_sample.cases), dtype=bool)
         for sample in self.samples:
             is_used[sample.rows] = True
         return np.flatnonzero(is_used)
+
+    @property
+    def n_patients(self) -> int:
+        """The number of patients of those cases."""
+        if len(self.rows) == len(self.first_sample):
+            return self.first_sample.n_patients
+        return count_distinct(self.first_sample.cases.patient[self.rows])
 
     @property
     def case_shares(self) -> Floats:

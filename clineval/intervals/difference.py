@@ -314,6 +314,8 @@ def clip_group_differences(rows: Sequence[Estimate]) -> list[Estimate]:
 
     Groups are resampled apart from their differences, so this can only be done on finished rows.
     """
+    if not any(row.key.minus_group for row in rows):
+        return list(rows)
     graded = {measure.name for measure in list_measures() if measure.is_graded}
     limits = {row.key: (row.conf_low, row.conf_high) for row in rows if row.key.metric in graded}
 

@@ -14,10 +14,12 @@ from clineval.intervals.analytic import (
     compute_fitted_interval,
     run_exact_test,
 )
-from clineval.intervals.bootstrap import compute_bootstrap_intervals, make_tally_getter
+from clineval.intervals.bca import compute_bca_intervals
+from clineval.intervals.bootstrap import compute_bootstrap_intervals, make_tally_getter, uses_own_method
 from clineval.intervals.contrast import Contrast, Interval
 from clineval.intervals.difference import DifferenceJackknife, clip_to_sides, find_graded_sides
 from clineval.intervals.influence import SampleParts
+from clineval.intervals.large_sample import compute_large_sample_interval
 from clineval.intervals.panel import (
     GradedPanelJackknife,
     PanelJackknife,
@@ -26,6 +28,7 @@ from clineval.intervals.panel import (
     widen_to_bootstrap,
 )
 from clineval.intervals.resampler import Resampler, Scheme
+from clineval.intervals.wilson import can_use_wilson, compute_wilson_intervals
 from clineval.results.metrics import Method
 
 # A larger study leaves out its patients in this many groups.
@@ -43,8 +46,11 @@ def _omit_limits(contrast: Contrast, *reasons: Method) -> Interval:
 def _compute_without_resampling(contrast: Contrast, scheme: Scheme) -> Interval | None:
     """Return the contrast's interval, or None if it needs the jackknife or the bootstrap."""
     measure, sample = contrast.measure, contrast.single_sample
-    if scheme.delong and can_use_delong(contrast) and not contrast.why_no_limits:
-        return compute_delong_interval(contrast, scheme.level)
+    if not contrast.why_no_limits:
+        if scheme.delong and can_use_delong(contrast):
+            return compute_delong_interval(contrast, scheme.level)
+        if scheme.large_sample and (interval := compute_large_sample_interval(contrast, scheme.level)):
+            return interval
     if sample is None:
         return None
     if measure.fit is not None:
@@ -54,8 +60,9 @@ def _compute_without_resampling(contrast: Contrast, scheme: Scheme) -> Interval 
     if contrast.why_no_limits:
         return _omit_limits(contrast, contrast.why_no_limits)
     is_binomial = measure.binomial and sample.is_simple and not contrast.averages_runs
-    # Textbook strata freeze the class mix, and would give a prevalence no width at all.
-    if is_binomial and (scheme.repaired or measure.describes_mix):
+    # The percentile bootstrap's strata freeze the class mix, and would give a prevalence no width at all.
+    is_exact = scheme.repaired or (measure.describes_mix and not scheme.bca)
+    if is_binomial and is_exact and not scheme.wilson:
         return compute_exact_interval(contrast, scheme.level)
     return None
 
@@ -69,18 +76,16 @@ def _run_jackknife(
     get_parts = cache(SampleParts)  # a sample that stands in several differences is worked out once
     jackknives: list[Jackknife] = []
     for contrast in contrasts:
-        if resampler.scheme.repaired and contrast.is_difference:
+        is_own = uses_own_method(contrast, resampler.scheme)
+        if is_own and contrast.is_difference:
             jackknives.append(DifferenceJackknife(contrast, get_parts))
-        elif resampler.scheme.repaired and contrast.measure.is_graded:
+        elif is_own and contrast.measure.is_graded:
             jackknives.append(GradedPanelJackknife(contrast))
         else:
             jackknives.append(PanelJackknife(contrast))
 
     for weights, left_out in resampler.draw_jackknife(max_groups):
-        # Groups already make the variance approximate, far more than single precision does.
-        is_grouped = resampler.n_patients > max_groups
-        single_precision: np.ndarray | None = weights.astype(np.float32) if is_grouped else None
-        get_tally = make_tally_getter(weights, single_precision, left_out)
+        get_tally = make_tally_getter(weights, left_out)
         for jackknife in jackknives:
             allow_cancel()
             jackknife.add(get_tally)
@@ -135,20 +140,26 @@ def _compute_intervals(
         interval = _compute_without_resampling(contrast, scheme)
         if interval is not None:
             intervals[contrast] = interval
+    if scheme.wilson:
+        proportions = [
+            contrast for contrast in contrasts if contrast not in intervals and can_use_wilson(contrast)
+        ]
+        for contrast, interval in compute_wilson_intervals(proportions, resampler).items():
+            intervals[contrast] = _add_exact_test(contrast, interval)
     if not scheme.replicates:
         return {contrast: intervals.get(contrast) or _omit_limits(contrast) for contrast in contrasts}
 
     panels = [contrast for contrast in contrasts if contrast.panel]
     intervals |= _compute_jackknife_intervals(panels, resampler, PANEL_GROUPS, allow_cancel)
-    rows_to_widen = {}
-    if scheme.repaired:
-        pairs = [contrast for contrast in contrasts if contrast.is_difference and contrast not in intervals]
-        intervals |= _compute_jackknife_intervals(pairs, resampler, PAIR_GROUPS, allow_cancel)
-        masks = {panel: find_rows_to_widen(panel) for panel in panels if not panel.is_difference}
-        rows_to_widen = {panel: mask for panel, mask in masks.items() if mask.any()}
+    own = [contrast for contrast in contrasts if uses_own_method(contrast, scheme)]
+    pairs = [contrast for contrast in own if contrast.is_difference and contrast not in intervals]
+    intervals |= _compute_jackknife_intervals(pairs, resampler, PAIR_GROUPS, allow_cancel)
+    masks = {mean: find_rows_to_widen(mean) for mean in own if mean.panel and not mean.is_difference}
+    rows_to_widen = {mean: mask for mean, mask in masks.items() if mask.any()}
 
     pending = [contrast for contrast in contrasts if contrast not in intervals or contrast in rows_to_widen]
-    bootstraps = compute_bootstrap_intervals(pending, resampler, progress)
+    run_bootstrap = compute_bca_intervals if scheme.bca else compute_bootstrap_intervals
+    bootstraps = run_bootstrap(pending, resampler, progress)
     for contrast, bootstrap in zip(pending, bootstraps, strict=True):
         if contrast.panel:
             intervals[contrast] = widen_to_bootstrap(intervals[contrast], bootstrap, rows_to_widen[contrast])

@@ -5,15 +5,16 @@ give a thousand replicates, and because the units here are patients within strat
 """
 
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from clineval.core.cases import NO_TRUTH, UNKNOWN_TRUTH, Cases, Floats, Ints, rank_alphabetically
+from clineval.core.options import Options
 from clineval.measures.tuning import MIN_GAMMA_SHAPE, SMALL_STRATUM
 from clineval.measures.unseen import GammaSource, draw_zeros
 
@@ -22,8 +23,13 @@ CHUNK_CELLS = 1_000_000
 MIN_CHUNK, MAX_CHUNK = 16, 1000
 # A curve has many points for each class and replicate, so with very many classes the chunks are narrow.
 MANY_CLASSES, NARROW_CHUNK = 500, 50
+# Changing this changes the draws, and so the last digits of limits that users have published.
+MAX_PATIENTS_DRAWN_DIRECTLY = 2000
+_DRAWS_IN_BLOCK = 16_384  # so that their indices stay in the cache
 # Not quite zero, so that a class with one patient keeps its value when that patient is left out.
 TINY_WEIGHT = 1e-10
+# Where a jackknife groups patients within strata, a stratum of up to so many still leaves out one at a time.
+MIN_GROUPS_IN_STRATUM = 100
 
 # The codes that are no class. At the end of an array, each is its own negative index.
 _NEGATIVE_CODES = [UNKNOWN_TRUTH, NO_TRUTH]
@@ -40,12 +46,55 @@ class Scheme:
     level: float = 0.95
     replicates: int = 2000  # with none, limits that are not exact are left out
     seed: int = 1
+    bca: bool = False  # the textbook bootstrap has BCa limits, and not percentiles
+    # Formulas that replace the bootstrap where they suit.
     delong: bool = False  # for AUROCs
+    wilson: bool = False  # for proportions
+    large_sample: bool = False  # for kappa, likelihood ratios and calibration fits
+
+    @classmethod
+    def from_options(cls, options: Options) -> Self:
+        """Return the scheme that a study's options ask for."""
+        is_standard = "standard" in options.interval
+        return cls(
+            repaired=options.bootstrap == "repaired",
+            fixed_mix=options.design == "fixed",
+            level=options.level,
+            replicates=options.replicates,
+            seed=options.seed,
+            bca=options.bootstrap == "bca",
+            delong=is_standard or "delong" in options.interval,
+            wilson=is_standard or "wilson" in options.interval,
+            large_sample=is_standard,
+        )
 
 
 class _Strata(NamedTuple):
     patient: Ints  # of each case; patients are numbered stratum by stratum
     sizes: Ints  # the number of patients in each stratum
+
+
+@cache
+def _tabulate_exponential() -> NDArray[np.float32]:
+    """Return the exponential distribution's quantiles at 65,536 evenly spaced probabilities."""
+    return -np.log((np.arange(2**16) + 0.5) / 2**16).astype(np.float32)
+
+
+def _draw_exponentials(generator: np.random.Generator, n_rows: int, n_columns: int) -> NDArray:
+    """Return standard exponential draws in single precision.
+
+    In a large study, drawing is most of the work of one interval. There each draw is looked up by 16 random
+    bits, which takes half the time. The table's mean and variance are within 0.0002 of 1.
+    """
+    if n_rows <= MAX_PATIENTS_DRAWN_DIRECTLY:
+        return generator.standard_exponential((n_rows, n_columns)).astype(np.float32)
+    table = _tabulate_exponential()
+    draws = np.empty(n_rows * n_columns, dtype=np.float32)
+    for start in range(0, len(draws), _DRAWS_IN_BLOCK):
+        block = draws[start : start + _DRAWS_IN_BLOCK]
+        indices = generator.bit_generator.random_raw((len(block) + 3) // 4).view(np.uint16)
+        table.take(indices[: len(block)], out=block, mode="wrap")
+    return draws.reshape(n_rows, n_columns)
 
 
 def _rank_codes_by_name(cases: Cases) -> Ints:
@@ -103,6 +152,16 @@ class Resampler:
         """The number of units that are resampled."""
         return int(self._strata.sizes.sum())
 
+    @property
+    def n_strata(self) -> int:
+        """The number of strata that hold a patient."""
+        return len(self._strata.sizes)
+
+    @cached_property
+    def without_class_strata(self) -> "Resampler":
+        """The resampler of the same cases in which the true class makes no strata."""
+        return replace(self, by_class=False)
+
     def _split_columns(self, n_columns: int) -> list[range]:
         widest = NARROW_CHUNK if len(self.cases.classes) > MANY_CLASSES else MAX_CHUNK
         width = int(np.clip(CHUNK_CELLS // len(self.cases), MIN_CHUNK, widest))
@@ -119,12 +178,12 @@ class Resampler:
         high = np.repeat(stops, sizes)[:, None]
         drawn = generator.integers(low, high, (self.n_patients, width))
         cells = drawn * width + np.arange(width)
-        return np.bincount(cells.ravel(), minlength=cells.size).reshape(cells.shape).astype(float)
+        return np.bincount(cells.ravel(), minlength=cells.size).reshape(cells.shape).astype(np.float32)
 
     def _draw_bayesian_weights(self, generator: np.random.Generator, width: int) -> Floats:
         """Return each patient's weights in a Bayesian bootstrap."""
         # Dirichlet weights within a stratum, times Gamma(n)/n for its size, are independent exponentials.
-        weights = generator.standard_exponential((self.n_patients, width))
+        weights = _draw_exponentials(generator, self.n_patients, width)
         if not self.scheme.fixed_mix:
             return weights
         # Holding a small stratum's total fixed hides some of its variance; shape (n-2)/n restores it.
@@ -148,29 +207,17 @@ class Resampler:
 
         return draw_gamma
 
-    def _draw_chunk(self, columns: range) -> tuple[Floats, GammaSource]:
-        generator = self._make_generator(_WEIGHT_STREAM, columns.start)
-        if not self.scheme.repaired:
-            return self._draw_textbook_weights(generator, len(columns))[self._strata.patient], draw_zeros
-        weights = self._draw_bayesian_weights(generator, len(columns))
-        return weights[self._strata.patient], self._make_gamma_source(columns)
-
     def draw_bootstrap(self) -> Iterator[tuple[Floats, GammaSource]]:
-        """Yield chunks of weights, as cases by replicates, each with the draws for its unseen patients.
-
-        Drawing takes a tenth of a large run and releases the GIL, so a thread draws the next chunk while
-        the caller works on this one. Each chunk has its own seed, so the weights do not depend on timing.
-        """
-        chunks = self._split_columns(self.scheme.replicates)
-        if not chunks:
-            return
-        drawn = self._draw_chunk(chunks[0])
-        with ThreadPoolExecutor(max_workers=1) as pool:
-            for columns in chunks[1:]:
-                upcoming = pool.submit(self._draw_chunk, columns)
-                yield drawn
-                drawn = upcoming.result()
-        yield drawn
+        """Yield chunks of weights, as cases by replicates, each with the draws for its unseen patients."""
+        for columns in self._split_columns(self.scheme.replicates):
+            generator = self._make_generator(_WEIGHT_STREAM, columns.start)
+            if self.scheme.repaired:
+                weights = self._draw_bayesian_weights(generator, len(columns))
+                gamma = self._make_gamma_source(columns)
+            else:
+                weights = self._draw_textbook_weights(generator, len(columns))
+                gamma = draw_zeros
+            yield weights.take(self._strata.patient, axis=0), gamma
 
     def draw_jackknife(self, max_groups: int) -> Iterator[tuple[Floats, csr_array]]:
         """Yield chunks of weights whose columns leave out one patient each, each with (1 - weights).T.
@@ -179,17 +226,38 @@ class Resampler:
         """
         n_groups = min(self.n_patients, max_groups)
         shuffled = self._make_generator(_JACKKNIFE_STREAM).permutation(self.n_patients)
-        case_groups = shuffled[self._strata.patient] % n_groups
+        # Groups already make the variance approximate, far more than single precision does.
+        dtype = np.float32 if n_groups < self.n_patients else np.float64
         for groups in self._split_columns(n_groups):
-            rows = np.flatnonzero((groups.start <= case_groups) & (case_groups < groups.stop))
-            columns = case_groups[rows] - groups.start
-            weights = np.ones((len(self.cases), len(groups)))
-            weights[rows, columns] = TINY_WEIGHT
-            yield weights, csr_array((1 - weights[rows, columns], (columns, rows)), shape=weights.T.shape)
+            yield self._leave_out(shuffled % n_groups, groups, dtype)
+
+    def draw_stratified_jackknife(self, max_groups: int) -> Iterator[tuple[Floats, csr_array, Ints]]:
+        """Yield what `draw_jackknife` does, and each column's stratum. No group spans two strata."""
+        sizes = self._strata.sizes
+        shares = np.ceil(sizes * max_groups / self.n_patients).astype(int)
+        n_groups = np.minimum(sizes, np.maximum(shares, MIN_GROUPS_IN_STRATUM))
+        first_groups = np.cumsum(n_groups) - n_groups
+        positions = self._shuffle_within_strata(_JACKKNIFE_STREAM)
+        patient_groups = np.repeat(first_groups, sizes) + positions % np.repeat(n_groups, sizes)
+        group_strata = np.repeat(np.arange(len(sizes)), n_groups)
+        for groups in self._split_columns(len(group_strata)):
+            yield *self._leave_out(patient_groups, groups, np.float64), group_strata[groups]
+
+    def _leave_out(self, patient_groups: Ints, groups: range, dtype: type) -> tuple[Floats, csr_array]:
+        """Return the weights whose columns each leave out one of these groups, and (1 - weights).T."""
+        case_groups = patient_groups[self._strata.patient]
+        rows = np.flatnonzero((groups.start <= case_groups) & (case_groups < groups.stop))
+        columns = case_groups[rows] - groups.start
+        weights: Floats = np.ones((len(self.cases), len(groups)), dtype=dtype)
+        weights[rows, columns] = TINY_WEIGHT
+        return weights, csr_array((1 - weights[rows, columns], (columns, rows)), shape=weights.T.shape)
+
+    def _shuffle_within_strata(self, stream: int) -> Ints:
+        """Return each patient's position in an order that keeps the strata, and is random within each."""
+        sizes = self._strata.sizes
+        stratum = np.repeat(np.arange(len(sizes)), sizes)
+        return np.argsort(np.lexsort((self._make_generator(stream).random(self.n_patients), stratum)))
 
     def assign_folds(self, count: int) -> Ints:
         """Return each case's fold for cross-fitting: whole patients, with each stratum spread evenly."""
-        patient, sizes = self._strata
-        stratum = np.repeat(np.arange(len(sizes)), sizes)
-        shuffled = np.lexsort((self._make_generator(_FOLD_STREAM).random(self.n_patients), stratum))
-        return (np.argsort(shuffled) % count)[patient]
+        return (self._shuffle_within_strata(_FOLD_STREAM) % count)[self._strata.patient]

@@ -8,14 +8,14 @@ of diagnoses that agree.
 from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import csc_array
 from scipy.special import ndtri
 
 from clineval.core.cases import Floats
-from clineval.measures.measure import FittedValue, declare_metric, measure, proportion
+from clineval.measures.bins import Bins
+from clineval.measures.measure import FittedValue, compute_once, declare_metric, measure, proportion
 from clineval.measures.overall_calls import ONE_CLASS, kappa
 from clineval.measures.partial_credit import linear_weighted_kappa, weighted_kappa
-from clineval.measures.sample import Sample, Tally, memoize
+from clineval.measures.sample import Sample, Tally, get_observed_tally, memoize
 from clineval.measures.tuning import MIN_PATIENTS_FOR_DELTA_KAPPA
 from clineval.measures.unseen import Unseen
 from clineval.results.metrics import Method
@@ -228,21 +228,32 @@ def can_use_large_sample_kappa(sample: Sample) -> bool:
     )
 
 
-def large_sample_kappa(sample: Sample, level: float) -> list[FittedValue]:
-    """Return Cohen's kappa with delta-method limits, for a panel with too many pairs to resample.
+def compute_kappa_standard_error(sample: Sample, estimate: float, power: int | None = None) -> float:
+    """Return the delta-method standard error of a kappa (Fleiss, Cohen and Everitt 1969).
 
-    The variance is that of Fleiss, Cohen and Everitt (1969). Unlike statsmodels' `cohens_kappa`, it allows
-    for patients, by summing each one's cases first.
+    With `power`, a disagreement weighs that power of its distance in grades. Unlike statsmodels'
+    `cohens_kappa`, it allows for patients, by summing each one's cases first.
     """
     truth_shares = np.bincount(sample.truth, minlength=sample.n_classes) / len(sample)
     call_shares = np.bincount(sample.calls, minlength=sample.n_classes) / len(sample)
-    agrees = sample.calls == sample.truth
-    chance = truth_shares @ call_shares
-    estimate = (agrees.mean() - chance) / (1 - chance)
-    chance_influence = call_shares[sample.truth] + truth_shares[sample.calls]
-    influence = (agrees - (1 - estimate) * chance_influence) / (1 - chance)
-    patient_influence = np.bincount(sample.patient, influence - influence.mean()) / len(sample)
-    half_width = ndtri(0.5 + level / 2) * np.sqrt(patient_influence @ patient_influence)
+    # Each case's disagreement, and each class's mean disagreement with the other side's choices.
+    if power is None:
+        disagreement = (sample.calls != sample.truth).astype(float)
+        with_calls, with_truths = 1 - call_shares, 1 - truth_shares
+    else:
+        grades = np.arange(sample.n_classes, dtype=float)
+        penalties = np.abs(grades[:, None] - grades) ** power
+        disagreement = penalties[sample.truth, sample.calls]
+        with_calls, with_truths = penalties @ call_shares, penalties @ truth_shares
+    by_chance = with_calls[sample.truth] + with_truths[sample.calls]
+    influence = ((1 - estimate) * by_chance - disagreement) / (truth_shares @ with_calls)
+    return float(np.linalg.norm(np.bincount(sample.patient, influence - influence.mean()))) / len(sample)
+
+
+def large_sample_kappa(sample: Sample, level: float) -> list[FittedValue]:
+    """Return Cohen's kappa with delta-method limits, for a panel with too many pairs to resample."""
+    estimate = compute_once(kappa, get_observed_tally(sample)).item()
+    half_width = ndtri(0.5 + level / 2) * compute_kappa_standard_error(sample, estimate)
     return [FittedValue(estimate, estimate - half_width, estimate + half_width, Method.DELTA)]
 
 
@@ -250,13 +261,13 @@ _CONCORDANT, _ONLY_FIRST_RIGHT, _ONLY_SECOND_RIGHT = range(3)
 
 
 @memoize
-def _build_discordance_bins(sample: Sample) -> csc_array:
+def _build_discordance_bins(sample: Sample) -> Bins:
     is_first_right = sample.calls == sample.truth
     is_second_right = sample.others[0].calls[sample.rows] == sample.truth
     bins = np.full(len(sample), _CONCORDANT)
     bins[is_first_right & ~is_second_right] = _ONLY_FIRST_RIGHT
     bins[is_second_right & ~is_first_right] = _ONLY_SECOND_RIGHT
-    return sample.build_bin_matrix(bins, 3)
+    return sample.build_bins(bins, 3)
 
 
 @memoize

@@ -114,14 +114,36 @@ class Calibration:
         inflation = robust_variance / invert_information(fit.information)[-1, -1]
         return float(ndtri(0.5 + level / 2) ** 2 * inflation)
 
+    def _fit_intercept(self) -> tuple[LogisticModel, LogisticFit | None]:
+        model = LogisticModel(np.ones((1, len(self.outcome))), self.outcome, self.weights, self.log_odds)
+        return model, None if self.why_impossible else model.fit(np.zeros(1))
+
+    def _add_wald_limits(self, model: LogisticModel, fit: LogisticFit, level: float) -> FittedValue:
+        """Return the last coefficient with Wald limits. Clustered or weighted cases get a sandwich."""
+        covariance = invert_information(fit.information)
+        variance, method = covariance[-1, -1], Method.WALD
+        if self.patient.max() + 1 < len(self.patient) or (self.weights != 1).any():
+            influences = covariance[-1] @ model.design * self.weights * (self.outcome - fit.risk)
+            variance, method = (np.bincount(self.patient, influences) ** 2).sum(), Method.ROBUST_WALD
+        estimate, half_width = fit.coefficients[-1], ndtri(0.5 + level / 2) * np.sqrt(variance)
+        return FittedValue(estimate, estimate - half_width, estimate + half_width, method)
+
+    def wald_intercept(self, level: float) -> FittedValue:
+        """Return the intercept with Wald limits."""
+        model, fit = self._fit_intercept()
+        return self.intercept(level) if fit is None else self._add_wald_limits(model, fit, level)
+
+    def wald_slope(self, level: float) -> FittedValue:
+        """Return the slope with Wald limits."""
+        if self._linear_fit is None:
+            return self.slope(level)
+        return self._add_wald_limits(self._build_model(_NO_KNOTS), self._linear_fit, level)
+
     def intercept(self, level: float) -> FittedValue:
         """Return a in logit(risk) = a + logit(p), with profile-likelihood limits."""
-        if self.why_impossible:
-            return FittedValue(why_undefined=self.why_impossible)
-        model = LogisticModel(np.ones((1, len(self.outcome))), self.outcome, self.weights, self.log_odds)
-        fit = model.fit(np.zeros(1))
+        model, fit = self._fit_intercept()
         if fit is None:
-            return FittedValue(why_undefined=SEPARATED)
+            return FittedValue(why_undefined=self.why_impossible or SEPARATED)
         deviance = self._compute_critical_deviance(model, fit, level)
         # Half an unseen patient lacks the outcome against all odds, or has it against all odds.
         weight = self._unseen_weight / 2
@@ -298,6 +320,16 @@ def calibration_intercept(sample: Sample, level: float) -> list[FittedValue]:
 def calibration_slope(sample: Sample, level: float) -> list[FittedValue]:
     """Return each class's calibration slope (Van Calster et al. 2016)."""
     return [calibration.slope(level) for calibration in get_class_calibrations(sample)]
+
+
+def fit_wald_intercepts(sample: Sample, level: float) -> list[FittedValue]:
+    """Return each class's calibration intercept, with the limits that a logistic regression prints."""
+    return [calibration.wald_intercept(level) for calibration in get_class_calibrations(sample)]
+
+
+def fit_wald_slopes(sample: Sample, level: float) -> list[FittedValue]:
+    """Return each class's calibration slope, with the limits that a logistic regression prints."""
+    return [calibration.wald_slope(level) for calibration in get_class_calibrations(sample)]
 
 
 @fitted_measure(

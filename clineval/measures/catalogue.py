@@ -23,6 +23,16 @@ _DISPLAY_ORDER = (
     "cohorts",
 )
 
+# What the measures of one rater against the reference standard need.
+PERFORMANCE_NEEDS: tuple[Needs, ...] = (
+    "calls",
+    "scores",
+    "probabilities",
+    "top call",
+    "ranking",
+    "decisions",
+)
+
 
 def _import_measures() -> None:
     """Import the listed modules, any other of this folder, and the questions' own, which need no entry."""
@@ -44,11 +54,6 @@ def list_measures(*needs: Needs) -> list[Measure]:
 def list_metrics() -> tuple[Metric, ...]:
     """Return the description of every measure, in the order of display."""
     return tuple(measure.metric for measure in list_measures())
-
-
-def list_performance_measures() -> list[Measure]:
-    """Return the measures of one rater against the reference standard."""
-    return list_measures("calls", "scores", "probabilities", "top call", "ranking", "decisions")
 
 
 def find_measure(name: str, scope: Scope | None = None) -> Measure:

@@ -1,12 +1,12 @@
 """Measures of calls for each class against the rest."""
 
 import numpy as np
-from scipy.sparse import csc_array
 
 from clineval.core.cases import Floats
+from clineval.measures.bins import NO_BIN, Bins
 from clineval.measures.counts import call_counts, get_observed_counts
 from clineval.measures.measure import NOT_A_TRIAL, Outcomes, measure, proportion
-from clineval.measures.sample import NO_BIN, Sample, Tally, memoize
+from clineval.measures.sample import Sample, Tally, memoize
 from clineval.measures.unseen import Unseen
 
 NO_CASE = "no $case of this class"
@@ -219,8 +219,8 @@ def call_rate(tally: Tally) -> tuple[Floats, Floats]:
 
 
 @memoize
-def _build_answered_bins(sample: Sample) -> csc_array:
-    return sample.build_bin_matrix(np.where(sample.calls >= 0, sample.truth, NO_BIN), sample.n_classes)
+def _build_answered_bins(sample: Sample) -> Bins:
+    return sample.build_bins(np.where(sample.calls >= 0, sample.truth, NO_BIN), sample.n_classes)
 
 
 @proportion(

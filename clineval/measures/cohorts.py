@@ -1,9 +1,9 @@
 """Measures of who is in a cohort: gaps between groups, the class mix, missing references and referrals."""
 
 import numpy as np
-from scipy.sparse import csc_array
 
 from clineval.core.cases import Floats
+from clineval.measures.bins import Bins
 from clineval.measures.counts import call_counts, count_cases_where
 from clineval.measures.measure import declare_metric, measure, proportion
 from clineval.measures.sample import Sample, Tally, build_class_bins, get_observed_tally, memoize
@@ -23,7 +23,7 @@ declare_metric(
 
 
 @memoize
-def _build_target_class_bins(sample: Sample) -> csc_array:
+def _build_target_class_bins(sample: Sample) -> Bins:
     assert sample.target_rows is not None
     return build_class_bins(Sample(sample.cases, sample.rater, sample.target_rows))
 

@@ -1,8 +1,7 @@
 """Each class's 2x2 table against the rest, counted once for all the measures of calls."""
 
 from dataclasses import dataclass
-from functools import cached_property, reduce
-from operator import add
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,7 +9,8 @@ from numpy.typing import NDArray
 from scipy.sparse import csc_array
 
 from clineval.core.cases import Flags, Floats, Ints, rank_alphabetically
-from clineval.measures.sample import NO_BIN, Sample, Tally, get_observed_tally, memoize
+from clineval.measures.bins import NO_BIN, Bins, add_bins
+from clineval.measures.sample import Sample, Tally, get_observed_tally, memoize
 from clineval.measures.unseen import Unseen
 
 
@@ -58,10 +58,8 @@ class CallCounts:
 
 
 @memoize
-def _build_cell_bins(sample: Sample) -> csc_array:
-    """Return the bin matrix of each class's TP, then FN, then FP, and last the unscored cases."""
-    if sample.runs:
-        return reduce(add, map(_build_cell_bins, sample.runs))
+def _build_cell_bins(sample: Sample) -> Bins:
+    """Return the bins of each class's TP, then FN, then FP, and last the unscored cases."""
     n_classes, truth = sample.n_classes, sample.truth
     first_fn, first_fp, unscored_bin = n_classes, 2 * n_classes, 3 * n_classes
     if sample.rater.flagged is not None:
@@ -71,20 +69,33 @@ def _build_cell_bins(sample: Sample) -> csc_array:
         negative_bins = np.where(is_flagged, first_fp + classes, NO_BIN)
         bins = np.where(truth[:, None] == classes, positive_bins, negative_bins)
     else:
-        is_right = (sample.calls == truth) & (truth >= 0)
-        truth_bins = np.where(is_right, truth, first_fn + truth)
-        truth_bins[truth < 0] = unscored_bin
-        call_bins = np.where(is_right | (sample.calls < 0), NO_BIN, first_fp + sample.calls)
-        bins = np.column_stack([truth_bins, call_bins])
-    return sample.build_bin_matrix(bins, unscored_bin + 1)
+        # Arithmetic on the masks is several times as fast as `np.where`, since errors fall at random.
+        is_wrong = (sample.calls != truth) | (truth < 0)
+        is_false_positive = is_wrong & (sample.calls >= 0)
+        bins = np.empty((len(sample), 2), dtype=np.int16, order="F")  # which holds three bins for each class
+        bins[:, 0] = truth
+        bins[:, 0] += is_wrong * np.int16(first_fn)
+        bins[truth < 0, 0] = unscored_bin
+        bins[:, 1] = sample.calls
+        bins[:, 1] += first_fp - NO_BIN
+        bins[:, 1] *= is_false_positive
+        bins[:, 1] += NO_BIN
+    return sample.build_bins(bins, unscored_bin + 1)
+
+
+@memoize
+def _pool_cell_bins(sample: Sample) -> csc_array:
+    return add_bins(map(_build_cell_bins, sample.runs))
 
 
 @memoize
 def call_counts(tally: Tally) -> CallCounts:
     """Return each class's counts in every replicate. For a sample with runs, they are the runs' means."""
-    cells = (_build_cell_bins(tally.sample) @ tally.fast_weights).astype(float)
-    if tally.sample.runs:
-        cells /= len(tally.sample.runs)
+    sample = tally.sample
+    if sample.runs:
+        cells = (_pool_cell_bins(sample) @ tally.weights).astype(float) / len(sample.runs)
+    else:
+        cells = (_build_cell_bins(sample) @ tally.weights).astype(float)
     tp, fn, fp = cells[:-1].reshape(3, tally.sample.n_classes, -1)
     return CallCounts(tp, fn, fp, unscored=cells[-1:])
 

@@ -7,17 +7,18 @@ all replicates are one sparse product.
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import csc_array
 
 from clineval.core.cases import Flags, Floats, Ints
+from clineval.measures.bins import NO_BIN, Bins
 from clineval.measures.class_calls import explain_missing_side
-from clineval.measures.counts import call_counts
+from clineval.measures.counts import call_counts, find_rarest_and_commonest
 from clineval.measures.measure import describe_macro_average, macro_average, measure
-from clineval.measures.sample import NO_BIN, Sample, Tally, cumsum_in_place, memoize
+from clineval.measures.sample import Sample, Tally, cumsum_in_place, memoize
 from clineval.measures.tuning import MACRO_AUROC_STRENGTH, RANDOM_RANK_SHARE
 from clineval.measures.unseen import NEITHER, RANK_STREAM, Unseen, get_patient_weight
 
@@ -50,48 +51,50 @@ def is_one_ranking(sample: Sample) -> bool:
 
 
 class _Levels(NamedTuple):
-    """The levels of all classes, stacked, with the bin matrices that total the weights at each."""
+    """The levels of all classes, stacked, with the bins that total the weights at each."""
 
     class_rows: dict[int, slice]
-    one_patient_share: NDArray[np.float32]  # 1 / the patients among the positives at each level
-    positives: csc_array
-    negatives: csc_array  # at the level, or between it and the one above
-    tied_negatives: csc_array  # exactly at the level
+    positives: Bins
+    negatives: Bins  # at the level, or between it and the one above
+    tied_negatives: Bins | None  # exactly at the level; None if no class has any
 
 
 @memoize
 def _build_levels(sample: Sample) -> _Levels:
     scores = sample.probabilities.ranking_scores
     positive_bins = np.full(len(sample), NO_BIN)
-    negative_bins: NDArray = np.full(scores.shape, NO_BIN, dtype=np.int32, order="F")
-    is_tied = np.zeros(scores.shape, dtype=bool, order="F")
+    rankable = np.flatnonzero(find_rankable_classes(sample))
+    negative_bins: NDArray = np.empty((len(sample), len(rankable)), dtype=np.int32, order="F")
+    is_tied = np.empty(negative_bins.shape, dtype=bool, order="F")
     class_rows = {}
     n_levels = 0
-    for index in np.flatnonzero(find_rankable_classes(sample)):
+    for column, index in enumerate(rankable):
         is_positive = sample.truth == index
         negated = -scores[:, index]  # so that the highest score sorts first
         levels = np.unique(negated[is_positive])
         case_levels = np.searchsorted(levels, negated)
         is_below_all = case_levels == len(levels)
         positive_bins[is_positive] = n_levels + case_levels[is_positive]
-        negative_bins[:, index] = np.where(is_positive | is_below_all, NO_BIN, n_levels + case_levels)
-        is_tied[:, index] = negated == levels.take(case_levels, mode="clip")
+        negative_bins[:, column] = np.where(is_positive | is_below_all, NO_BIN, n_levels + case_levels)
+        is_tied[:, column] = negated == levels.take(case_levels, mode="clip")
         class_rows[int(index)] = slice(n_levels, n_levels + len(levels))
         n_levels += len(levels)
     is_tied &= negative_bins >= 0
-    tied_bins = np.where(is_tied, negative_bins, NO_BIN) if is_tied.any() else np.full(len(sample), NO_BIN)
+    tied = sample.build_bins(np.where(is_tied, negative_bins, NO_BIN), n_levels) if is_tied.any() else None
     return _Levels(
         class_rows,
-        one_patient_share=(1 / _count_patients_by_bin(sample, positive_bins))[:, None].astype(np.float32),
-        positives=sample.build_bin_matrix(positive_bins, n_levels),
-        negatives=sample.build_bin_matrix(negative_bins, n_levels),
-        tied_negatives=sample.build_bin_matrix(tied_bins, n_levels),
+        sample.build_bins(positive_bins, n_levels),
+        sample.build_bins(negative_bins, n_levels),
+        tied,
     )
 
 
-def _count_patients_by_bin(sample: Sample, bins: Ints) -> Ints:
+@memoize
+def _compute_one_patient_shares(sample: Sample) -> NDArray[np.float32]:
+    """Return a column of 1 / the patients among the positives at each level."""
+    bins = _build_levels(sample).positives.case_bins[:, 0]
     bin_patient_pairs = np.unique((bins * sample.n_patients + sample.patient)[bins >= 0])
-    return np.bincount(bin_patient_pairs // sample.n_patients)
+    return (1 / np.bincount(bin_patient_pairs // sample.n_patients))[:, None].astype(np.float32)
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,24 +102,25 @@ class Ranking:
     """One class's weights, as levels by replicates."""
 
     positives: Floats  # the positives at each level
-    true_positives: Floats  # the true positives, with the level as the threshold
-    false_positives: Floats  # the false positives
+    false_positives: Floats  # the false positives, with the level as the threshold
     tied_negatives: Floats | None  # the negatives exactly at the level; None if no class has any
+
+    @cached_property
+    def true_positives(self) -> Floats:
+        """The true positives, with the level as the threshold."""
+        return cumsum_in_place(self.positives.copy())
 
 
 @memoize
 def compute_rankings(tally: Tally) -> dict[int, Ranking]:
     """Return the ranking of each rankable class, by its index."""
     levels = _build_levels(tally.sample)
-    positives = levels.positives @ tally.fast_weights
-    negatives = levels.negatives @ tally.fast_weights
-    tied = levels.tied_negatives @ tally.fast_weights if levels.tied_negatives.nnz else None
+    positives = levels.positives @ tally.weights
+    negatives = levels.negatives @ tally.weights
+    tied = levels.tied_negatives @ tally.weights if levels.tied_negatives else None
     return {
         index: Ranking(
-            positives[rows],
-            cumsum_in_place(positives[rows].copy()),
-            cumsum_in_place(negatives[rows]),
-            None if tied is None else tied[rows],
+            positives[rows], cumsum_in_place(negatives[rows]), None if tied is None else tied[rows]
         )
         for index, rows in levels.class_rows.items()
     }
@@ -131,13 +135,37 @@ def _make_class_rows(tally: Tally) -> Floats:
     return np.full((tally.sample.n_classes, tally.weights.shape[1]), np.nan)
 
 
+def _count_misordered_pairs(ranking: Ranking) -> Floats:
+    pairs = _dot_over_levels(ranking.positives, ranking.false_positives).astype(float)
+    if ranking.tied_negatives is not None:
+        pairs -= _dot_over_levels(ranking.positives, ranking.tied_negatives) / 2
+    return pairs
+
+
+@memoize
+def _keep_rarer_of_mirrored_classes(sample: Sample) -> Sample | None:
+    """Return the sample with only its rarer class, if it has two and their rankings are exactly reversed."""
+    if sample.n_classes != 2 or not sample.present.all():
+        return None
+    scores = sample.probabilities.ranking_scores
+    first, second = scores[np.argsort(scores[:, 0])].T
+    rises, stays = first[1:] > first[:-1], second[1:] == second[:-1]
+    if not np.where(rises, second[1:] < second[:-1], stays).all():
+        return None
+    rarer, _ = find_rarest_and_commonest(sample)
+    return sample.with_outputs(np.arange(2) == rarer)
+
+
 @memoize
 def _compute_one_vs_rest_auroc(tally: Tally) -> Floats:
     misordered_pairs = _make_class_rows(tally)
-    for index, ranking in compute_rankings(tally).items():
-        misordered_pairs[index] = _dot_over_levels(ranking.positives, ranking.false_positives)
-        if ranking.tied_negatives is not None:
-            misordered_pairs[index] -= _dot_over_levels(ranking.positives, ranking.tied_negatives) / 2
+    # Two such classes have the same pairs, so one ranking will do. That pays only over many replicates.
+    if tally.weights.shape[1] > 1 and (rarer := _keep_rarer_of_mirrored_classes(tally.sample)):
+        (ranking,) = compute_rankings(Tally(rarer, tally.weights)).values()
+        misordered_pairs[find_rankable_classes(tally.sample)] = _count_misordered_pairs(ranking)
+    else:
+        for index, ranking in compute_rankings(tally).items():
+            misordered_pairs[index] = _count_misordered_pairs(ranking)
     counts = call_counts(tally)
     return 1 - misordered_pairs / (counts.true * counts.others)
 
@@ -240,10 +268,10 @@ def _compute_one_vs_one_auroc(tally: Tally) -> Floats:
     class_totals = call_counts(tally).true
     is_compared = find_rankable_classes(sample)[:, None] & (class_totals > 0)
     class_scale = np.where(is_compared, 1 / class_totals, 0)
-    balanced_weights = class_scale.astype(tally.fast_weights.dtype)[sample.cases.truth]
-    balanced_weights *= tally.fast_weights
+    balanced_weights = class_scale.astype(tally.weights.dtype)[sample.cases.truth]
+    balanced_weights *= tally.weights
     negatives = levels.negatives @ balanced_weights
-    tied = levels.tied_negatives @ balanced_weights if levels.tied_negatives.nnz else None
+    tied = levels.tied_negatives @ balanced_weights if levels.tied_negatives else None
     misordered_pairs = _make_class_rows(tally)
     for index, ranking in compute_rankings(tally).items():
         rows = levels.class_rows[index]
@@ -299,12 +327,10 @@ def _sum_ppv_with_negative_first(tally: Tally) -> Floats:
 @memoize
 def _sum_leave_one_out_ppv(tally: Tally) -> Floats:
     """Return the sums with each patient left out of their own PPV. If no one else is flagged, it is 1/2."""
-    levels = _build_levels(tally.sample)
+    class_rows, shares = _build_levels(tally.sample).class_rows, _compute_one_patient_shares(tally.sample)
     sums = _make_class_rows(tally)
     for index, ranking in compute_rankings(tally).items():
-        other_tp = (
-            ranking.true_positives - ranking.positives * levels.one_patient_share[levels.class_rows[index]]
-        )
+        other_tp = ranking.true_positives - ranking.positives * shares[class_rows[index]]
         other_tp += _EPSILON
         flagged = other_tp + ranking.false_positives
         flagged += _EPSILON

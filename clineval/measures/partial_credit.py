@@ -7,6 +7,7 @@ nothing. See "Weighted kappa" in docs/intervals.md.
 import numpy as np
 
 from clineval.core.cases import Floats, Ints
+from clineval.measures.bins import Bins
 from clineval.measures.counts import call_counts
 from clineval.measures.measure import measure, proportion
 from clineval.measures.overall_calls import ONE_CLASS
@@ -175,18 +176,25 @@ def rank_true_class(sample: Sample) -> Ints:
         return np.where(is_truth.any(axis=1), is_truth.argmax(axis=1) + 1, NOT_LISTED)
     scores, outputs = sample.probabilities.ranking_scores, sample.probabilities.outputs
     true_class_scores = scores[np.arange(len(sample)), sample.truth]
-    is_as_high = (scores >= true_class_scores[:, None]) & outputs
-    answered = np.flatnonzero(sample.calls >= 0)
-    is_as_high[answered, sample.calls[answered]] = True
-    ranks = np.where(outputs[sample.truth], is_as_high.sum(axis=1), NOT_LISTED)
+    is_as_high = (true_class_scores <= scores.T) & outputs[:, None]  # classes by cases
+    is_as_high |= np.arange(sample.n_classes)[:, None] == sample.calls
+    ranks = is_as_high.sum(axis=0, dtype=np.int16).astype(np.int64)
+    ranks[~outputs[sample.truth]] = NOT_LISTED
     return np.where(sample.calls == sample.truth, 1, ranks)
+
+
+@memoize
+def _build_top_k_bins(sample: Sample) -> Bins:
+    """Return a bin for each rank up to the largest k, and one for all the later ones."""
+    n_bins = max(TOP_K) + 1
+    return sample.build_bins(np.minimum(rank_true_class(sample), n_bins) - 1, n_bins)
 
 
 @memoize
 def _count_in_top_k(tally: Tally) -> Floats:
     """Return the cases whose truth is among the first k choices, with a row for each k of TOP_K."""
-    is_in_top_k = rank_true_class(tally.sample)[:, None] <= np.array(TOP_K)
-    return tally.sample.build_sum_matrix(is_in_top_k.astype(float)) @ tally.weights
+    by_rank = (_build_top_k_bins(tally.sample) @ tally.weights).astype(float)
+    return by_rank.cumsum(axis=0)[np.array(TOP_K) - 1]
 
 
 def _has_top_k(sample: Sample, k: int) -> bool:

@@ -1,7 +1,5 @@
 """Measures that sum a term of each case's probabilities: Brier score, log loss, and observed / expected."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from clineval.core.cases import Floats, Ints, find_most_probable
@@ -11,7 +9,7 @@ from clineval.measures.discrimination import NOT_OUTPUT
 from clineval.measures.measure import measure
 from clineval.measures.runs import average_runs_by_case, can_pool_sums
 from clineval.measures.sample import Sample, Tally, memoize
-from clineval.measures.unseen import Unseen
+from clineval.measures.unseen import NEITHER, Unseen
 from clineval.results.metrics import CLIP
 from clineval.results.wording import mark_number
 
@@ -51,37 +49,44 @@ def _compute_losses(probabilities: Floats) -> Floats:
 
 
 def _compute_squared_errors(run: Sample) -> Floats:
-    errors = np.square(run.probabilities.values)
-    errors[np.arange(len(run)), run.truth] = (1 - _get_true_class_probability(run)) ** 2
-    return errors
-
-
-class _ProbabilitySums(NamedTuple):
-    expected: Floats  # a row for each class
-    squared_error: Floats
-    loss: Floats
+    errors = run.probabilities.values.T - (np.arange(run.n_classes)[:, None] == run.truth)
+    return np.square(errors, out=errors).T
 
 
 @memoize
 def _build_probability_matrix(sample: Sample) -> Floats:
-    squared_errors = _compute_squared_errors(sample).sum(axis=1)
-    losses = _compute_losses(_get_true_class_probability(sample))
-    return sample.build_sum_matrix(np.column_stack([sample.probabilities.values, squared_errors, losses]))
+    return sample.build_sum_matrix(sample.probabilities.values)
 
 
 @memoize
-def _sum_probabilities(tally: Tally) -> _ProbabilitySums:
-    sums = tally.sum_cases(_build_probability_matrix(tally.sample))
-    return _ProbabilitySums(expected=sums[:-2], squared_error=sums[-2:-1], loss=sums[-1:])
+def _sum_probabilities(tally: Tally) -> Floats:
+    """Return each class's expected number of cases."""
+    return tally.sum_cases(_build_probability_matrix(tally.sample))
+
+
+@memoize
+def _build_error_matrix(sample: Sample) -> Floats:
+    return sample.build_sum_matrix(_compute_squared_errors(sample).sum(axis=1))
+
+
+@memoize
+def _build_loss_matrix(sample: Sample) -> Floats:
+    return sample.build_sum_matrix(_compute_losses(_get_true_class_probability(sample)))
+
+
+@memoize
+def _sum_losses(tally: Tally) -> Floats:
+    return tally.sum_cases(_build_loss_matrix(tally.sample))
 
 
 def _mask_classes_not_output(sample: Sample, values: Floats) -> Floats:
     return np.where(sample.runs_or_self[0].probabilities.outputs[:, None], values, np.nan)
 
 
+@memoize
 def _sum_squared_errors(tally: Tally) -> Floats:
     """Return the sum over cases and classes, or NaN if the probabilities of a case do not sum to 1."""
-    total = _sum_probabilities(tally).squared_error
+    total = tally.sum_cases(_build_error_matrix(tally.sample))
     return total if tally.sample.probabilities.exclusive else np.full_like(total, np.nan)
 
 
@@ -158,8 +163,8 @@ def _describe_clipping(sample: Sample) -> str:
 )
 def log_loss(tally: Tally, unseen: Unseen) -> Floats:
     """Return the mean logarithmic score, with probabilities clipped at CLIP (Good 1952)."""
-    total_loss = _sum_probabilities(tally).loss
-    loss = unseen.mean(total_loss, call_counts(tally).total, most=_find_worst_loss(tally.sample))
+    worst = 0.0 if unseen.side == NEITHER else _find_worst_loss(tally.sample)
+    loss = unseen.mean(_sum_losses(tally), call_counts(tally).total, most=worst)
     return np.full_like(loss, np.nan) if _explain_no_log_loss(tally.sample) else loss
 
 
@@ -198,7 +203,7 @@ def _compute_oe_ratio(observed: Floats, expected: Floats, extra: Floats, unseen:
 
 
 def _count_observed_and_expected(tally: Tally) -> tuple[Floats, Floats]:
-    return call_counts(tally).true, _mask_classes_not_output(tally.sample, _sum_probabilities(tally).expected)
+    return call_counts(tally).true, _mask_classes_not_output(tally.sample, _sum_probabilities(tally))
 
 
 @measure(

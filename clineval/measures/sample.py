@@ -1,19 +1,19 @@
 """What a measure is computed on: one rater's cases, and a matrix of weights over them."""
 
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, wraps
 from typing import TypeVar
 
 import numpy as np
-from scipy.sparse import csc_array, csr_array
+from scipy.sparse import csr_array
 
-from clineval.core.cases import Cases, Flags, Floats, Ints, Probabilities, Rater
+from clineval.core.cases import Cases, Flags, Floats, Ints, Probabilities, Rater, count_distinct
+from clineval.measures.bins import Bins
 
 Owner = TypeVar("Owner")
 Value = TypeVar("Value")
 
-NO_BIN = -1
 # For rows shorter than this, `np.cumsum` is faster than adding whole rows.
 _MIN_ROW_FOR_BLOCKS = 8
 
@@ -64,6 +64,10 @@ class Sample:
     def __len__(self) -> int:
         return len(self.rows)
 
+    def select(self, values: Ints) -> Ints:
+        """Return the entries of the sample's cases, from an array with one for each of `cases`."""
+        return values if len(self) == len(values) else values[self.rows]
+
     @property
     def runs_or_self(self) -> tuple["Sample", ...]:
         """The runs, or the sample alone if it has none."""
@@ -77,13 +81,13 @@ class Sample:
     @cached_property
     def truth(self) -> Ints:
         """Each case's true class."""
-        return self.cases.truth[self.rows]
+        return self.select(self.cases.truth)
 
     @cached_property
     def calls(self) -> Ints:
         """Each case's predicted class, which is negative for no call."""
         assert not self.runs
-        return self.rater.calls[self.rows]
+        return self.select(self.rater.calls)
 
     @cached_property
     def probabilities(self) -> Probabilities:
@@ -95,14 +99,14 @@ class Sample:
     @cached_property
     def patient(self) -> Ints:
         """Each case's patient, renumbered 0, 1, ... without gaps."""
-        codes = self.cases.patient[self.rows]
+        codes = self.select(self.cases.patient)
         new_codes = np.cumsum(np.bincount(codes) > 0) - 1
         return new_codes[codes]
 
     @cached_property
     def n_patients(self) -> int:
         """The number of distinct patients."""
-        return int(self.patient.max(initial=-1)) + 1
+        return count_distinct(self.select(self.cases.patient))
 
     @cached_property
     def class_sizes(self) -> Ints:
@@ -139,19 +143,16 @@ class Sample:
         """Whether the cases are independent and unweighted, so that a proportion of them is binomial."""
         return self.target is None and self.n_patients == len(self)
 
-    def build_bin_matrix(self, bins: Ints, n_bins: int) -> csc_array:
-        """Return the sparse matrix M for which `M @ weights` is the total weight in each bin.
+    def with_outputs(self, class_mask: Flags) -> "Sample":
+        """Return the sample as if the rater scored only these classes, so that no other is worked on."""
+        assert self.rater.probabilities is not None
+        probabilities = replace(self.rater.probabilities, outputs=class_mask)
+        return replace(self, rater=replace(self.rater, probabilities=probabilities))
 
-        `bins` has a row for each case of the sample, with the bins to which it belongs, or NO_BIN.
-        """
-        bins = bins.reshape(len(self), -1)
-        is_binned = bins >= 0
-        column_sizes = np.zeros(len(self.cases) + 1, dtype=np.int32)
-        column_sizes[self.rows + 1] = is_binned.sum(axis=1)
-        column_starts = np.cumsum(column_sizes, dtype=np.int32)
-        indices = bins[is_binned].astype(np.int32)
-        ones = np.ones(len(indices), dtype=np.float32)
-        return csc_array((ones, indices, column_starts), shape=(n_bins, len(self.cases)))
+    def build_bins(self, case_bins: Ints, n_bins: int) -> Bins:
+        """Return the bins of the sample's cases. `case_bins` has an entry, or a row of them, for each."""
+        columns = case_bins[:, None] if case_bins.ndim == 1 else case_bins
+        return Bins(columns, self.rows, (n_bins, len(self.cases)))
 
     def build_sum_matrix(self, values: Floats) -> Floats:
         """Return the matrix M for which `M @ weights` is the weighted sum of each column of `values`.
@@ -180,28 +181,23 @@ class Tally:
     """A sample under a matrix of weights.
 
     The matrix has a row for each of `sample.cases`, in the sample or not, and a column for each replicate.
+    It is in single precision where it only places an interval's limits, which halves the time of the sums.
     """
 
     sample: Sample
     weights: Floats
-    # A copy for columns that only place an interval's limits. It halves the time of the largest sums.
-    single_precision: Floats | None = None
     # In a jackknife, (1 - weights).T. It is sparse, so a sum is quicker as the total less what is left out.
     left_out: csr_array | None = None
     cache: dict[Hashable, Floats] = field(default_factory=dict)  # values that several contrasts share
-
-    @property
-    def fast_weights(self) -> Floats:
-        """The weights for large sums: in single precision, where that is precise enough."""
-        return self.weights if self.single_precision is None else self.single_precision
 
     def sum_cases(self, sum_matrix: Floats) -> Floats:
         """Return `sum_matrix @ weights` by the quickest route. See `Sample.build_sum_matrix`."""
         if self.left_out is not None:
             totals = sum_matrix @ np.ones(sum_matrix.shape[1])
             return (totals - self.left_out @ sum_matrix.T).T
-        weights = self.fast_weights
-        return (sum_matrix.astype(weights.dtype, copy=False) @ weights).astype(float)
+        return (
+            sum_matrix.astype(self.weights.dtype, copy=False) @ np.ascontiguousarray(self.weights)
+        ).astype(float)
 
 
 # Gives each sample's tally under one chunk of weights.
@@ -209,17 +205,15 @@ TallyGetter = Callable[[Sample], Tally]
 
 
 @memoize
-def build_class_bins(sample: Sample) -> csc_array:
-    """Return the bin matrix that totals the weights of each true class."""
-    return sample.build_bin_matrix(sample.truth, sample.n_classes)
+def build_class_bins(sample: Sample) -> Bins:
+    """Return a bin for each true class."""
+    return sample.build_bins(sample.truth, sample.n_classes)
 
 
-def make_tally(
-    sample: Sample, weights: Floats, single_precision: Floats | None = None, left_out: csr_array | None = None
-) -> Tally:
+def make_tally(sample: Sample, weights: Floats, left_out: csr_array | None = None) -> Tally:
     """Return the sample under these weights, scaled in every replicate to its target mix if it has one."""
     if sample.target is None:
-        return Tally(sample, weights, single_precision, left_out)
+        return Tally(sample, weights, left_out)
     class_totals = build_class_bins(sample) @ weights
     target_totals = sample.target[:, None] * len(sample)
     scale = np.divide(target_totals, class_totals, out=np.zeros_like(class_totals), where=class_totals > 0)
@@ -229,7 +223,7 @@ def make_tally(
 @memoize
 def get_observed_tally(sample: Sample) -> Tally:
     """Return the tally of the estimate itself: one column, of ones unless there is a target mix."""
-    return make_tally(sample, np.ones((len(sample.cases), 1)))
+    return make_tally(sample, np.broadcast_to(1.0, (len(sample.cases), 1)))
 
 
 def cumsum_in_place(values: Floats) -> Floats:

@@ -1,14 +1,14 @@
 """What acting on a rater would bring: net benefit, workload, costs, and the price of abstaining."""
 
 from collections.abc import Callable
-from functools import partial, reduce
-from operator import add
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse import csc_array
 
 from clineval.core.cases import Floats
+from clineval.measures.bins import NO_BIN, Bins, add_bins
 from clineval.measures.class_calls import compute_alerts_per_case_found, divide_by_all_cases
 from clineval.measures.counts import call_counts, get_observed_counts
 from clineval.measures.discrimination import NOT_OUTPUT
@@ -17,7 +17,6 @@ from clineval.measures.overall_calls import describe_constant_call
 from clineval.measures.proper_scores import get_top_calls
 from clineval.measures.runs import can_pool_sums
 from clineval.measures.sample import (
-    NO_BIN,
     Sample,
     Tally,
     cumsum_in_place,
@@ -46,40 +45,38 @@ def _count_thresholds_reached(thresholds: tuple[float, ...], values: Floats) -> 
 
 
 @memoize
-def _build_threshold_bins(sample: Sample) -> csc_array:
-    """Return the bin matrix by the highest threshold reached, from the top; then TP or FP; then class."""
-    if sample.runs:
-        return reduce(add, map(_build_threshold_bins, sample.runs))
+def _build_threshold_bins(sample: Sample) -> Bins:
+    """Return the bins by the highest threshold reached, from the top; then TP or FP; then class."""
     n_classes, n_thresholds = sample.n_classes, len(sample.thresholds)
     n_reached = _count_thresholds_reached(sample.thresholds, sample.probabilities.values)
     fp_offsets = np.arange(n_classes, 2 * n_classes, dtype=np.int32)
     bins = (n_thresholds - n_reached) * (2 * n_classes) + fp_offsets
     bins[np.arange(len(sample)), sample.truth] -= n_classes  # an alert for the true class is a TP
     bins[n_reached == 0] = NO_BIN
-    return sample.build_bin_matrix(bins, n_thresholds * 2 * n_classes)
+    return sample.build_bins(bins, n_thresholds * 2 * n_classes)
 
 
-def _count_alerts_under(tally: Tally, weights: Floats) -> _Alerts:
-    """Return the alerts under the tally's weights, in either precision. Calls do not vary by threshold."""
+@memoize
+def _pool_threshold_bins(sample: Sample) -> csc_array:
+    return add_bins(map(_build_threshold_bins, sample.runs))
+
+
+@memoize
+def _count_alerts(tally: Tally) -> _Alerts:
+    """Return the alerts at each threshold. Those of calls do not vary with it."""
     sample = tally.sample
-    n_thresholds, n_replicates = len(sample.thresholds), weights.shape[1]
+    n_thresholds, n_replicates = len(sample.thresholds), tally.weights.shape[1]
     if not has_probabilities(sample.rater):
         counts = call_counts(tally)
         shape = (n_thresholds, sample.n_classes, n_replicates)
         return _Alerts(np.broadcast_to(counts.tp, shape), np.broadcast_to(counts.fp, shape))
-    totals = (_build_threshold_bins(sample) @ weights).reshape(
-        n_thresholds, 2, sample.n_classes, n_replicates
-    )
+    bins = _pool_threshold_bins(sample) if sample.runs else _build_threshold_bins(sample)
+    totals = (bins @ tally.weights).reshape(n_thresholds, 2, sample.n_classes, n_replicates)
     alerts = cumsum_in_place(totals)[::-1]
     if sample.runs:
         alerts /= len(sample.runs)
     alerts[:, :, ~sample.runs_or_self[0].probabilities.outputs] = np.nan
     return _Alerts(alerts[:, 0], alerts[:, 1])
-
-
-@memoize
-def _count_alerts(tally: Tally) -> _Alerts:
-    return _count_alerts_under(tally, tally.weights)
 
 
 def _flatten_to_rows(values: Floats) -> Floats:
@@ -95,7 +92,7 @@ class _Benefit(NamedTuple):
 
 @memoize
 def _compute_benefit(tally: Tally) -> _Benefit:
-    tp, fp = _count_alerts_under(tally, tally.fast_weights)
+    tp, fp = _count_alerts(tally)
     thresholds = np.array(tally.sample.thresholds)[:, None, None]
     odds = (thresholds / (1 - thresholds)).astype(tp.dtype)
     net = fp * -odds
@@ -289,12 +286,12 @@ def constant_call_cost(tally: Tally, unseen: Unseen) -> Floats:
 
 
 @memoize
-def _build_confidence_bins(sample: Sample) -> csc_array:
-    """Return the bin matrix by the highest threshold reached, from the top down; then wrong or right."""
+def _build_confidence_bins(sample: Sample) -> Bins:
+    """Return the bins by the highest threshold reached, from the top down; then wrong or right."""
     n_thresholds = len(sample.thresholds)
     n_reached = _count_thresholds_reached(sample.thresholds, sample.rater.top_scores[sample.rows])
     bins = (n_thresholds - n_reached) * 2 + (get_top_calls(sample) == sample.truth)
-    return sample.build_bin_matrix(np.where(n_reached > 0, bins, NO_BIN), 2 * n_thresholds)
+    return sample.build_bins(np.where(n_reached > 0, bins, NO_BIN), 2 * n_thresholds)
 
 
 _CONFIDENCE_TRAITS = {"scope": "threshold", "needs": "confidence", "better": None}

@@ -31,7 +31,7 @@ def _is_free_of_user_text(annotation: Any) -> bool:
 
 def list_options(options: Options, study: Study, rules: TextRules, metrics: set[str]) -> dict[str, Any]:
     """List the options that differ from their defaults, and the statistical ones, ready for JSON."""
-    stated = {name: getattr(options, name) for name in _ALWAYS_LISTED}
+    stated = options.model_dump(mode="json", include=set(_ALWAYS_LISTED))
     stated |= options.model_dump(mode="json", exclude_defaults=True, exclude=set(_NEVER_LISTED))
     our_words = {*metrics, *options.accept, *list_bundled_names(TEMPLATES), *list_bundled_names(STYLES)}
     our_words |= {"case", "patient", "balanced"}

@@ -64,6 +64,7 @@ def compare_rebalancing(
     *,
     folds: int = FoldSettings.folds,
     beta: float = FoldSettings.beta,
+    progress: bool = False,
     **options: Any,
 ) -> Result:
     """Cross-validate a classifier without and with each correction for class imbalance.
@@ -74,6 +75,7 @@ def compare_rebalancing(
         patients: Whose each case is. A patient's cases stay in one fold.
         folds: Folds of the class-stratified cross-validation.
         beta: The b of `effective_number`, whose weights are (1 - b)/(1 - b^n).
+        progress: Whether to show a bar on a terminal.
         options: Those of `evaluate`. `seed` also fixes the folds, the resampling and the estimator.
     """
     given_twice = sorted(options.keys() & {"truth", "patient"})
@@ -82,7 +84,7 @@ def compare_rebalancing(
             f"Give the diagnoses as y and the patients as patients, not as {' and '.join(given_twice)}."
         )
     results, study = compare_methods(
-        estimator, X, None, options | {"truth": y, "patient": patients}, folds, beta
+        estimator, X, None, options | {"truth": y, "patient": patients}, folds, beta, progress=progress
     )
     warn_of_doubts(results)
     return Result(results, study)
@@ -96,6 +98,7 @@ def compare_methods(
     folds: int,
     beta: float,
     notes: Sequence[Note] = (),
+    progress: bool = False,
 ) -> tuple[FinishedResults, Study]:
     """Cross-validate the methods, and return the results of evaluating them, with their study.
 
@@ -108,7 +111,7 @@ def compare_methods(
             f"{', '.join(unsuited)} cannot be used here, because the predictions are made from the features. "
             "Choose the cases and merge any classes beforehand."
         )
-    table, checked = read_tables(source, options, Log())
+    table, checked = read_tables(source, {**options, "metrics": None}, Log())
     ignored = _list_columns_to_ignore(table) if source else []
     (features,) = indexable(features)
     if np.shape(features)[:1] != (len(table),):
@@ -118,7 +121,7 @@ def compare_methods(
     cases, case_rows = _read_reference(source, {**options, "ignore": ignored}, table, checked.truth)
     learner = Learner.from_estimator(estimator, checked.seed)
     settings = FoldSettings(folds, checked.seed, beta)
-    outcome = cross_validate(learner, take_feature_rows(features, case_rows), cases, settings)
+    outcome = cross_validate(learner, take_feature_rows(features, case_rows), cases, settings, progress)
 
     models = {
         method: _make_model_columns(predictions, cases, case_rows, len(table))
@@ -142,7 +145,7 @@ def compare_methods(
         )
         return study, options.model_copy(update={"models": {}, "ignore": checked.ignore})
 
-    return run(source, options, read=read_with_predictions)
+    return run(source, options, progress=progress, read=read_with_predictions)
 
 
 def _list_columns_to_ignore(table: Table) -> list[str]:

@@ -95,12 +95,15 @@ def _split_folds(cases: Cases, settings: FoldSettings) -> list[tuple[Ints, Ints]
         return [(train[truth[train] >= 0], test) for train, test in splits if len(test)]
 
 
-def cross_validate(learner: Learner, features: Any, cases: Cases, settings: FoldSettings) -> CrossValidation:
+def cross_validate(
+    learner: Learner, features: Any, cases: Cases, settings: FoldSettings, show_bar: bool = False
+) -> CrossValidation:
     """Fit each method to each training fold, and return its predictions for the held-out cases."""
     outcome = CrossValidation()
     scores = {method: np.zeros((len(cases), len(cases.classes))) for method in FITTED_METHODS}
     training_shares = np.ones_like(scores[UNCORRECTED])
-    for train, test in tqdm(_split_folds(cases, settings), "Folds", leave=False, disable=None):
+    splits = _split_folds(cases, settings)
+    for train, test in tqdm(splits, "Folds", leave=False, disable=None) if show_bar else splits:
         codes, truth = np.unique(cases.truth[train], return_inverse=True)
         names = tuple(cases.classes[code] for code in codes)
         if len(codes) < 2:

@@ -155,7 +155,7 @@ def lower_metric_title(metric: Metric) -> str:
     title = metric.title
     if title.startswith("$"):
         return title[:2].lower() + title[2:]
-    is_common_noun = title[1:2].islower() and not title.startswith(_PROPER_NAMES)
+    is_common_noun = title[1:2].islower() and not (metric.is_custom or title.startswith(_PROPER_NAMES))
     return title[0].lower() + title[1:] if is_common_noun else title
 
 

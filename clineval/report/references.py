@@ -14,6 +14,15 @@ DELONG_1988 = (
     "DeLong ER, DeLong DM, Clarke-Pearson DL. Comparing the areas under two or more correlated receiver "
     "operating characteristic curves: a nonparametric approach. Biometrics 1988;44:837–45."
 )
+EFRON_1987 = "Efron B. Better bootstrap confidence intervals. J Am Stat Assoc 1987;82:171–85."
+NEWCOMBE_PAIRED_1998 = (
+    "Newcombe RG. Improved confidence intervals for the difference between binomial proportions based on "
+    "paired data. Stat Med 1998;17:2635–50."
+)
+WILSON_1927 = (
+    "Wilson EB. Probable inference, the law of succession, and statistical inference. J Am Stat Assoc "
+    "1927;22:209–12."
+)
 FLEISS_1971 = "Fleiss JL. Measuring nominal scale agreement among many raters. Psychol Bull 1971;76:378–82."
 HILLIS_2007 = (
     "Hillis SL. A comparison of denominator degrees of freedom methods for multiple observer ROC "

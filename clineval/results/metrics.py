@@ -58,6 +58,7 @@ class Metric:
         better: Which way is better. With None it has no order of merit, and so no differences.
         decimals: How many to print, where its usual size needs other than the default of `digits`.
         is_share: Whether it is a share of cases or reads, which a style may print as a percentage.
+        is_custom: Whether it is a function of the user's, given in `metrics`.
     """
 
     name: str
@@ -69,6 +70,7 @@ class Metric:
     better: Literal["higher", "lower"] | None = "higher"
     decimals: int | None = None
     is_share: bool = False
+    is_custom: bool = False
 
     @property
     def per_class(self) -> bool:
@@ -119,6 +121,16 @@ class Method(Enum):
     CLOPPER_PEARSON = "exact (Clopper-Pearson)"
     REPAIRED = "stratified bootstrap with unseen patients"
     PERCENTILE = "stratified percentile bootstrap"
+    BAYESIAN = "stratified Bayesian bootstrap"
+    BCA = "BCa bootstrap"
+    STRATIFIED_BCA = "stratified BCa bootstrap"
+    WILSON = "Wilson"
+    WILSON_CLUSTERED = "Wilson, on the Rao-Scott effective sample size"
+    NEWCOMBE = "Newcombe-Wilson"
+    NEWCOMBE_PAIRED = "Newcombe-Wilson, paired"
+    LOG = "log method"
+    WALD = "Wald"
+    ROBUST_WALD = "Wald, cluster-robust by patient"
     SCORE = "jackknife score interval"
     DELONG = "DeLong"
     RANDOM_READERS = "Obuchowski-Rockette-Hillis"
@@ -126,6 +138,7 @@ class Method(Enum):
     PROFILE = "robust profile likelihood with an unseen patient"
     DELTA = "delta method, by patient"
     BIAS_CORRECTED = "bootstrap bias correction: chosen on the drawn patients, scored on those left out"
+    NOT_ASKED = "no interval: replicates is 0"
     FIXED_MIX = "no interval: the class mix is fixed"
     FOLD_OF_RUNS = "no interval: one fold, averaged over runs"
     ONE_PATIENT = "no interval: DeLong's method needs two patients on either side"
@@ -142,6 +155,11 @@ class Method(Enum):
     MEAN_OF_LIMITS = ", limits averaged over runs"
     MCNEMAR = "; p by exact McNemar"
     SIGN_FLIP = "; p by exact sign-flip test of patients"
+    CHI_SQUARE = "; p by chi-square test"
     HOLM = "; Holm-adjusted across classes"
     CONTINUITY = ", with a continuity correction"
     HOLM_OVER_TESTS = "; Holm-adjusted across columns and cohorts"
+
+
+WILSON_METHODS = frozenset({Method.WILSON, Method.WILSON_CLUSTERED})
+BCA_METHODS = frozenset({Method.BCA, Method.STRATIFIED_BCA})

@@ -170,7 +170,7 @@ APPENDIX = {
         "untidy_last"
     ),
     "A difference has a score interval": only(PAIRED_BY_SCORE, "subgroups lone_score tuned"),
-    "A difference's p value inverts its interval": only("percentile"),
+    "its p value inverts them": only("percentile"),
     "is instead from the exact McNemar test.": only("percentile one_reader quadratic aided_margin margin"),
     "is instead from an exact test that exchanges the two sides within each patient.": only(
         "paired_clustered"

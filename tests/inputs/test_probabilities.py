@@ -52,7 +52,7 @@ def test_arrays_in_every_shape(content):
 
 def test_arrays_that_cannot_be_matched(refusal):
     assert "classes=model.classes_" in refusal(truth=list("abc"), probabilities=VALUES)
-    assert "must name its class" in refusal(truth=[0, 1], probabilities=[0.2, 0.9])
+    assert "must name its class" in refusal(truth=[1, 2], probabilities=[0.2, 0.9])
     assert "lengths" in refusal(truth=[0, 1], predicted=[0, 1, 1])
     series = pd.Series(list("ab"))
     assert "different orders" in refusal(truth=series, predicted=series[::-1])

@@ -6,11 +6,12 @@ import numpy as np
 import pandas as pd
 import pytest
 from pytest import approx
-from scipy.stats import beta
+from scipy.stats import beta, binomtest, kstest
 from sklearn.metrics import balanced_accuracy_score
 from threadpoolctl import threadpool_limits
 
 from benchmarks.coverage.simulate import Scenario
+from clineval import evaluate
 from clineval.inputs.loading import load
 from clineval.intervals.resampler import Resampler, Scheme
 from clineval.measures.catalogue import list_measures
@@ -195,7 +196,7 @@ class TestCoverage:
         assert self.coverage(truths, design="fixed")[2] < 0.7
 
 
-def test_cancelling_the_bootstrap_leaves_no_thread_behind():
+def test_the_bootstrap_starts_no_thread_and_can_be_cancelled():
     threads_before, threads_at_cancel = set(threading.enumerate()), set()
 
     def cancel(step, share):
@@ -205,4 +206,16 @@ def test_cancelling_the_bootstrap_leaves_no_thread_behind():
 
     with pytest.raises(KeyboardInterrupt):
         tidy(simulated(120), replicates=3000, progress=cancel)
-    assert threads_at_cancel - threads_before and set(threading.enumerate()) <= threads_before
+    assert threads_at_cancel and threads_at_cancel <= threads_before
+
+
+def test_the_quicker_draws_of_a_large_study_give_the_exact_limits_of_a_proportion():
+    truth = np.resize([0, 1], 2500)
+    calls = np.where(np.arange(2500) < 30, 1 - truth, truth)
+    cases = load(truth=truth, predicted=calls)[0].cases
+    weights, _ = next(Resampler(cases, Scheme()).draw_bootstrap())
+    assert kstest(weights.ravel(), "expon").pvalue > 0.01
+    result = evaluate(truth, calls, metrics="accuracy", replicates=10_000)
+    low, high = (result.replicates("accuracy", limit=limit) for limit in ("conf_low", "conf_high"))
+    exact = binomtest(2470, 2500).proportion_ci()
+    assert (low.quantile(0.025), high.quantile(0.975)) == pytest.approx(tuple(exact), abs=2e-4)

@@ -74,7 +74,7 @@ def test_accept_takes_only_the_names_of_doubts():
 
 
 def test_a_crash_has_a_status_of_its_own(monkeypatch):
-    monkeypatch.setattr("clineval.api.pipeline.run", lambda *arguments: 1 / 0)
+    monkeypatch.setattr("clineval.api.pipeline.run", lambda *arguments, **keywords: 1 / 0)
     done = run("summary", "cases.csv")
     assert done.exit_code == 70 and "ZeroDivisionError" in done.output
 

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from clineval.core.cases import Cases, Flags, Ints, Rater
+from clineval.core.cases import NOT_GIVEN, Cases, Flags, Ints, Rater
 from clineval.core.errors import Answer, InputError
 from clineval.core.flags import PUBLISH_SEPARATOR
 from clineval.core.labels import (
@@ -46,6 +46,7 @@ _MISSED_CLASS_P_VALUE = 0.01
 
 # For classes that do not match:
 _MIN_MISMATCHED_CASES = 10
+_CASES_ENOUGH_FOR_SWAPS = 50_000  # for one number, a larger study is thinned to about so many
 _MIN_GAIN = 3  # times as many right answers
 _NEVER_RIGHT_P_VALUE = 0.001  # the chance that guessing gets nothing right
 _MIN_IDENTIFIERS = 200
@@ -324,6 +325,16 @@ def check_classes_match(cases: Cases, layout: ColumnLayout, options: Options) ->
         raise _ask_about_swaps(cases, raters, matrices[name], swaps[name], suspect_truth, options)
 
 
+def describe_swapped_classes(cases: Cases, rater: Rater) -> str:
+    """Return a sentence on the classes that a rater seems to have swapped, or "" if there are none."""
+    step = 1 + len(cases) // _CASES_ENOUGH_FOR_SWAPS
+    swaps = _find_swaps(_confusion_matrix(cases, rater, slice(None, None, step)))
+    if not swaps:
+        return ""
+    pairs = (f'"{cases.classes[truth]}" as "{cases.classes[call]}"' for call, truth in swaps.items())
+    return f"It predicts most cases of {format_list(pairs, 4)}."
+
+
 def _refuse_identifiers_as_truth(cases: Cases, truth: Column) -> None:
     """Refuse a truth in which no label repeats and few are ever called, as is so of an identifier."""
     sizes = cases.class_sizes
@@ -335,12 +346,13 @@ def _refuse_identifiers_as_truth(cases: Cases, truth: Column) -> None:
         raise InputError(truth.make_problem(message))
 
 
-def _confusion_matrix(cases: Cases, rater: Rater) -> Ints:
+def _confusion_matrix(cases: Cases, rater: Rater, rows: slice = slice(None)) -> Ints:
     """Return the counts as truth by call, over the cases that have both."""
     n_classes = len(cases.classes)
-    has_both = (cases.truth >= 0) & (rater.calls >= 0)
-    cells = cases.truth[has_both] * n_classes + rater.calls[has_both]
-    return np.bincount(cells, minlength=n_classes * n_classes).reshape(n_classes, n_classes)
+    # The codes that are no class get the first rows and columns, which are dropped.
+    first, size = -NOT_GIVEN, n_classes - NOT_GIVEN
+    cells = (cases.truth[rows] + first) * size + rater.calls[rows] + first
+    return np.bincount(cells, minlength=size * size).reshape(size, size)[first:, first:]
 
 
 def _is_never_right(matrix: Ints) -> bool:
@@ -361,6 +373,8 @@ def _find_swaps(matrix: Ints) -> dict[int, int]:
     classes = np.arange(len(matrix))
     n_usual = matrix[classes, usual_call]
     is_swapped = (usual_call != classes) & (2 * n_usual > matrix.sum(axis=1))
+    if not is_swapped.any():
+        return {}
     is_swapped &= 2 * n_usual > matrix.sum(axis=0)[usual_call]
     swaps = {int(usual_call[truth]): int(truth) for truth in np.flatnonzero(is_swapped)}
     # One class that is taken for another is an ordinary error, so each needs a second in its chain.

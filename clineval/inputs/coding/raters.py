@@ -217,7 +217,7 @@ class RaterBuilder:
 
     def _call_top_class(self, scores: RaterScores, uses_scores: Flags, rater: RaterColumns) -> Ints:
         """Return the call of each case's highest score, and count the ties among the cases that use it."""
-        # In blocks, since `most_probable` copies what it is given.
+        # In blocks, since `find_most_probable` makes arrays as large as it is given.
         blocks = np.array_split(scores.values, 1 + scores.values.size // _BLOCK_SIZE)
         top_columns = np.concatenate([find_most_probable(block, scores.column_order) for block in blocks])
         calls = np.where(top_columns < 0, NO_CALL, scores.calls[top_columns])

@@ -84,22 +84,28 @@ def read_scores(rater: RaterColumns, scale: str, log: Log) -> RaterScores | None
         log_odds = _compute_log_odds(values) if _is_saturated(probabilities) else None
         return RaterScores(labels, order, probabilities, len(labels) > 1, log_odds)
 
-    tolerance = _estimate_rounding_error(values.max(axis=1)[has_scores], len(labels))
-    if scale == "percent" or _detect_percentages(values, has_scores, columns):
+    divisor = 1
+    is_in_range = np.fmin.reduce(values, axis=None) >= 0 and np.fmax.reduce(values, axis=None) <= 1
+    as_given = values
+    if scale == "percent" or (not is_in_range and _detect_percentages(values, has_scores, columns)):
         log.tally(Informs.NOTE, "Scores read as percentages, and divided by 100", rater.title, has_scores)
-        values /= 100
-        tolerance /= 100
-    _refuse_scores(
-        (values < -_FLOAT_ERROR) | (values > 1 + _FLOAT_ERROR),
-        columns,
-        "a probability must be from 0 to 1. If the scores are logits, set scale to logit; if they are "
-        "ratings or raw scores, to score; and if they run from 0 to 100 throughout, to percent.",
-    )
-    np.clip(values, 0, 1, out=values)
+        divisor = 100
+        values = values / divisor
+    if not is_in_range:
+        _refuse_scores(
+            (values < -_FLOAT_ERROR) | (values > 1 + _FLOAT_ERROR),
+            columns,
+            "a probability must be from 0 to 1. If the scores are logits, set scale to logit; if they are "
+            "ratings or raw scores, to score; and if they run from 0 to 100 throughout, to percent.",
+        )
+        values = np.clip(values, 0, 1)
     if len(labels) == 1:
         return RaterScores(labels, order, values, exclusive=False)
-    tolerance = np.clip(tolerance, _MIN_SUM_TOLERANCE, _MAX_SUM_TOLERANCE) + _FLOAT_ERROR
-    misses_one = np.abs(values.sum(axis=1) - 1) > tolerance
+    gaps = np.abs(values.sum(axis=1) - 1)
+    misses_one = gaps > _MIN_SUM_TOLERANCE + _FLOAT_ERROR
+    if misses_one.any():
+        rounding = _estimate_rounding_error(as_given.max(axis=1)[has_scores], len(labels)) / divisor
+        misses_one &= gaps > min(rounding, _MAX_SUM_TOLERANCE) + _FLOAT_ERROR
     note = "The probabilities did not sum to 1, so all were taken as one-vs-rest scores, without rescaling"
     log.tally(Informs.WARNING, note, rater.title, misses_one, in_print=note)
     return RaterScores(labels, order, values, exclusive=not misses_one.any())
@@ -142,10 +148,14 @@ def _read_score_matrix(rater: RaterColumns, log: Log) -> tuple[list[str], list[C
     values = np.empty((len(rater.given), len(scores)), order="F")
     n_earlier_problems = len(log.problems)
     for index, (_, column) in enumerate(scores):
-        with log.collect_problems():
+        try:
             values[:, index] = column.to_numbers()
+        except InputError as error:
+            log.problems.extend(error.problems)
     if len(log.problems) > n_earlier_problems:
         return None
+    if np.isfinite(values).all():
+        return [label for label, _ in scores], [column for _, column in scores], values
     is_used = np.asarray(~np.isnan(values).all(axis=0))
     if not is_used.any():
         if not rater.choices:
@@ -279,7 +289,7 @@ def complete_single_score(
     if len(others) == 0:
         others = np.setdiff1d(np.arange(len(classes)), scores.classes)
     if len(others) == 1:
-        return _add_complement(scores, int(others[0]), classes, log)
+        return add_complement(scores, int(others[0]), classes, log)
     if stated_calls is None and not scores.are_scores:
         message = (
             f'One probability column is enough only for two classes, and "{rater.private_name}" has one '
@@ -296,20 +306,22 @@ def complete_single_score(
     return scores
 
 
-def _add_complement(scores: RaterScores, other_class: int, classes: tuple[str, ...], log: Log) -> RaterScores:
+def add_complement(scores: RaterScores, other_class: int, classes: tuple[str, ...], log: Log) -> RaterScores:
+    """Return a single column of scores with a second one, for the other of two classes."""
     positive = quote_list("label", [classes[scores.classes[0]]])
     negative = quote_list("label", [classes[other_class]])
     log_odds = scores.log_odds
+    values = np.empty((len(scores.values), 2), order="F")
+    values[:, :1] = scores.values
+    np.subtract(0 if scores.are_scores else 1, scores.values, out=values[:, 1:])
     if scores.are_scores:
         log.note(
             Informs.NOTE,
             f"A higher score speaks for {positive}, and a lower one for {negative}.",
             in_print=True,
         )
-        values = np.column_stack([scores.values, -scores.values])
     else:
         log.note(Informs.NOTE, f"The probability of {negative} is 1 minus that of {positive}.")
-        values = np.column_stack([scores.values, 1 - scores.values])
         if log_odds is None and _is_saturated(values):
             log_odds = logit(scores.values)
     return scores._replace(
@@ -327,7 +339,7 @@ def build_probabilities(
 ) -> Probabilities:
     """Return the scores with one column for each class. Those of classes that `rename` merges are added."""
     class_indices = np.arange(len(classes))
-    values = np.zeros((len(scores.values), len(classes)))
+    values = np.zeros((len(scores.values), len(classes)), order="F")  # which is quicker across the classes
     for column, index in zip(scores.values.T, scores.classes, strict=True):
         values[:, index] += column
     values[scores.is_blank] = np.nan
@@ -361,7 +373,7 @@ def build_probabilities(
     else:
         log_odds = np.where(np.isnan(values), np.nan, -np.inf)
         log_odds[:, scores.classes] = scores.log_odds
-    has_column = np.isin(class_indices, scores.classes)
+    has_column = np.bincount(scores.classes, minlength=len(classes)) > 0
     are_scores = scores.are_scores or rater.role != "model"  # a reader's probabilities only rank cases
     column_order = tuple(scores.classes[list(scores.column_order)].tolist())
     return Probabilities(values, has_column, scores.exclusive, log_odds, are_scores, column_order)

@@ -1,6 +1,7 @@
 """Turn arrays given as options into columns, so that the rest of the reading sees only names."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,14 @@ from clineval.core.option_group import Names
 from clineval.core.options import COLUMN_OPTIONS, get_traits, get_types
 from clineval.inputs.tables.cell_values import cell_to_text
 from clineval.inputs.tables.column import Column
+from clineval.inputs.tables.predictions import (
+    convert_tensor,
+    drop_name_unless_class,
+    holds_scores,
+    list_labels,
+    name_matrix_columns,
+    name_vector,
+)
 from clineval.inputs.tables.table import Table, strip_conventional_prefix, unwrap_series
 
 # The order of the columns enters the table's hash, which output folders store. So these keep theirs, and
@@ -45,16 +54,45 @@ class ArrayColumns:
     def __init__(self) -> None:
         self._arrays: dict[str, Any] = {}
         self._indexes: dict[str, pd.Index[Any]] = {}  # of those that were pandas Series
+        self._rows = np.arange(0)
+        self._list_truth_labels: Callable[[], Sequence[str]] = tuple
 
-    def take_from(self, given: Mapping[str, Any]) -> dict[str, Any]:
-        """Collect the arrays, and return the options with the name of a column in place of each."""
+    def take_from(self, given: Mapping[str, Any], table: Any = None) -> dict[str, Any]:
+        """Collect the arrays, and return the options with the name of a column in place of each.
+
+        `table` is the DataFrame, if there is one, whose column of the truth may number a matrix's columns.
+        """
         options = dict(given)
+        if "classes" in given:
+            options["classes"] = convert_tensor(given["classes"])
+
+        @cache
+        def list_truth_labels() -> list[str]:
+            name = options.get("truth")
+            if isinstance(table, pd.DataFrame) and name not in self._arrays and name in list(table):
+                return list_labels(table[name])
+            return list_labels(self._arrays.get(str(name), []))
+
+        self._list_truth_labels = list_truth_labels
         for option in dict.fromkeys([*_HASH_ORDER, *COLUMN_OPTIONS]):
             if given.get(option) is not None:
                 with blame_option(option):
                     value = _convert_to_pandas(given[option])
-                    options[option] = self._add_option(option, value, given.get("classes"))
+                    options[option] = self._add_option(option, value, options.get("classes"))
         return options
+
+    def add_column(self, name: str, values: Any) -> Column:
+        """Collect one array, and return it as a column. Call `check_alignment` after the last."""
+        values = self._arrays[self._add_array(name, values)]
+        if len(values) != len(self._rows):
+            self._rows = np.arange(1, len(values) + 1)
+        return Column(name, values, self._rows)
+
+    def check_alignment(self) -> None:
+        """Raise unless the arrays have the same cases, in the same order as far as pandas can tell."""
+        if not self._find_common_length(None):
+            raise InputError("There are no cases: the arrays are empty.")
+        self._check_indexes()
 
     def add_to(self, table: Table | None) -> Table:
         """Return the table with the arrays as columns. They replace its columns of the same name."""
@@ -96,7 +134,7 @@ class ArrayColumns:
     def _add_option(self, option: str, value: Any, classes: Any) -> Any:
         """Collect the arrays in one option's value, and return the value with names in their place."""
         if option == "truth" and _has_several_columns(value):
-            for label, values in _split_by_class(value, classes).items():
+            for label, values in _split_by_class(value, classes, tuple).items():
                 self._add_array(f"truth.{label}", values)
             return "truth.{}"
         if option == "models" and isinstance(value, Mapping):
@@ -125,7 +163,8 @@ class ArrayColumns:
 
     def _add_model(self, name: str, model: Any, classes: Any) -> Any:
         if _is_array(model):
-            field = "probabilities" if np.ndim(model) == 2 else "predicted"
+            is_scores = holds_scores(convert_array(name, model), self._list_truth_labels)
+            field = "probabilities" if is_scores else "predicted"
             model = {field: model}
         if not isinstance(model, Mapping):
             return model
@@ -139,7 +178,7 @@ class ArrayColumns:
 
     def _add_probabilities(self, value: Any, classes: Any, prefix: str) -> Any:
         if _is_array(value):
-            value = _split_by_class(value, classes)
+            value = _split_by_class(value, classes, self._list_truth_labels)
         if not isinstance(value, Mapping):
             return value
         return {
@@ -171,6 +210,29 @@ class ArrayColumns:
         return name
 
 
+def convert_array(name: str, value: Any) -> Any:
+    """Return a list, a tensor or any other array as a NumPy or pandas one. A mapping of them stays one."""
+    value = _convert_to_pandas(value)
+    if isinstance(value, pd.Series | pd.DataFrame | pd.api.extensions.ExtensionArray | Mapping):
+        if not (
+            isinstance(value, pd.Series) and value.dtype == object and len(value) and _is_array(value.iloc[0])
+        ):
+            return value
+        value = value.tolist()  # a column of vectors
+    if not _is_array(value):
+        raise InputError(f"{name} must be an array with an entry for each case, got {type(value).__name__}.")
+    if isinstance(value, list | tuple) and value and hasattr(value[0], "detach"):
+        value = [convert_tensor(item) for item in value]
+    try:
+        array = np.asarray(value)
+    except ValueError:
+        message = f"The entries of {name} differ in length. If they are batches, concatenate them first."
+        raise InputError(message) from None
+    if array.ndim not in (1, 2):
+        raise InputError(f"{name} must have one entry for each case, got an array of shape {array.shape}.")
+    return array
+
+
 def _is_array(value: object) -> bool:
     return hasattr(value, "__len__") and not isinstance(value, str | bytes | Mapping)
 
@@ -182,6 +244,8 @@ def _has_several_columns(value: Any) -> bool:
 
 def _convert_to_numpy(values: Any) -> Any:
     """Return an array in which a single column is flat, and dates and bytes are text."""
+    if isinstance(values, list | tuple) and values and hasattr(values[0], "detach"):
+        values = convert_array("A list of tensors", values)
     array = np.asarray(values, dtype=None if hasattr(values, "dtype") else object)
     if array.shape[1:] == (1,):
         array = array[:, 0]
@@ -190,6 +254,7 @@ def _convert_to_numpy(values: Any) -> Any:
 
 def _convert_to_pandas(value: Any) -> Any:
     """Convert a polars, Arrow or structured NumPy table, or a column of one, so that its names are kept."""
+    value = convert_tensor(value)
     if isinstance(value, Mapping):
         return {key: _convert_to_pandas(item) for key, item in value.items()}
     if isinstance(value, np.ndarray) and value.dtype.names and value.ndim == 1:
@@ -212,42 +277,57 @@ def _convert_to_pandas(value: Any) -> Any:
     return converted.reset_index(drop=True).rename_axis(_BY_POSITION)
 
 
-def _split_by_class(value: Any, classes: Any) -> dict[str, Any]:
-    """Return each class's column of a DataFrame, of a matrix, or of a list of column names."""
+def name_scores(
+    scores: Any, classes: Sequence[str], truth_labels: Sequence[str], label: str | None = None
+) -> dict[str, Any]:
+    """Return each class's column of scores that were passed by position, and so may have any name or none."""
+    return _split_by_class(drop_name_unless_class(scores, truth_labels), classes, lambda: truth_labels, label)
+
+
+def _split_by_class(
+    value: Any, classes: Any, list_truth_labels: Callable[[], Sequence[str]], label: str | None = None
+) -> dict[str, Any]:
+    """Return each class's column of a DataFrame, a mapping, a matrix, a vector, or a list of column names.
+
+    Columns without names are named by `classes`, the labels of the truth or, if there is one, `label`.
+    """
     if isinstance(value, pd.Series) and value.name is not None:
         value = value.to_frame()
     is_frame = isinstance(value, pd.DataFrame)
-    if is_frame and (classes is None or not isinstance(value.columns, pd.RangeIndex)):
+    if isinstance(value, Mapping):
+        labels, columns = [cell_to_text(name) for name in value], list(value.values())
+    elif is_frame and (classes is None or not isinstance(value.columns, pd.RangeIndex)):
         labels = strip_conventional_prefix([cell_to_text(name) for name in value.columns])
         columns = [series for _, series in value.items()]
     elif not is_frame and len(value) and all(isinstance(name, str) for name in value):
         columns = list(value)
         labels = strip_conventional_prefix(columns)
     else:
-        labels, columns = _split_matrix(value, classes)
+        columns = _split_matrix(value)
+        declared = [cell_to_text(name) for name in classes] if _is_array(classes) else []
+        if len(columns) == 1:
+            labels = [name_vector(declared, list_truth_labels(), label)]
+        else:
+            labels = name_matrix_columns(len(columns), declared, list_truth_labels())
     if len(set(labels)) < len(labels):
         raise InputError(f"Each probability column must have a class of its own, got {format_list(labels)}.")
     return dict(zip(labels, columns, strict=True))
 
 
-def _split_matrix(value: Any, classes: Any) -> tuple[list[str], list[Any]]:
-    """Return the labels and the columns of a matrix of probabilities whose columns `classes` names."""
+def _split_matrix(value: Any) -> list[Any]:
+    """Return the columns of a matrix of probabilities, or a vector as the one column."""
     try:
         matrix = np.asarray(value, dtype=np.float64)
     except (TypeError, ValueError):
         raise InputError(
             "probabilities must be numbers, with one row for each case, all of one length."
         ) from None
-    if matrix.ndim != 2 or matrix.shape[1] == 1:
+    if matrix.ndim > 2:
         raise InputError(
-            f"probabilities must have one column for each class, got an array of shape {matrix.shape}. "
-            'One score must name its class: probabilities={"stroke": score}.'
+            f"probabilities must have one column for each class, got an array of shape {matrix.shape}."
         )
-    labels = [cell_to_text(name) for name in classes] if _is_array(classes) else []
-    if len(labels) != matrix.shape[1]:
-        raise InputError(
-            f"classes must name the {matrix.shape[1]} columns of probabilities in their order, as "
-            f"classes=model.classes_ does, got {len(labels)} names.",
-            option="classes",
-        )
-    return labels, list(matrix.T)
+    if isinstance(value, pd.DataFrame):  # whose index is to be checked
+        return [series for _, series in value.items()]
+    if matrix.ndim == 1:
+        return [value if isinstance(value, pd.Series) else matrix]
+    return list(matrix.T)

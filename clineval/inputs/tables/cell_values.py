@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from clineval.core.cases import Flags, Floats, Ints
+from clineval.core.cases import Flags, Floats, Ints, count_codes
 from clineval.core.labels import MISSING, fold_text
 
 BLANK = -1  # the code of an empty cell, and the index of an absent row
@@ -30,7 +30,7 @@ class Labels(NamedTuple):
 
     def count_cells(self) -> Ints:
         """Return the number of cells that hold each text."""
-        return np.bincount(self.codes[self.codes >= 0], minlength=len(self.texts))
+        return count_codes(self.codes, len(self.texts))
 
     def recode(self, new: Sequence[int] | Ints | Flags) -> Ints:
         """Return each cell's entry in `new`, which has one for each text. Negative codes are kept."""

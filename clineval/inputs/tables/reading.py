@@ -54,7 +54,7 @@ def read_tables(source: Any, given: Mapping[str, Any], log: Log) -> tuple[Table,
     source = _convert_to_pandas(source)
     to_join = _list_tables_to_join(given.get("join"))
     arrays = ArrayColumns()
-    options = _validate_options(arrays.take_from(given), to_join)
+    options = _validate_options(arrays.take_from(given, source), to_join)
     log.given = options
     if options.matrix is not None and not isinstance(source, str | PathLike):
         source = _convert_matrix(source, options)

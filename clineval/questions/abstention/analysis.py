@@ -7,7 +7,7 @@ from clineval.engine.case_set import CaseSet
 from clineval.engine.context import Context, Output
 from clineval.engine.raters import has_abstentions, restrict_rater
 from clineval.engine.requests import build_confusion_matrix, request_confidence_curve
-from clineval.measures.catalogue import find_measure, list_measures
+from clineval.measures.catalogue import find_measure
 from clineval.results.keys import RaterKey
 
 
@@ -31,7 +31,7 @@ def score_answered_cases(context: Context) -> Iterator[Output]:
 def _score_abstaining_rater(case_set: CaseSet, rater: Rater) -> Iterator[Output]:
     """Yield the measures of the rater's answers, its answer rate, its cut-offs and its confusion matrix."""
     answers = restrict_rater(rater, lambda run: run.calls >= 0)
-    measures = list_measures("calls")
+    measures = case_set.list_measures("calls")
     for measure, sample in case_set.pair_with_samples(measures, answers):
         if measure.name != "answer_rate":
             yield case_set.request_one(measure, sample, view="answered")

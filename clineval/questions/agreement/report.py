@@ -160,7 +160,7 @@ def describe_agreement_methods(report: Report, cite: Citations) -> Iterator[str]
             f"Agreement within a pair was measured by Cohen's kappa{weights}, on the $cases for which both "
             "named a class."
         )
-    if Method.DELTA in results.methods:
+    if Method.DELTA in results.methods and "standard" not in results.options.interval:
         yield "Where agreements and disagreements were plentiful, its limits are by the delta method."
     sources = {
         "fleiss_kappa": ("Fleiss' kappa", FLEISS_1971),

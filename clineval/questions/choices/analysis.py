@@ -28,7 +28,7 @@ from clineval.engine.requests import (
 )
 from clineval.engine.targets import THRESHOLD_METRICS, Target, list_targets
 from clineval.intervals.contrast import Contrast
-from clineval.measures.catalogue import find_measure, list_measures, list_performance_measures
+from clineval.measures.catalogue import find_measure, list_measures
 from clineval.measures.measure import Measure
 from clineval.questions.choices import analysis_applying as applying
 from clineval.questions.choices.results import DifferentialPair
@@ -118,7 +118,7 @@ class LockedModel:
         yield from self._request_class_thresholds()
         yield from self._request_differentials()
         if self.choices.recalibration and not self._is_subgroup:
-            measures = list_measures("scores", "probabilities", "top call")
+            measures = self.case_set.list_measures("scores", "probabilities", "top call")
             overall = [measure for measure in measures if not measure.per_class and measure.fit is None]
             yield from self._request(overall, self.before_cut_off)
             yield from request_confidence_curve(self.case_set, self.before_cut_off)
@@ -164,13 +164,15 @@ class LockedModel:
         cut_off, rater = self.choices.cut_off, self.after_cut_off
         labels = set(self._classes) - self.choices.class_thresholds.keys()
         if cut_off is None:
-            yield from self._request(list_measures("calls"), rater, labels=labels)
+            yield from self._request(self.case_set.list_measures("calls"), rater, labels=labels)
         elif cut_off.value is None:
             for metric in ("accuracy", "answer_rate"):
                 yield self._build_row(metric, _explain_aim_not_shown(cut_off))
             return
         else:
-            yield from self._request_among_answered(list_measures("calls"), rater, "locked", labels=labels)
+            yield from self._request_among_answered(
+                self.case_set.list_measures("calls"), rater, "locked", labels=labels
+            )
         if not self._is_subgroup and (sample := self.case_set.get_sample(rater)):
             yield build_confusion_matrix(sample, self.case_set.get_key(rater))
 
@@ -257,7 +259,7 @@ class LockedModel:
         metrics = {target.metric for target in targets if not target.versus}
         if self.name == self.lock.model and not self._is_subgroup:
             metrics.update(_REVIEW_METRICS, [primary] if primary else [])
-        measures = [measure for measure in list_performance_measures() if measure.name in metrics]
+        measures = [measure for measure in self.case_set.list_measures() if measure.name in metrics]
         samples = self.case_set.pair_with_samples(measures, self.before_cut_off)
         requests = [self.case_set.request_one(measure, sample) for measure, sample in samples]
         for rival in dict.fromkeys(target.versus for target in targets if target.versus):

@@ -19,7 +19,7 @@ from clineval.engine.targets import WILDCARD, Target, parse_key
 from clineval.inputs.lock import compute_fingerprint, get_lock_unit
 from clineval.inputs.study import Study
 from clineval.intervals.contrast import Contrast
-from clineval.measures.catalogue import find_measure, list_measures
+from clineval.measures.catalogue import list_measures
 from clineval.measures.measure import Measure
 from clineval.measures.sample import Sample, Tally, get_observed_tally
 from clineval.questions.choices.analysis_thresholds import Aims, Tuner, round_for_lock
@@ -140,8 +140,9 @@ def _compute_merits(measure: Measure, samples: Sequence[Sample], weights: Floats
 
 def _list_candidates(case_set: CaseSet, metric: str) -> tuple[Measure, list[Sample]]:
     """Return the measure, and a sample of each model that has it, on the cases that they all share."""
-    check_can_lead("select_by", metric, list_measures())
-    measure = find_measure(metric, "overall")
+    measures = [*list_measures(), *case_set.custom_measures]
+    check_can_lead("select_by", metric, measures)
+    measure = next(measure for measure in measures if measure.name == metric and measure.can_lead)
     models = [
         model for model in case_set.cases.select_raters("model") if flag_usable(model, measure.needs).any()
     ]

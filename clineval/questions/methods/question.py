@@ -1,7 +1,7 @@
 """How were the results computed, and how can they be reproduced?"""
 
 from clineval.questions import Question, Section
-from clineval.questions.methods import report
+from clineval.questions.methods import report, report_intervals
 
 QUESTION = Question(
     sections=[
@@ -12,7 +12,7 @@ QUESTION = Question(
     methods={
         "Cases.": report.describe_case_methods,
         "Cross-validation.": report.describe_cross_validation_methods,
-        "Confidence intervals.": report.describe_interval_methods,
-        "Comparisons.": report.describe_comparison_methods,
+        "Confidence intervals.": report_intervals.describe_interval_methods,
+        "Comparisons.": report_intervals.describe_comparison_methods,
     },
 )

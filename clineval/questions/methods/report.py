@@ -16,17 +16,11 @@ from clineval.report.blocks import (
     ReportTable,
     Subhead,
 )
-from clineval.report.references import CLOPPER_1934, DELONG_1988, HOLM_1979, RUBIN_1981, Citations
+from clineval.report.references import Citations
 from clineval.report.report import Report, add_heading
 from clineval.report.tables import explain_abbreviations
-from clineval.results.estimates import CaveatKind
 from clineval.results.finished import PRIVATE_OPTION, RaterFacts
-from clineval.results.metrics import FEW_WITH_ERRORS, Method
 from clineval.version import __version__, software_versions
-
-OBUCHOWSKI_1997 = (
-    "Obuchowski NA. Nonparametric analysis of clustered ROC curve data. Biometrics 1997;53:567–78."
-)
 
 # The order of the paragraphs of the methods. One with any other lead follows these.
 _LEADS = (
@@ -53,7 +47,6 @@ _SCOPE_TITLES = {
     "class and threshold": "For one class at a threshold",
     "threshold": "At a cut-off of confidence",
 }
-_WEIGHTED_KAPPAS = ("weighted_kappa", "linear_weighted_kappa", "pairwise_kappa", "pairwise_linear_kappa")
 _MAX_ITEMS_OF_OPTION = 40
 
 
@@ -109,117 +102,6 @@ def describe_case_methods(report: Report, cite: Citations) -> Iterator[str]:
 def describe_cross_validation_methods(report: Report, cite: Citations) -> Iterator[str]:
     """Yield the notes in which `compare_rebalancing` tells how it made the predictions."""
     return (report.render(note.in_print) for note in report.results.reading.notes if note.is_method)
-
-
-def describe_interval_methods(report: Report, cite: Citations) -> Iterator[str]:
-    """Yield the sentences on each kind of confidence interval that was used."""
-    results = report.results
-    yield f"Intervals are two-sided, at {report.level}."
-    if Method.CLOPPER_PEARSON in results.methods:
-        subject = report.words("Proportions of independent $cases")
-        if results.options.interval == "percentile":
-            subject = "Prevalence and the no-information rate"
-        yield f"{subject} have exact (Clopper–Pearson) limits {cite(CLOPPER_1934)}."
-    if Method.DELONG in results.methods:
-        text = "One-vs-rest and macro AUROCs, and their differences, have DeLong's limits and test "
-        text += cite(DELONG_1988)
-        if results.size.patients < results.size.cases:
-            text += report.words(f", with each patient's $cases as one cluster {cite(OBUCHOWSKI_1997)}")
-        yield f"{text}. Such intervals are too narrow for small classes, and for AUROCs near 1."
-    if results.methods & {Method.REPAIRED, Method.PERCENTILE, Method.WIDENED}:
-        yield from _describe_bootstrap(report, cite)
-
-
-def _describe_bootstrap(report: Report, cite: Citations) -> Iterator[str]:
-    results = report.results
-    replicates = report.style.format_count(results.options.replicates)
-    strata = " within strata of the true class" if results.has_reference else ""
-    subject = "Other limits" if results.methods & {Method.CLOPPER_PEARSON, Method.DELONG} else "Limits"
-    if Method.SCORE in results.methods:
-        subject += " of single results"
-    if results.options.interval == "percentile":
-        yield report.words(
-            f"{subject} are percentiles of {replicates} bootstrap replicates, in which patients were drawn "
-            f"with replacement{strata}, each with all of their $cases. Such intervals are too narrow for "
-            "small classes."
-        )
-        return
-    yield report.words(
-        f"{subject} are percentiles of {replicates} replicates of a Bayesian bootstrap {cite(RUBIN_1981)}, "
-        f"in which each patient drew one weight for all of their $cases{strata}."
-    )
-    if results.has_reference and results.options.design == "fixed":
-        yield (
-            "The class counts were held fixed, as the study chose them, and the weights within a small class "
-            "were made more variable to keep its full variance."
-        )
-    elif results.has_reference:
-        yield "The total weight of each class varied too, since the class mix was itself sampled."
-    yield (
-        "A resample cannot hold what was never seen, so each replicate also held an unseen patient of random "
-        "weight, unfavourable for the lower limit and favourable for the upper."
-    )
-    if results.has_reference:
-        yield (
-            "For a single proportion this gives the exact limits. In an average over classes, a few such "
-            "patients were shared among the classes, most of all the smallest."
-        )
-    kappas = (row for row in results.estimates if row.key.metric in _WEIGHTED_KAPPAS)
-    if results.options.ordered and any(Method.REPAIRED in row.methods for row in kappas):
-        yield (
-            "For weighted kappa, the unfavourable patient had a reduced weight, and erred by up to one grade "
-            f"more than the largest error seen (two, if fewer than {FEW_WITH_ERRORS} patients had an error), "
-            "within the range of the grades that occurred."
-        )
-    yield (
-        "This interval method is clineval's own and has not been published. Its constants were tuned by "
-        "simulation, and its coverage in simulated studies is given in the package's manual."
-    )
-
-
-def describe_comparison_methods(report: Report, cite: Citations) -> Iterator[str]:
-    """Yield the sentences on the intervals and tests of differences."""
-    methods = report.results.methods
-    differences = [row for row in report.results.estimates if row.is_difference]
-    if any(row.key.versus for row in differences):
-        yield report.words(
-            "Differences between models or $readers use the $cases that both had, and are paired by patient."
-        )
-    if any(row.get_caveat(CaveatKind.SHARED_CLASSES) for row in differences):
-        yield report.words(
-            "Between groups, averages over classes used the $cases of the classes that both held."
-        )
-    if Method.SCORE in methods:
-        yield (
-            "A difference has a score interval, which holds every value within reach of the estimate at the "
-            "variance that would go with that value, and its p value is from the matching test. The variance "
-            "is from a jackknife over patients, with small classes taken about the difference of all "
-            "classes, and with an allowance for patients unlike any that were seen. This method is "
-            "clineval's own and has not been published; its error rates in simulated studies are given in "
-            "the package's manual."
-        )
-    if Method.CUT_TO_SIDES in methods:
-        yield (
-            "Where a limit of a difference in weighted kappa went beyond what the limits of the two kappas "
-            "allow, it was cut back to that."
-        )
-    if any(Method.PERCENTILE in row.methods for row in differences):
-        yield "A difference's p value inverts its interval, with a normal tail beyond the last replicate."
-    tests = {
-        Method.MCNEMAR: "the exact McNemar test",
-        Method.SIGN_FLIP: "an exact test that exchanges the two sides within each patient",
-    }
-    if used := [words for method, words in tests.items() if method in methods]:
-        yield f"For paired proportions, the p value is instead from {' or '.join(used)}."
-    if Method.HOLM in methods:
-        yield f"Tests of single classes have Holm's adjustment for the number of classes {cite(HOLM_1979)}."
-    if any(row.get_caveat(CaveatKind.ADJUSTED_P) for row in differences):
-        yield (
-            f"A difference between groups counts as clear only after Holm's adjustment {cite(HOLM_1979)}, "
-            "over all pairs of cohorts or all pairs of subgroups that were compared."
-        )
-    if differences:
-        yield "No interval is adjusted for the number of comparisons."
 
 
 def build_methods_section(report: Report) -> Iterator[Block]:

@@ -43,7 +43,7 @@ from clineval.report.references import VAN_CALSTER_2016, Citations
 from clineval.report.report import PATIENTS_NOT_TRAINING, Report, Subject, add_heading, join_sentences
 from clineval.report.tables import Caption, MeasureColumns, build_class_rows, tabulate_across, tabulate_down
 from clineval.results.doubts import Finding, FindingKind
-from clineval.results.metrics import CLIP, FEW_CASES
+from clineval.results.metrics import CLIP, FEW_CASES, Method
 
 AUSTIN_2019 = (
     "Austin PC, Steyerberg EW. The Integrated Calibration Index (ICI) and related metrics for quantifying"
@@ -399,9 +399,16 @@ def describe_probability_methods(report: Report, cite: Citations) -> Iterator[st
         f"cubic spline of the log odds, beside grouped points {cite(VAN_CALSTER_2016)}."
     )
     if report.results.has_any("calibration_intercept", "calibration_slope"):
+        limits = (
+            "profile-likelihood limits that allow for the variance between patients and an unseen patient"
+        )
+        if Method.ROBUST_WALD in report.results.methods:
+            limits = "Wald limits from a sandwich variance, clustered by patient"
+        elif Method.WALD in report.results.methods:
+            limits = "Wald limits"
         yield (
             "The calibration intercept and slope come from separate, unpenalised logistic fits, with "
-            "profile-likelihood limits that allow for the variance between patients and an unseen patient."
+            f"{limits}."
         )
     yield report.words(
         "The curve's band joins its robust Wald limits with exact limits from the $cases near each point."

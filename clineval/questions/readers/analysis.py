@@ -17,7 +17,7 @@ from clineval.engine.case_set import CaseSet, Request
 from clineval.engine.context import Context, Output
 from clineval.engine.requests import build_confusion_matrix, build_paired_term, list_comparable_measures
 from clineval.intervals.contrast import Contrast, Term
-from clineval.measures.catalogue import find_measure, list_performance_measures
+from clineval.measures.catalogue import find_measure
 from clineval.measures.measure import Measure
 from clineval.measures.sample import Sample
 from clineval.questions.readers.results import ReaderFinding
@@ -51,9 +51,9 @@ _PANEL_METRICS = {
 
 def score_average_readers(context: Context) -> Iterator[Output]:
     """Request each panel's mean results, and yield a finding if there are too few readers to generalise."""
-    measures = _select_panel_measures(list_performance_measures(), context.options.primary_metric)
     for cohort in context.scored_cohorts:
         for case_set in cohort.case_sets:
+            measures = _select_panel_measures(case_set.list_measures(), context.options.primary_metric)
             for average, readers in get_panels(case_set).items():
                 for measure in measures:
                     if terms := build_reader_terms(case_set, measure, readers):
@@ -102,7 +102,9 @@ def _select_panel_measures(measures: Iterable[Measure], primary: str | None) -> 
     return [
         measure
         for measure in measures
-        if measure.name in _PANEL_METRICS or (measure.name == primary and measure.scope == "overall")
+        if measure.name in _PANEL_METRICS
+        or measure.is_custom
+        or (measure.name == primary and measure.scope == "overall")
     ]
 
 

@@ -14,7 +14,6 @@ from clineval.engine.estimates import compute_spreads
 from clineval.engine.raters import flag_fold, get_runs, restrict_rater, split_by_fold
 from clineval.engine.requests import build_confusion_matrix
 from clineval.intervals.contrast import Contrast
-from clineval.measures.catalogue import list_performance_measures
 from clineval.measures.measure import Measure
 from clineval.measures.runs import get_distinct_runs
 from clineval.questions.runs.results import FoldSpread, RunFinding
@@ -24,8 +23,8 @@ from clineval.results.keys import Group, Level, RaterKey
 from clineval.results.metrics import ROUNDING_ERROR, Method
 
 
-def _list_overall_measures() -> list[Measure]:
-    return [measure for measure in list_performance_measures() if measure.scope == "overall"]
+def _list_overall_measures(case_set: CaseSet) -> list[Measure]:
+    return [measure for measure in case_set.list_measures() if measure.scope == "overall"]
 
 
 def build_ensemble_view(views: CohortViews) -> Iterator[CaseSet]:
@@ -45,7 +44,7 @@ def score_each_run(context: Context) -> Iterator[Output]:
         for model in case_set.cases.select_raters("model"):
             for run in model.runs:
                 group = Group(cohort.group.cohort, run.run)
-                for measure, sample in case_set.pair_with_samples(_list_overall_measures(), run):
+                for measure, sample in case_set.pair_with_samples(_list_overall_measures(case_set), run):
                     yield case_set.request_one(measure, sample, rater=model.name, group=group)
                 if calls := case_set.get_sample(run):
                     yield build_confusion_matrix(calls, RaterKey(model.name, group))
@@ -54,7 +53,7 @@ def score_each_run(context: Context) -> Iterator[Output]:
 def score_each_fold(context: Context) -> Iterator[Request]:
     """Request each fold's overall results, unless the fold is scored as a subgroup already."""
     # The ICI is the only fit among them. It runs the higher the fewer the cases, so a fold's would mislead.
-    measures = [measure for measure in _list_overall_measures() if measure.fit is None]
+    measures = [measure for measure in _list_overall_measures(context.all_cases) if measure.fit is None]
     for cohort in context.scored_cohorts:
         models_by_fold: dict[Level, list[Rater]] = {}
         for model in cohort.main.cases.select_raters("model"):
@@ -86,7 +85,7 @@ def compute_fold_spreads(context: Context) -> Iterator[FoldSpread]:
         for model in cohort.summary.raters:
             if not model.folds:
                 continue
-            for measure in _list_overall_measures():
+            for measure in _list_overall_measures(cohort.main):
                 pooled = context.estimates.get(measure.name, model.name, group=cohort.group)
                 if not pooled:
                     continue

@@ -234,5 +234,5 @@ def _check_settings(context: Context, marks: Sequence[PassMark]) -> Iterator[Con
         yield Concern(Doubt.NOTHING_TESTED)
     if lock and lock.lead_choices.unshown_thresholds:
         yield Concern(Doubt.AIM_NOT_SHOWN)
-    if context.options.interval == "percentile" or context.options.level < _MIN_LEVEL:
+    if context.options.bootstrap != "repaired" or context.options.level < _MIN_LEVEL:
         yield Concern(Doubt.LENIENT_INTERVAL)

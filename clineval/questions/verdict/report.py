@@ -431,11 +431,12 @@ def _build_class_table(report: Report, max_classes: int) -> Iterator[ReportTable
 
 def _build_provenance_paragraph(report: Report, *, omits_findings: bool) -> Paragraph:
     options = report.results.options
+    interval = " + ".join(options.interval) or options.bootstrap
     hashes = "; ".join(f"{role} {sha256[:12]}" for role, sha256 in report.results.reading.hashes.items())
     return Paragraph(
         "The tripod template gives the methods and "
         f"{'the other findings' if omits_findings else 'the full results'}. Made by clineval {__version__} "
-        f"with the settings interval {options.interval}, replicates {options.replicates} and seed "
+        f"with the settings interval {interval}, replicates {options.replicates} and seed "
         f"{options.seed}. SHA-256 of the input begins: {hashes}.",
         kind="small",
     )

@@ -18,7 +18,7 @@ from clineval.report.report import MEANS_OVER_RUNS, PATIENTS_NOT_TRAINING, Repor
 from clineval.report.sections import build_section
 from clineval.results.estimates import CaveatKind, Estimate
 from clineval.results.finished import Cohort, FinishedResults
-from clineval.results.metrics import Method
+from clineval.results.metrics import WILSON_METHODS, Method
 from clineval.results.summaries import Matrix, Size
 
 _WIDTH = 100  # characters
@@ -184,13 +184,24 @@ def _describe_intervals(results: FinishedResults) -> str:
     options = results.options
     stratified = "stratified " if results.has_reference else ""
     replicates = f"{options.replicates} {stratified}bootstrap replicates of patients"
-    exact = "class shares only" if options.interval == "percentile" else "proportions of independent cases"
-    otherwise = "otherwise " if Method.CLOPPER_PEARSON in results.methods else ""
+    exact = "class shares only" if options.bootstrap == "percentile" else "proportions of independent cases"
+    otherwise = "otherwise " if results.methods & {Method.CLOPPER_PEARSON, *WILSON_METHODS} else ""
+    bca = f"{otherwise}BCa from {options.replicates} bootstrap replicates of patients"
     descriptions = {
         Method.PERCENTILE: f"percentiles of {replicates}",
         Method.CLOPPER_PEARSON: f"exact for {exact}",
+        Method.WILSON: "Wilson's for proportions",
+        Method.WILSON_CLUSTERED: "Wilson's for proportions",
+        Method.BCA: bca,
+        Method.STRATIFIED_BCA: bca,
         Method.REPAIRED: f"{otherwise}{replicates}, with unseen patients",
         Method.DELONG: "DeLong's for AUROCs",
+        Method.BAYESIAN: "a plain Bayesian bootstrap for your own metrics",
+        Method.NEWCOMBE: "Newcombe's for differences of proportions",
+        Method.NEWCOMBE_PAIRED: "Newcombe's for differences of proportions",
+        Method.LOG: "log method for likelihood ratios",
+        Method.WALD: "Wald's for calibration fits",
+        Method.ROBUST_WALD: "Wald's for calibration fits",
         Method.SCORE: "jackknife score intervals for differences",
         Method.PROFILE: "profile likelihood for calibration fits",
         Method.DELTA: "delta method for Cohen's kappa",

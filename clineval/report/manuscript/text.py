@@ -39,17 +39,20 @@ from clineval.report.phrases import (
 from clineval.report.references import (
     CLOPPER_1934,
     DELONG_1988,
+    EFRON_1987,
     FLEISS_1971,
     HILLIS_2007,
+    NEWCOMBE_PAIRED_1998,
     RUBIN_1981,
     VAN_CALSTER_2016,
+    WILSON_1927,
     Citations,
     join_labels,
 )
 from clineval.report.report import MEANS_OVER_RUNS, PATIENTS_NOT_TRAINING, Report, Subject, join_sentences
 from clineval.results.estimates import Estimate, Key
 from clineval.results.keys import AVERAGE_AIDED, AVERAGE_READER
-from clineval.results.metrics import Method
+from clineval.results.metrics import BCA_METHODS, WILSON_METHODS, Method
 from clineval.version import __version__
 
 # The lead of each paragraph of the results, and the sections whose findings go in it.
@@ -104,10 +107,12 @@ def _describe_intervals(report: Report, cite: Citations) -> Iterator[str]:
     methods = report.results.methods
     replicates = report.style.format_count(report.results.options.replicates)
     # The percentile bootstrap fixes the class counts, so it cannot give limits for the classes' shares.
-    exact_for_shares_only = report.results.options.interval == "percentile"
+    exact_for_shares_only = report.results.options.bootstrap == "percentile"
     kinds = []
     if Method.CLOPPER_PEARSON in methods and not exact_for_shares_only:
         kinds.append(report.words(f"exact for proportions of independent $cases {cite(CLOPPER_1934)}"))
+    if methods & WILSON_METHODS:
+        kinds.append(f"Wilson's for proportions {cite(WILSON_1927)}")
     if Method.DELONG in methods:
         kinds.append(f"DeLong's for AUROCs {cite(DELONG_1988)}")
     if Method.REPAIRED in methods:
@@ -118,21 +123,30 @@ def _describe_intervals(report: Report, cite: Citations) -> Iterator[str]:
     if Method.PERCENTILE in methods:
         stratified = "stratified " if report.results.has_reference else ""
         kinds.append(f"percentiles of {replicates} {stratified}bootstrap replicates of patients")
+    if methods & BCA_METHODS:
+        kinds.append(f"BCa limits from {replicates} bootstrap replicates of patients {cite(EFRON_1987)}")
+    if Method.BAYESIAN in methods:
+        kinds.append(f"percentiles of a plain Bayesian bootstrap for our own measures {cite(RUBIN_1981)}")
     if kinds:
         yield f"Confidence intervals are two-sided at {report.level}, and are {', or '.join(kinds)}."
     if Method.CLOPPER_PEARSON in methods and exact_for_shares_only:
         yield report.words(
             f"Only the share of $cases in a class has Clopper–Pearson limits {cite(CLOPPER_1934)}."
         )
-    if Method.DELTA in methods:
+    if Method.DELTA in methods and "standard" in report.results.options.interval:
+        yield "Kappa has delta-method limits."
+    elif Method.DELTA in methods:
         yield "Where agreements and disagreements were plentiful, Cohen's kappa has delta-method limits."
 
 
 def _describe_comparisons(report: Report, cite: Citations) -> Iterator[str]:
     results = report.results
+    if Method.NEWCOMBE_PAIRED in results.methods:
+        yield f"Differences between paired proportions have Newcombe's limits {cite(NEWCOMBE_PAIRED_1998)}."
     if any(Method.SCORE in row.methods and row.key.versus for row in results.estimates):
+        subject = "Other differences" if Method.NEWCOMBE_PAIRED in results.methods else "Differences"
         yield report.words(
-            "Differences on the same $cases were paired by patient, with jackknife score intervals."
+            f"{subject} on the same $cases were paired by patient, with jackknife score intervals."
         )
     if Method.RANDOM_READERS in results.methods:
         yield report.words(

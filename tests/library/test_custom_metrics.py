@@ -1,0 +1,133 @@
+"""The user's own function as a metric."""
+
+import json
+from functools import partial
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn import metrics
+
+from clineval import InputError, compare, evaluate, score
+from tests.helpers import COLUMNS, limits, row, simulated, value, with_readers, with_runs
+
+TABLE = with_readers(simulated(120, signal=1.3), [0.7, 0.8]).assign(sex=np.resize(["F", "M", "M"], 120))
+
+
+def error_rate(y_true, y_pred, sample_weight=None):
+    return np.average(y_true != y_pred, weights=sample_weight)
+
+
+def mean_log(y_true, y_proba, sample_weight=None):
+    columns = np.searchsorted(["breast", "colon", "kidney", "lung", "ovary"], y_true)
+    return np.average(-np.log(y_proba[np.arange(len(y_true)), columns]), weights=sample_weight)
+
+
+@pytest.fixture(scope="module")
+def result():
+    functions = {"Errors": error_rate, "my_loss": mean_log}
+    return evaluate(TABLE, readers=["dr0", "dr1"], by="sex", metrics=functions, replicates=100)
+
+
+def test_it_gets_subgroups_differences_and_the_average_reader(result):
+    frame = result.tidy()
+    own = frame[frame["metric"] == "Errors"]
+    keys = ["group", "view", "rater", "versus"]
+    both = own.merge(frame[frame["metric"] == "accuracy"], on=keys, how="outer", suffixes=("", "_accuracy"))
+    is_difference = (both["versus"] != "") | both["group"].str.contains(" - ")
+    assert is_difference.sum() >= 4 and {"sex=F", "sex=M"} <= set(both["group"])
+    assert both["estimate"].tolist() == pytest.approx((~is_difference - both["estimate_accuracy"]).tolist())
+    assert (both["conf_low"] < both["conf_high"]).all() and both["p_value"][is_difference].notna().all()
+    assert value(frame, "my_loss") == pytest.approx(value(frame, "log_loss"))
+    assert row(frame, "Errors", rater="model")["method"] == "stratified Bayesian bootstrap"
+
+
+def test_its_limits_are_percentiles_of_the_function_under_the_same_weights(result):
+    replicates = result.replicates("Errors")
+    assert replicates.to_numpy() == pytest.approx(1 - result.replicates("accuracy").to_numpy(), abs=1e-6)
+    found = row(result.tidy(), "Errors", rater="model")
+    assert limits(found) == pytest.approx(replicates.quantile([0.025, 0.975]).tolist(), abs=1e-6)
+
+
+def test_it_has_a_place_in_the_report(result, tmp_path):
+    assert "Errors :" in str(result)
+    folder = result.report(tmp_path / "out", formats=["text", "manuscript"])
+    text = " ".join((folder / "methods.txt").read_text("utf-8").split())
+    assert "The authors' own measures, and their differences, have the percentile limits of 100" in text
+    assert {"Errors", "my_loss"} <= set(pd.read_csv(folder / "results.csv")["metric"])
+    assert json.loads((folder / "record.json").read_text("utf-8"))
+    tables = {name: table.to_csv() for name, table in result.tables().items()}
+    assert sum("Errors" in text for name, text in tables.items() if name != "definitions") >= 1
+    assert "my_loss,The authors' own function of the reference and the probabilities" in tables["definitions"]
+
+
+def test_published_bootstraps_give_it_the_limits_of_the_same_built_in_measure():
+    for interval in ("percentile", "bca"):
+        options = {"interval": interval, "replicates": 40}
+        own = score(TABLE["truth"], TABLE["predicted"], metrics.balanced_accuracy_score, **options)
+        ours = score(TABLE["truth"], TABLE["predicted"], "balanced_accuracy", **options)
+        assert (own.conf_low, own.conf_high) == pytest.approx((ours.conf_low, ours.conf_high), abs=1e-6)
+        assert own.method == ours.method
+
+
+def test_it_can_be_judged_chosen_by_and_averaged_over_runs():
+    listed = ["accuracy", {"errors": error_rate}]
+    options = {"metrics": listed, "replicates": 40}
+    judged = evaluate(TABLE, pass_marks={"errors": 0.01}, primary_metric="errors", **options)
+    assert judged.verdict == "no go" and set(judged.tidy()["metric"]) == {"accuracy", "errors"}
+    models = {"guess": "dr0", "truth": "truth"}
+    chosen = evaluate(truth=TABLE["truth"], models={name: TABLE[column] for name, column in models.items()},
+                      select_by="errors", **options)  # fmt: skip
+    assert row(chosen.tidy(), "errors", view="bias_corrected")["rater"] == "truth"
+    frame = evaluate(with_runs(simulated(60)), **options).tidy()
+    assert value(frame, "errors") == pytest.approx(1 - value(frame, "accuracy"))
+
+
+def test_it_gets_the_labels_and_scores_that_scikit_learn_would_give():
+    truth, calls = np.array([2, 10, 10, 7, 2, 7]), np.array([2, 7, 10, 10, 2, 7])
+    found = score(truth, calls, metrics.mean_absolute_error, replicates=0)
+    assert found.estimate == pytest.approx(1)
+    is_lung, p_lung = TABLE["truth"] == "lung", TABLE["p_lung"]
+    for function in (metrics.average_precision_score, metrics.log_loss):
+        found = score(is_lung, p_lung, function, replicates=0)
+        assert found.estimate == pytest.approx(function(is_lung, p_lung))
+    f2 = partial(metrics.fbeta_score, beta=2, labels=["lung"], average="macro")
+    difference = compare(TABLE["truth"], TABLE[COLUMNS], TABLE["dr0"], f2, replicates=20)
+    expected = f2(TABLE["truth"], TABLE["predicted"]) - f2(TABLE["truth"], TABLE["dr0"])
+    assert difference.estimate == pytest.approx(expected) and 0 < difference.p_value <= 1
+
+
+def test_a_group_in_which_it_is_undefined_has_no_value():
+    def kidney_recall(y_true, y_pred, sample_weight):
+        return np.average(y_pred == "kidney", weights=sample_weight * (y_true == "kidney"))
+
+    table = TABLE.assign(site=np.where(TABLE["truth"].isin(["kidney", "lung"]), "a", "b"))
+    frame = evaluate(
+        table, ignore=["dr0", "dr1"], by="site", metrics=["accuracy", kidney_recall], replicates=20
+    ).tidy()
+    assert (
+        row(frame, "kidney_recall", group="site=b")["note"] == "the function gives no value for these cases"
+    )
+    assert value(frame, "kidney_recall", group="site=a") == value(frame, "kidney_recall")
+
+
+@pytest.mark.parametrize(
+    ("functions", "message"),
+    [
+        ({"m": lambda y_true, y_pred: 1.0}, "cannot be called as .* sample_weight"),
+        ({"m": lambda y_true, y_pred, **_: np.mean(y_true == y_pred)}, "does not use sample_weight"),
+        ({"m": metrics.fbeta_score}, "missing a required.* 'beta'.* functools.partial"),
+        ({"m": metrics.f1_score}, "failed with ValueError: Target is multiclass"),
+        ({"m": partial(metrics.f1_score, average=None)}, "must return one number"),
+        ({"m": lambda y, p, sample_weight: p[:, 0].mean()}, "name its second parameter y_proba"),
+        ({"m": metrics.make_scorer(metrics.accuracy_score)}, "is a scorer"),
+        ({"m": "accuracy"}, "Give built-in metrics as a list"),
+        ({"accuracy": error_rate}, "name of a built-in metric"),
+        ({"=$case{}": error_rate}, "must start with a letter"),
+        ([error_rate, error_rate], "Two functions"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_function_that_cannot_serve_is_refused(functions, message):
+    with pytest.raises(InputError, match=message):
+        evaluate(TABLE["truth"], TABLE[COLUMNS], metrics=functions)
