@@ -5,6 +5,7 @@
 `intervals` needs rapidstats, which is no dependency: pip install rapidstats.
 """
 
+import os
 import sys
 import time
 import warnings
@@ -42,7 +43,7 @@ def time_by_turns(works, repeats):
 
 
 def list_peers(n_classes):
-    """Yield our name for each metric that scikit-learn has, its function there, and whether it takes labels."""
+    """Yield each metric that scikit-learn has, its function there, and whether that takes labels."""
     yield "accuracy", sklearn_metrics.accuracy_score, True
     yield "balanced_accuracy", sklearn_metrics.balanced_accuracy_score, True
     yield "macro_f1", partial(sklearn_metrics.f1_score, average="macro"), True
@@ -78,6 +79,7 @@ def estimates():
 
 def intervals():
     """The AUROC with its interval, against the default bootstrap of rapidstats."""
+    os.environ.setdefault("RUST_MIN_STACK", str(2**28))  # with less, its threads can overflow their stacks
     import rapidstats
 
     bootstrap = rapidstats.Bootstrap(iterations=REPLICATES, seed=1)
@@ -93,7 +95,9 @@ def intervals():
         ]
         ours, theirs = time_by_turns(works, 7 if n_classes == 2 else 2)
         print(
-            f"{n_cases:,} cases, {n_classes} classes: {ours:.0f} ms against {theirs:.0f}, {theirs / ours:.0f} times as fast"
+            f"{n_cases:,} cases, {n_classes} classes: {ours:.0f} ms against {theirs:.0f}, "
+            f"{theirs / ours:.0f} times as fast",
+            flush=True,
         )
 
 
@@ -109,7 +113,7 @@ def metrics():
         }
         score = partial(clineval.score, truth, matrix, measure.name, **options)
         works = [partial(score, replicates=0), score]
-        if measure.better:
+        if measure.better and measure.name != "macro_ppv":
             works.append(partial(clineval.compare, truth, matrix, other, measure.name, **options))
         try:
             rows.append((time_by_turns(works, 3), f"{measure.name} ({measure.scope})"))

@@ -26,7 +26,7 @@ def _rows(tidy, view, key, which):
         yield (key, metric, which[label], None if np.isnan(threshold) else threshold), numbers
 
 
-def _study(scenario, seed, options):
+def draw_study(scenario, seed, options):
     table = scenario.study(np.random.default_rng([seed, scenario.n_classes, scenario.n_patients]))
     which = {"": ""} | {
         scenario.classes[index]: name for name, index in truths.choose_watched_classes(scenario).items()
@@ -34,7 +34,7 @@ def _study(scenario, seed, options):
     return table, which, options | {"design": scenario.design, "seed": seed}
 
 
-def _against_truth(found, table, scenario, truth, computed=()):
+def set_against_truth(found, table, scenario, truth, computed=()):
     """Rows of key, true value, estimate and limits. A value that was withheld has no estimate."""
     present = np.isin(scenario.classes, table["truth"].unique())
     calls = table.iloc[:, : scenario.n_classes].to_numpy().argmax(axis=1)
@@ -47,20 +47,20 @@ def _against_truth(found, table, scenario, truth, computed=()):
 
 
 def run(scenario, truth, seed, **options):
-    table, which, options = _study(scenario, seed, options)
+    table, which, options = draw_study(scenario, seed, options)
     result = clineval.evaluate(table, **options)
     found = dict(_rows(result.tidy(), "", "", which))
     if "metrics" in options:
-        return _against_truth(found, table, scenario, truth)
+        return set_against_truth(found, table, scenario, truth)
     curve = result.curve("calibration")
     for label, point, *numbers in curve[curve["label"].isin(which)].itertuples(index=False):
         found["", "calibration_curve", which[label], point] = numbers
-    return _against_truth(found, table, scenario, truth, [("", "calibration_curve")])
+    return set_against_truth(found, table, scenario, truth, [("", "calibration_curve")])
 
 
 def run_with_options(scenario, truth, seed):
     """The metrics that need abstention, costs, families, grades or a target mix."""
-    (table, which, options), classes = _study(scenario, seed, {}), scenario.classes
+    (table, which, options), classes = draw_study(scenario, seed, {}), scenario.classes
     result = clineval.evaluate(
         table,
         **options,
@@ -76,4 +76,4 @@ def run_with_options(scenario, truth, seed):
         shares = dict(zip(classes, truths.target_mix(scenario), strict=True))
         result = clineval.evaluate(table, **options, target_mix=shares, metrics=IN_TARGET)
         found |= _rows(result.tidy(), "target", "target", which)
-    return _against_truth(found, table, scenario, truth)
+    return set_against_truth(found, table, scenario, truth)

@@ -40,11 +40,11 @@ def cells(rows):
     return found.assign(width=found["width"] / (3.92 * found.pop("spread"))).reset_index()
 
 
-def _pick(frame, key):
+def pick(frame, key):
     return frame[(frame["view"] == "") & (frame[["metric", "class", "threshold"]] == key).all(axis=1)]
 
 
-def _coverage_and_width(frame):
+def format_coverage_and_width(frame):
     judged = frame[frame["intervals"] >= np.minimum(FEWEST_INTERVALS, 0.75 * frame["runs"])]
     pooled = (frame["coverage"] * frame["intervals"]).sum() / frame["intervals"].sum()
     widths = frame["width"][frame["true"].between(0.1, 0.9) & np.isfinite(frame["width"])]
@@ -67,7 +67,7 @@ def _figure(default, textbook, path):
         points = [
             (100 * value, place + shift)
             for place, key in enumerate(HEADLINE.values())
-            for value in _pick(frame, key)["coverage"]
+            for value in pick(frame, key)["coverage"]
         ]
         axes.scatter(*zip(*points, strict=True), s=16, alpha=0.7, label=name, **style)
     axes.axvline(95, color="0.3", linewidth=0.8, zorder=0)
@@ -102,13 +102,14 @@ def report(all_cells, folder):
     _figure(default, textbook, folder / "coverage.png")
     for title, key in HEADLINE.items():
         print(
-            f"| {title} |", *(f"{_coverage_and_width(_pick(study, key))} |" for study in (default, textbook))
+            f"| {title} |",
+            *(f"{format_coverage_and_width(pick(study, key))} |" for study in (default, textbook)),
         )
     print()
     for (view, metric), frame in ours[ours["intervals"] > 0].groupby(["view", "metric"]):
         runs = ours[(ours["view"] == view) & (ours["metric"] == metric)]["runs"].sum()
         print(
-            f"| {view} | `{metric}` | {_coverage_and_width(frame)} |",
+            f"| {view} | `{metric}` | {format_coverage_and_width(frame)} |",
             f"{1 - frame['intervals'].sum() / runs:.0%} |",
         )
     misses = _misses(ours)

@@ -105,6 +105,17 @@ def choose_measure(choice: MetricChoice, cases: Cases) -> Measure:
     return choice.measure
 
 
+def check_comparable(measure: Measure) -> None:
+    """Raise unless a difference between two models in this measure means something."""
+    if measure.name == "macro_ppv":
+        why = 'it is over the classes that each model predicts. Compare "macro_f1", or "ppv" for one class'
+    elif not measure.better:
+        why = "models are not ranked by it. Score each model by itself"
+    else:
+        return
+    raise InputError(f'There is no difference in "{measure.name}", since {why}.', option="metric")
+
+
 def choose_class(measure: Measure, label: str | None, cases: Cases, positive: str | None) -> str:
     """Return the class that the measure is wanted for, or "" if it is of all classes.
 

@@ -9,7 +9,13 @@ from typing import Any, Literal
 
 import numpy as np
 
-from clineval.api.metric_choice import MetricChoice, choose_class, choose_measure, explain_missing_measure
+from clineval.api.metric_choice import (
+    MetricChoice,
+    check_comparable,
+    choose_class,
+    choose_measure,
+    explain_missing_measure,
+)
 from clineval.core.cases import Cases, count_codes
 from clineval.core.errors import InputError, InputWarning
 from clineval.core.labels import format_count, format_quoted
@@ -204,6 +210,8 @@ def compute_row(
     log = Log(given=options)
     cases, positive = read_arrays(truth, predictions, patient, choice.needs, choice.label, log)
     measure = choose_measure(choice, cases)
+    if len(predictions) > 1:
+        check_comparable(measure)
     label = choose_class(measure, choice.label, cases, positive)
     threshold = None if choice.threshold is None else options.thresholds[0]
     row = estimate_row(cases, options, measure, label, threshold)

@@ -24,7 +24,7 @@ from clineval.results.summaries import Matrix
 
 _HUNDREDTHS = tuple(step / 100 for step in range(1, 100))
 _LOW_THRESHOLDS = (0.0001, 0.0002, 0.0005, 0.001, 0.002, 0.005)
-_CONFIDENCE_CUT_OFFS = (*(step / 50 for step in range(50)), 0.99, 0.995, 0.999, 0.9999)
+CONFIDENCE_CUT_OFFS = (*(step / 50 for step in range(50)), 0.99, 0.995, 0.999, 0.9999)
 
 
 def build_confusion_matrix(sample: Sample, place: RaterKey) -> Matrix:
@@ -76,7 +76,7 @@ def _blank_fitted_row(row: Estimate) -> Estimate:
 
 def request_confidence_curve(case_set: CaseSet, rater: Rater) -> Iterator[Request]:
     """Yield requests for the rater's results at each cut-off of confidence, if it has a confidence."""
-    if sample := case_set.get_sample(rater, "confidence", thresholds=_CONFIDENCE_CUT_OFFS):
+    if sample := case_set.get_sample(rater, "confidence", thresholds=CONFIDENCE_CUT_OFFS):
         yield from (case_set.request_one(measure, sample) for measure in list_measures("confidence"))
 
 

@@ -12,19 +12,23 @@ from clineval.core.options import Options
 from clineval.engine.case_set import CaseSet, Request
 from clineval.engine.cohorts import drop_unscored
 from clineval.engine.estimates import answer_requests, fix_arithmetic
-from clineval.engine.requests import build_decision_grid, request_difference
+from clineval.engine.requests import CONFIDENCE_CUT_OFFS, build_decision_grid, request_difference
 from clineval.intervals.resampler import Scheme
 from clineval.measures.measure import Measure
 from clineval.measures.sample import Sample
 from clineval.results.estimates import Estimate
 from clineval.results.metrics import Method
 
+_DEFAULT_THRESHOLDS = Options.model_fields["thresholds"].default
+
 
 def estimate_row(
     cases: Cases, options: Options, measure: Measure, label: str = "", threshold: float | None = None
 ) -> Estimate | None:
     """Return the measure of the one rater, or the first minus the second. None if it does not apply."""
-    thresholds = () if threshold is None else (threshold,)
+    # A whole run sums along all its thresholds, and another order would change the last digits of a limit.
+    usual = CONFIDENCE_CUT_OFFS if measure.needs == "confidence" else _DEFAULT_THRESHOLDS
+    thresholds = () if threshold is None else tuple(sorted({*usual, threshold}))
     case_set = drop_unscored(CaseSet(cases, Scheme.from_options(options), thresholds))
     with fix_arithmetic():
         request = _build_request(case_set, measure)
@@ -43,7 +47,6 @@ def _build_request(case_set: CaseSet, measure: Measure) -> Request | None:
     if others:
         return request_difference(case_set, measure, first, others[0])
     if measure.name == "net_benefit" and case_set.scheme.replicates:
-        # A whole run sums along its grid, and another order would change the last digits of a limit.
         case_set = replace(case_set, thresholds=build_decision_grid(case_set))
     return next((case_set.request_one(*pair) for pair in case_set.pair_with_samples([measure], first)), None)
 

@@ -7,7 +7,7 @@ all replicates are one sparse product.
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -97,18 +97,41 @@ def _compute_one_patient_shares(sample: Sample) -> NDArray[np.float32]:
     return (1 / np.bincount(bin_patient_pairs // sample.n_patients))[:, None].astype(np.float32)
 
 
+class _Negatives(NamedTuple):
+    """The weights in the bins of negatives of `_Levels`, as levels by replicates."""
+
+    above_or_at: Floats
+    tied: Floats | None
+
+
 @dataclass(frozen=True, eq=False)
 class Ranking:
     """One class's weights, as levels by replicates."""
 
     positives: Floats  # the positives at each level
-    false_positives: Floats  # the false positives, with the level as the threshold
-    tied_negatives: Floats | None  # the negatives exactly at the level; None if no class has any
+    _get_negatives: Callable[[], _Negatives]  # of all classes, summed when the first needs them
+    _rows: slice
 
     @cached_property
     def true_positives(self) -> Floats:
         """The true positives, with the level as the threshold."""
         return cumsum_in_place(self.positives.copy())
+
+    @cached_property
+    def false_positives(self) -> Floats:
+        """The false positives, with the level as the threshold."""
+        return cumsum_in_place(self._get_negatives().above_or_at[self._rows])
+
+    @property
+    def tied_negatives(self) -> Floats | None:
+        """The negatives exactly at each level; None if no class has any."""
+        tied = self._get_negatives().tied
+        return None if tied is None else tied[self._rows]
+
+
+def _sum_negatives(levels: _Levels, weights: Floats) -> _Negatives:
+    tied = levels.tied_negatives @ weights if levels.tied_negatives else None
+    return _Negatives(levels.negatives @ weights, tied)
 
 
 @memoize
@@ -116,14 +139,8 @@ def compute_rankings(tally: Tally) -> dict[int, Ranking]:
     """Return the ranking of each rankable class, by its index."""
     levels = _build_levels(tally.sample)
     positives = levels.positives @ tally.weights
-    negatives = levels.negatives @ tally.weights
-    tied = levels.tied_negatives @ tally.weights if levels.tied_negatives else None
-    return {
-        index: Ranking(
-            positives[rows], cumsum_in_place(negatives[rows]), None if tied is None else tied[rows]
-        )
-        for index, rows in levels.class_rows.items()
-    }
+    get_negatives = cache(partial(_sum_negatives, levels, tally.weights))
+    return {index: Ranking(positives[rows], get_negatives, rows) for index, rows in levels.class_rows.items()}
 
 
 def _dot_over_levels(first: Floats, second: Floats) -> Floats:
@@ -270,8 +287,7 @@ def _compute_one_vs_one_auroc(tally: Tally) -> Floats:
     class_scale = np.where(is_compared, 1 / class_totals, 0)
     balanced_weights = class_scale.astype(tally.weights.dtype)[sample.cases.truth]
     balanced_weights *= tally.weights
-    negatives = levels.negatives @ balanced_weights
-    tied = levels.tied_negatives @ balanced_weights if levels.tied_negatives else None
+    negatives, tied = _sum_negatives(levels, balanced_weights)
     misordered_pairs = _make_class_rows(tally)
     for index, ranking in compute_rankings(tally).items():
         rows = levels.class_rows[index]

@@ -147,12 +147,10 @@ def test_each_score_is_the_row_of_evaluate(options, slides):
     assert len(frame) > 40
     for found in frame.itertuples():
         threshold = None if isnan(found.threshold) else found.threshold
-        # With other thresholds beside it, a sum in single precision is taken in another order.
-        tolerance = 1e-13 if threshold is None or found.metric == "net_benefit" else 1e-5
         ours = score(truth, matrix, found.metric, label=found.label or None, threshold=threshold, **options)
         expected = (*numbers_of(found), found.numerator, found.denominator)
         actual = (*numbers_of(ours), ours.numerator, ours.denominator)
-        assert actual == pytest.approx(expected, abs=tolerance, nan_ok=True), found.metric
+        assert actual == pytest.approx(expected, abs=1e-13, nan_ok=True), found.metric
         assert ours.method == found.method
 
 
@@ -197,6 +195,12 @@ def test_each_comparison_is_the_row_of_evaluate(metric, interval):
     )
     alone = [estimate(NUMBERS, matrix, metric, label=label).estimate for matrix in (MATRIX, other)]
     assert found.estimate == pytest.approx(alone[0] - alone[1])
+
+
+@pytest.mark.parametrize("metric", ["macro_ppv", "mean_confidence", "top_call_ici"])
+def test_a_difference_that_evaluate_lacks_is_refused(metric):
+    with pytest.raises(InputError, match=f'no difference in "{metric}"'):
+        compare(NUMBERS, MATRIX, MATRIX, metric)
 
 
 def test_it_prints_one_line():
