@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Callable
-from numbers import Real
+from numbers import Integral, Real
+from typing import Any
 
 import pandas as pd
 
@@ -53,19 +54,29 @@ def _escape_latex(text: str) -> str:
     return re.sub(r"(?<=[-!?,`'])(?=[-`'])", "{}", escaped)  # or "--" would become a dash
 
 
-def _format_value(value: object) -> str:
-    if pd.isna(value):  # type: ignore[call-overload]
-        return ""
-    if isinstance(value, Real) and not isinstance(value, bool):
-        return f"{float(value):.0f}" if float(value).is_integer() else f"{float(value):.{_DECIMALS}f}"
-    return str(value)
+def _format_column(column: "pd.Series[Any]") -> "pd.Series[str]":
+    """Return a column as text. Numbers get three decimals, unless all are whole or one would look like 0."""
+    values = column.dropna().astype(object)
+    is_whole = all(isinstance(value, Real) and float(value).is_integer() for value in values)
+
+    def format_value(value: object) -> str:
+        if not isinstance(value, Real) or isinstance(value, bool):
+            return str(value)
+        number = float(value)
+        if is_whole or isinstance(value, Integral):
+            return f"{number:.0f}"
+        return f"{number:.2g}" if 0 < abs(number) < 10**-_DECIMALS else f"{number:.{_DECIMALS}f}"
+
+    return values.map(format_value).astype(object).reindex(column.index, fill_value="")
 
 
 def _prepare(frame: pd.DataFrame, escape: Callable[[str], str]) -> tuple[pd.DataFrame, list[bool]]:
     """Return the frame as escaped text with any labelled index as columns, and which columns hold numbers."""
     if frame.index.names != [None] or frame.index.dtype.kind not in "iu":
+        if frame.index.name and frame.columns.name:  # as in a confusion matrix, which needs both
+            frame = frame.rename_axis(f"{frame.index.name} (rows) by {frame.columns.name}")
         frame = frame.reset_index(allow_duplicates=True)
-    texts = frame.astype(object).map(_format_value)
+    texts = pd.concat([_format_column(column) for _, column in frame.reset_index(drop=True).items()], axis=1)
     is_numeric = [all(map(_STARTS_WITH_NUMBER.match, column)) for _, column in texts.items()]
     headings = [" ".join(map(str, name)) if isinstance(name, tuple) else str(name) for name in frame.columns]
     return texts.map(escape).set_axis([escape(heading) for heading in headings], axis=1), is_numeric

@@ -130,16 +130,33 @@ def awkward():
 def test_markdown_keeps_labels_as_text(awkward):
     lines = awkward.to_markdown("confusion").splitlines()
     cells = [[cell.strip() for cell in re.split(r"(?<!\\)\|", line)[1:-1]] for line in lines]
-    assert cells[0] == ["Reference", r"\[a\|b\]", r"\$5\_a\$ \& 100%", r"\<b\>\*x\*\</b\>", "≥2 {--}"]
+    assert cells[0] == [
+        "Reference (rows) by Prediction",
+        r"\[a\|b\]",
+        r"\$5\_a\$ \& 100%",
+        r"\<b\>\*x\*\</b\>",
+        "≥2 {--}",
+    ]
     assert cells[2] == [r"\[a\|b\]", "2", "0", "0", "1"]
     assert "| 0.667 " in re.sub(" +", " ", awkward.to_markdown(awkward.glance()))
+
+
+def test_numbers_keep_what_matters(awkward):
+    frame = pd.DataFrame(
+        {"n": [12.0, np.nan], "share": [1.0, 0.25], "p": [3.1e-9, 0.5], "flag": [True, False]}
+    )
+    assert awkward.to_latex(frame).splitlines()[4:6] == [
+        r"12 & 1.000 & 3.1e-09 & True \\",
+        r" & 0.250 & 0.500 & False \\",
+    ]
 
 
 def test_latex_keeps_labels_as_text(awkward):
     assert awkward.to_latex("confusion").splitlines()[:6] == [
         r"\begin{tabular}{lrrrr}",
         r"\toprule",
-        r"Reference & {[}a\textbar{}b{]} & \$5\_a\$ \& 100\% & \textless{}b\textgreater{}{*}x{*}\textless{}/b"
+        r"Reference (rows) by Prediction & {[}a\textbar{}b{]} & "
+        r"\$5\_a\$ \& 100\% & \textless{}b\textgreater{}{*}x{*}\textless{}/b"
         r"\textgreater{} & $\geq$2 \{-{}-\} \\",
         r"\midrule",
         r"{[}a\textbar{}b{]} & 2 & 0 & 0 & 1 \\",
