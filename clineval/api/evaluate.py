@@ -14,7 +14,7 @@ from clineval.core.options import Options
 from clineval.core.validation import validate_options
 from clineval.engine.run import Progress
 from clineval.inputs.tables.arrays import convert_array, name_scores
-from clineval.inputs.tables.predictions import convert_tensor, holds_scores, list_labels
+from clineval.inputs.tables.predictions import convert_classes, holds_scores, list_labels
 
 
 def evaluate(
@@ -271,8 +271,8 @@ def _add_positional_arrays(
     labels = list_labels(truth) if truth.shape[1:] in ((), (1,)) else []  # one-hot columns need classes
     values = convert_array("predictions", predictions)
     option = "predicted"
-    if given.get("scale", "probability") != "probability" or holds_scores(values, lambda: labels):
-        classes = validate_options({"classes": convert_tensor(given.get("classes"))}).classes
+    if holds_scores(values, lambda: labels, given.get("scale", "probability")):
+        classes = validate_options({"classes": convert_classes(given.get("classes"))}).classes
         option, values = "probabilities", name_scores(values, classes, labels)
     if option in given:
         raise InputError(

@@ -8,24 +8,21 @@ from clineval.core.cases import Cases
 from clineval.core.errors import InputError
 from clineval.core.labels import find_label, format_quoted, resolve_label
 from clineval.inputs.tables.cell_values import cell_to_text
-from clineval.inputs.tables.predictions import convert_tensor, find_numbered_pair
+from clineval.inputs.tables.predictions import convert_tensor, find_numbered_pair, has_text_labels
 from clineval.measures.catalogue import PERFORMANCE_NEEDS, list_measures
-from clineval.measures.custom import (
-    MetricFunction,
-    build_custom_measure,
-    check_metric_function,
-    find_needs,
-    get_function_name,
-)
+from clineval.measures.custom import build_custom_measure, check_metric_function
+from clineval.measures.custom_function import MetricFunction, find_needs, get_function_name
 from clineval.measures.measure import Measure
-from clineval.measures.names import MACRO_AVERAGES, normalise_metric_name, translate_metric_name
+from clineval.measures.names import (
+    FOREIGN_AVERAGES,
+    MACRO_AVERAGES,
+    WITH_TWO_CLASSES,
+    normalise_metric_name,
+    translate_metric_name,
+)
 from clineval.results.metrics import Needs
 
 _OF_PREDICTIONS: tuple[Needs, ...] = (*PERFORMANCE_NEEDS, "confidence")
-# Names from elsewhere that are ours if there are two classes.
-_WITH_TWO_CLASSES = {"bal_accuracy": "balanced_accuracy", "brier_class": "brier", "brier_score_loss": "brier"}
-# scikit-learn's averages, which count a class with no case or no value as 0.
-_FOREIGN_AVERAGES = ("f1_macro", "precision_macro", "recall_macro")
 _SWAPPED_BOOLEANS = {"0": "False", "1": "True", "False": "0", "True": "1"}
 
 
@@ -60,7 +57,7 @@ class MetricChoice:
                 f'metric must be one name, such as "macro_f1", or a function, got {type(metric).__name__}.'
             )
             raise InputError(f"{message} For several metrics, use evaluate.", option="metric")
-        name = _WITH_TWO_CLASSES.get(normalise_metric_name(metric)) or translate_metric_name(metric)
+        name = WITH_TWO_CLASSES.get(normalise_metric_name(metric)) or translate_metric_name(metric)
         measure = _find_measure(name, label is not None, threshold is not None)
         return cls(metric, name, measure.needs, label, threshold, measure)
 
@@ -72,7 +69,7 @@ class MetricChoice:
     @property
     def is_foreign_average(self) -> bool:
         """Whether it was asked for by a name under which scikit-learn may average other classes."""
-        return normalise_metric_name(self.typed) in _FOREIGN_AVERAGES
+        return normalise_metric_name(self.typed) in FOREIGN_AVERAGES
 
 
 @cache
@@ -90,13 +87,13 @@ def _find_measure(name: str, has_label: bool, has_threshold: bool) -> Measure:
     return next((measure for measure in fitting if measure.per_class == has_label), fitting[0])
 
 
-def choose_measure(choice: MetricChoice, cases: Cases) -> Measure:
+def choose_measure(choice: MetricChoice, cases: Cases, truth: Any) -> Measure:
     """Return the measure, now that the classes are known."""
     if choice.measure is None:
         assert choice.function is not None
-        return build_custom_measure(choice.name, choice.function, cases)
+        return build_custom_measure(choice.name, choice.function, cases, has_text_labels(truth))
     typed = normalise_metric_name(choice.typed)
-    if typed not in _WITH_TWO_CLASSES:
+    if typed not in WITH_TWO_CLASSES:
         return choice.measure
     if len(cases.classes) == 2:
         return _find_measure(choice.name, has_label=choice.name == "brier", has_threshold=False)
@@ -109,7 +106,7 @@ def check_comparable(measure: Measure) -> None:
     """Raise unless a difference between two models in this measure means something."""
     if measure.name == "macro_ppv":
         why = 'it is over the classes that each model predicts. Compare "macro_f1", or "ppv" for one class'
-    elif not measure.better:
+    elif not (measure.better or measure.is_custom):
         why = "models are not ranked by it. Score each model by itself"
     else:
         return

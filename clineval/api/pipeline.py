@@ -16,7 +16,10 @@ from clineval.engine.run import Progress, analyse, collect_results, run_analyses
 from clineval.engine.targets import list_study_metrics, resolve_metric_name
 from clineval.inputs.loading import load
 from clineval.inputs.study import Study
+from clineval.inputs.tables.predictions import has_text_labels
 from clineval.measures.custom import build_custom_measure, split_metrics_option
+from clineval.measures.custom_function import MetricFunction
+from clineval.measures.measure import Measure
 from clineval.questions.agreement import analysis as agreement
 from clineval.questions.readers.analysis import score_average_readers, score_models_on_cases_read
 from clineval.report.build import check_layout
@@ -60,9 +63,7 @@ def run(
         report_progress("Reading", 0)
         names, functions = split_metrics_option(given.get("metrics"))
         study, options = read(table, **({**given, "metrics": names or None} if functions else given))
-        custom = tuple(
-            build_custom_measure(name, function, study.cases) for name, function in functions.items()
-        )
+        custom = _build_custom_measures(functions, study, table, given.get("truth"))
         study, options = apply_template(replace(study, custom_metrics=custom), options)
         check_for_writing(study, options)
         if folder is not None:
@@ -74,6 +75,17 @@ def run(
         if folder is not None:
             on_published(publish(results, study, folder, report_progress))
     return results, study
+
+
+def _build_custom_measures(
+    functions: Mapping[str, MetricFunction], study: Study, table: Any, truth: Any
+) -> tuple[Measure, ...]:
+    if not functions:
+        return ()
+    column = study.columns_used.get("truth")
+    is_in_frame = (truth is None or isinstance(truth, str)) and column in getattr(table, "columns", ())
+    is_text = has_text_labels(table[column] if is_in_frame else truth)
+    return tuple(build_custom_measure(*named, study.cases, is_text) for named in functions.items())
 
 
 def apply_template(study: Study, options: Options) -> tuple[Study, Options]:

@@ -113,10 +113,10 @@ class Result:
     def cases(self, rater: str | None = None) -> pd.DataFrame:
         """Return the cases as they were scored, with a row for each case and rater, and for each run.
 
-        `row` is the case's row in the input, counted from 1. Then come any identifiers, `rater`, `truth`,
-        `predicted` (missing for no answer), `correct`, `confidence`, each class's probability as `p_CLASS`,
-        and any cohort and subgroups. Labels are renamed, and rows combined, as the options say. Cases with
-        no reference diagnosis were not scored, and are left out.
+        `row` is the case's first row in the input, as messages count it. Then come any identifiers, `rater`,
+        `truth`, `predicted` (missing for no answer), `correct`, `confidence`, each class's probability as
+        `p_CLASS`, and any cohort and subgroups. Labels are renamed, and rows combined, as the options say.
+        Cases with no reference diagnosis were not scored, and are left out.
 
         Args:
             rater: One model or reader. By default, all.
@@ -159,6 +159,8 @@ class Result:
         """
         if limit not in _SIDES:
             raise InputError(f'limit must be "conf_low" or "conf_high", got {limit!r}.')
+        if cohort is not None and group:
+            raise InputError("Give cohort or group, and not both. A group in tidy() names its cohort too.")
         results = self._results
         chosen = results.cohorts[0] if group else self._resolve_cohort(cohort)
         address = {

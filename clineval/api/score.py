@@ -1,13 +1,11 @@
 """`score` and `compare`: one number with its interval. Their docstrings are part of the manual."""
 
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from math import isnan, nan
-from typing import Any, Literal
-
-import numpy as np
+from typing import Any, Literal, SupportsFloat
 
 from clineval.api.metric_choice import (
     MetricChoice,
@@ -16,17 +14,16 @@ from clineval.api.metric_choice import (
     choose_measure,
     explain_missing_measure,
 )
-from clineval.core.cases import Cases, count_codes
+from clineval.api.score_doubts import check_precision_is_defined, list_doubts
 from clineval.core.errors import InputError, InputWarning
-from clineval.core.labels import format_count, format_quoted
+from clineval.core.labels import format_count
 from clineval.core.options import Options
 from clineval.core.validation import validate_options
 from clineval.engine.single import estimate_row
-from clineval.inputs.coding.label_checks import describe_swapped_classes
 from clineval.inputs.log import Log
-from clineval.inputs.plain_arrays import read_arrays
-from clineval.inputs.tables.predictions import convert_tensor
-from clineval.measures.custom import MetricFunction
+from clineval.inputs.plain_arrays import ArrayCases, read_arrays
+from clineval.inputs.tables.predictions import convert_classes
+from clineval.measures.custom_function import MetricFunction
 from clineval.results.estimates import CaveatKind, Estimate
 from clineval.results.keys import LONE_MODEL
 from clineval.results.metrics import Method
@@ -40,7 +37,9 @@ _PLAIN_TYPES = (type(None), bool, int, float, str)
 
 @dataclass(frozen=True, repr=False)
 class Score:
-    """One estimate with its confidence interval. It prints as one line, and `float()` gives the estimate.
+    """One estimate with its confidence interval. It prints as one line.
+
+    `float()`, `round()`, formats and comparisons such as `>` take the estimate.
 
     Attributes:
         metric: Our name for the metric.
@@ -78,6 +77,21 @@ class Score:
 
     def __float__(self) -> float:
         return self.estimate
+
+    def __round__(self, digits: int | None = None) -> float:
+        return round(self.estimate, digits)
+
+    def __lt__(self, other: SupportsFloat) -> bool:
+        return self.estimate < float(other)
+
+    def __le__(self, other: SupportsFloat) -> bool:
+        return self.estimate <= float(other)
+
+    def __gt__(self, other: SupportsFloat) -> bool:
+        return self.estimate > float(other)
+
+    def __ge__(self, other: SupportsFloat) -> bool:
+        return self.estimate >= float(other)
 
     def __format__(self, spec: str) -> str:
         return format(self.estimate, spec) if spec else str(self)
@@ -189,10 +203,11 @@ def _make_score(
     settings: Mapping[str, Any],
 ) -> Score:
     """Return the score, and warn of each doubt at the user's line."""
-    row, doubts = compute_row(truth, predictions, choice, patient, settings)
-    for doubt in doubts:
+    row, read, log = compute_row(truth, predictions, choice, patient, settings)
+    check_precision_is_defined(read.cases, choice)
+    for doubt in list_doubts(read, choice, log):
         warnings.warn(doubt, InputWarning, stacklevel=3)
-    return _build_score(row, float(settings["level"]), has_interval=settings["replicates"] != 0)
+    return _build_score(row, log.given, n_left_out=len(read.cases) - row.cases)
 
 
 def compute_row(
@@ -201,15 +216,15 @@ def compute_row(
     choice: MetricChoice,
     patient: Any,
     settings: Mapping[str, Any],
-) -> tuple[Estimate, Iterator[str]]:
-    """Return one model's result, or the difference of two, and the doubts. `settings` are options."""
+) -> tuple[Estimate, ArrayCases, Log]:
+    """Return one model's result, or the difference of two, with how it was read. `settings` are options."""
     given = {**settings, "thresholds": choice.threshold, "ordered": choice.is_graded}
-    given["classes"] = convert_tensor(given["classes"])
+    given["classes"] = convert_classes(given["classes"])
     is_plain = all(type(value) in _PLAIN_TYPES for value in given.values())
     options = _validate_plain_settings(**given) if is_plain else _validate_settings(**given)
     log = Log(given=options)
-    cases, positive = read_arrays(truth, predictions, patient, choice.needs, choice.label, log)
-    measure = choose_measure(choice, cases)
+    cases, positive = read = read_arrays(truth, predictions, patient, choice.needs, choice.label, log)
+    measure = choose_measure(choice, cases, truth)
     if len(predictions) > 1:
         check_comparable(measure)
     label = choose_class(measure, choice.label, cases, positive)
@@ -217,7 +232,7 @@ def compute_row(
     row = estimate_row(cases, options, measure, label, threshold)
     if row is None:
         raise InputError(explain_missing_measure(measure, cases), option="metric")
-    return row, _list_doubts(cases, choice, log)
+    return row, read, log
 
 
 def _validate_settings(**given: Any) -> Options:
@@ -231,8 +246,8 @@ def _validate_settings(**given: Any) -> Options:
 _validate_plain_settings = lru_cache(maxsize=64, typed=True)(_validate_settings)
 
 
-def _build_score(row: Estimate, level: float, has_interval: bool) -> Score:
-    key = row.key
+def _build_score(row: Estimate, options: Options, n_left_out: int) -> Score:
+    key, has_interval = row.key, options.replicates > 0
     title = DEFAULT_NOUNS.fill(row.metric.title)
     if key.label:
         title += f" of {'class ' if key.label.isdecimal() else ''}{key.label}"
@@ -246,6 +261,11 @@ def _build_score(row: Estimate, level: float, has_interval: bool) -> Score:
         notes.insert(0, "summed over the classes")  # with two, that is twice what many tools print
     if not has_interval:
         row = row._replace(conf_low=nan, conf_high=nan, p_unadjusted=nan, methods=(Method.NOT_ASKED,))
+    if n_left_out:
+        notes.append(f"{n_left_out:,} left out for a missing value")
+    method = "".join(part.value for part in row.methods if part is not Method.HOLM)
+    if options.interval and has_interval:  # the name that was asked for may not suit this metric
+        notes.append(method)
     return Score(
         key.metric,
         key.label,
@@ -254,40 +274,13 @@ def _build_score(row: Estimate, level: float, has_interval: bool) -> Score:
         row.conf_low,
         row.conf_high,
         row.p_unadjusted,
-        level,
-        "".join(method.value for method in row.methods if method is not Method.HOLM),
+        options.level,
+        method,
         row.numerator,
         row.denominator,
         row.cases,
         row.n_patients,
-        "; ".join(notes),
+        "; ".join(filter(None, notes)),
         title,
         row.is_difference,
     )
-
-
-def _list_doubts(cases: Cases, choice: MetricChoice, log: Log) -> Iterator[str]:
-    """Yield the doubts about the input, and what a report would point out but one number would hide."""
-    yield from (note.with_advice for note in log.notes if note.warning)
-    if n_blank := int(np.count_nonzero(cases.truth < 0)):
-        yield f"Left out, with no true class: {format_count(n_blank, 'case')} of {len(cases):,}."
-    for rater in cases.raters:
-        whose = "" if len(cases.raters) == 1 else f" in {rater.name}"
-        if rater.makes_calls and rater.probabilities and not rater.probabilities.outputs.all():
-            unscored = cases.select_classes((cases.class_sizes > 0) & ~rater.probabilities.outputs)
-            if unscored:
-                yield f"There is no column of probabilities for {format_quoted(unscored)}{whose}."
-        if swaps := describe_swapped_classes(cases, rater):
-            yield f"The classes seem to be in the wrong order{whose}. {swaps}"
-    if choice.is_foreign_average:
-        is_present = cases.class_sizes > 0
-        is_called = np.any([count_codes(rater.calls, len(is_present)) for rater in cases.raters], axis=0)
-        is_left_out = is_called & ~is_present
-        if choice.name == "macro_ppv":
-            is_left_out |= is_present & ~is_called
-        if left_out := cases.select_classes(is_left_out):
-            yield (
-                f'"{choice.typed}" is read as our "{choice.name}", which leaves out a class with no case or '
-                f"no value: {format_quoted(left_out)}. scikit-learn counts such a class as 0. Under our name "
-                "there is no warning."
-            )

@@ -14,6 +14,10 @@ from clineval.intervals.bootstrap import make_tally_getter, uses_own_method
 from clineval.measures.unseen import NEITHER
 from clineval.questions import Step, list_analyses
 from clineval.results.estimates import Estimate
+from clineval.results.metrics import Method
+
+# Exact limits are those which the default bootstrap nears as its replicates grow.
+_PERCENTILES = (Method.REPAIRED, Method.PERCENTILE, Method.BAYESIAN, Method.CLOPPER_PEARSON)
 
 
 def _find_request(study: Study, options: Options, row: Estimate) -> Request | None:
@@ -43,12 +47,10 @@ def draw_replicates(study: Study, options: Options, rows: list[Estimate], side: 
                 f'This result for "{first.key.metric}" is not computed from bootstrap replicates.'
             )
         contrast, resampler = request.contrast, request.case_set.resampler
+        if side != NEITHER and any(row.methods[:1] and row.methods[0] not in _PERCENTILES for row in rows):
+            raise InputError("These limits are no percentiles of any replicates. Leave out limit.")
         if not uses_own_method(contrast, resampler.scheme):
             side = NEITHER
-        elif side != NEITHER and (contrast.is_difference or contrast.panel):
-            raise InputError(
-                "These limits come from a jackknife, and no replicates give them. Leave out limit."
-            )
         if resampler.scheme.bca:
             resampler = choose_bca_resampler(contrast, resampler)
         chunks = []

@@ -10,10 +10,18 @@ from math import gcd
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from clineval.core.cases import NO_CALL, Cases, Rater, find_most_probable
 from clineval.core.errors import InputError
-from clineval.core.labels import MISSING, clean_text, format_quoted, natural_sort_key, normalise_label
+from clineval.core.labels import (
+    MISSING,
+    clean_text,
+    find_matching_labels,
+    format_quoted,
+    natural_sort_key,
+    normalise_label,
+)
 from clineval.core.options import Options
 from clineval.inputs.coding.build import code_cases
 from clineval.inputs.coding.classes import WHOLE_NUMBER
@@ -58,8 +66,11 @@ def read_arrays(
     arrays = ArrayColumns()
     truth = convert_array("truth", truth)
     if isinstance(truth, Mapping) or truth.shape[1:] not in ((), (1,)):
-        message = "truth must have one label for each case. If it is one-hot, pass truth.argmax(axis=1)."
-        raise InputError(message, option="truth")
+        raise InputError(
+            "truth must have one label for each case, and comes before the predictions. Concatenate any "
+            "batches. If it is one-hot, pass truth.argmax(axis=1).",
+            option="truth",
+        )
     truth_column = arrays.add_column("truth", truth)
     truth_labels = _to_labels(truth_column)
     known = [text for text in truth_labels.texts if normalise_label(text) not in MISSING]
@@ -77,9 +88,7 @@ def read_arrays(
         is_rating = needs == "scores" and _is_rating(values, known, label)
         if is_rating and options.scale == "probability":
             options = options.model_copy(update={"scale": "score"})
-        if options.scale != "probability" or holds_scores(
-            values, lambda: known, expects_scores=expects_scores
-        ):
+        if is_rating or holds_scores(values, lambda: known, options.scale, expects_scores=expects_scores):
             by_class = name_scores(values, options.classes, known, label)
             scores = [(key, arrays.add_column(f"{title}[{key}]", column)) for key, column in by_class.items()]
             raters.append(RaterColumns(name, "model", title, scores=scores))
@@ -92,17 +101,56 @@ def read_arrays(
 
     calls_by_name = {rater.name: _to_labels(rater.choices[0]) for rater in raters if rater.choices}
     positive = next((rater.scores[0][0] for rater in raters if len(rater.scores) == 1), None)
-    if not options.classes:
-        texts = [*known, *(header for rater in raters for header, _ in rater.scores)]
-        texts += [text for calls in calls_by_name.values() for text in calls.texts]
-        if options.ordered:
-            options = options.model_copy(update={"classes": _list_grades(texts)})
-        elif positive and len(known) == 1:
-            options = options.model_copy(update={"classes": find_numbered_pair(texts) or ()})
-    cases = _code_clean_cases(layout, truth_labels, calls_by_name, options, log)
-    if cases is None:
-        cases, _, _ = code_cases(layout, (), FamilyTree(), options, log)
+    predicted = [header for rater in raters for header, _ in rater.scores]
+    if not predicted and options.scale != "probability":
+        options = options.model_copy(update={"scale": "probability"})  # labels have none
+    predicted += [text for calls in calls_by_name.values() for text in calls.texts]
+    _check_labels(known, [*predicted, *options.classes])
+    if options.ordered and not options.classes:
+        options = options.model_copy(update={"classes": _list_grades([*known, *predicted])})
+    elif positive and len(known) == 1 and not options.classes:
+        options = options.model_copy(update={"classes": find_numbered_pair([*known, *predicted]) or ()})
+    try:
+        cases = _code_clean_cases(layout, truth_labels, calls_by_name, options, log)
+        if cases is None:
+            cases, _, _ = code_cases(layout, (), FamilyTree(), options, log)
+    except InputError:
+        _check_finite(raters)  # which would be the cause
+        raise
     return ArrayCases(cases, positive)
+
+
+def _check_labels(truth: Sequence[str], predicted: Sequence[str]) -> None:
+    """Refuse a truth that marks cases to ignore, or has no label in common with the predictions."""
+    if not truth or not predicted or find_numbered_pair(truth):
+        return
+    negative = [label for label in truth if label[0] == "-" and WHOLE_NUMBER.fullmatch(label)]
+    if negative and not any(label[0] == "-" for label in predicted):
+        raise InputError(
+            f"truth holds {format_quoted(negative)}, which no prediction has. If it marks cases to ignore, "
+            "leave them out. If it is a class, list the classes in classes.",
+            option="truth",
+        )
+    is_numbered = all(map(str.isdecimal, [*truth, *predicted]))  # then a small batch may just be all wrong
+    if not is_numbered and not any(find_matching_labels(label, truth) for label in predicted):
+        raise InputError(
+            f"truth holds {format_quoted(truth, 5)}, and the predictions {format_quoted(predicted, 5)}: they "
+            "have no label in common. Give both the same labels, as with model.classes_[numbers].",
+            option="predictions",
+        )
+
+
+def _check_finite(raters: Sequence[RaterColumns]) -> None:
+    """Refuse scores that are NaN or infinite, in a programmer's words."""
+    for rater in raters:
+        numbers = [column.to_numbers_or_none() for _, column in rater.scores]
+        is_bad = [np.isnan(values) | np.isposinf(values) for values in numbers if values is not None]
+        is_all_nan = bool(rater.scores) and all(pd.isna(column.values).all() for _, column in rater.scores)
+        if is_all_nan or (np.any(is_bad, axis=0) & ~np.all(is_bad, axis=0)).any():
+            raise InputError(
+                f"{rater.private_name} holds scores that are NaN or infinite, as a diverged network gives.",
+                option="predictions",
+            ) from None
 
 
 def _to_labels(column: Column) -> Labels:

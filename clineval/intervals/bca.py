@@ -10,23 +10,31 @@ from scipy.special import ndtr, ndtri
 from clineval.core.cases import Floats, Ints
 from clineval.intervals.bootstrap import Tail, extend_p_values, make_tally_getter
 from clineval.intervals.contrast import Contrast, Interval, zero_undefined
-from clineval.intervals.resampler import Resampler
+from clineval.intervals.resampler import MAX_JACKKNIFE_GROUPS, Resampler
 from clineval.measures.sample import TallyGetter
 from clineval.results.metrics import ROUNDING_ERROR, Method
 
-_MAX_GROUPS = 2000  # a larger study leaves out its patients in about this many groups
+# A resample lacks a class of so many patients less than once in a million times.
+_NEVER_MISSING = 15
 
 
 def choose_bca_resampler(contrast: Contrast, resampler: Resampler) -> Resampler:
     """Return the resampler, without its strata of the true class unless the contrast needs them.
 
-    Strata keep every class in a macro average. But they fix the class mix, which would make the limits of a
-    PPV or a net benefit far too narrow.
+    Strata keep a rare class in every replicate of a macro average. But they fix the class mix, which would
+    make the limits of a PPV or a net benefit far too narrow.
     """
     measure = contrast.measure
-    needs_every_class = measure.is_macro or measure.is_custom or measure.needs == "two cohorts"
-    if needs_every_class or resampler.scheme.fixed_mix or contrast.first_sample.target is not None:
+    if (
+        resampler.scheme.fixed_mix
+        or contrast.first_sample.target is not None
+        or measure.needs == "two cohorts"
+    ):
         return resampler
+    if measure.is_macro or measure.is_custom:
+        fewest = min(run.class_patients[run.present].min() for run in contrast.all_runs)
+        if fewest < _NEVER_MISSING:
+            return resampler
     return resampler.without_class_strata
 
 
@@ -36,8 +44,8 @@ class _Bca:
     def __init__(self, contrast: Contrast, replicates: int, n_strata: int) -> None:
         self.contrast = contrast
         self.replicates = Tail(1, replicates)
-        # Replicates below the estimate, and below zero. A tie counts half.
-        self.n_below, self.n_negative = np.zeros((2, len(contrast.estimate)))
+        self.n_below = np.zeros(len(contrast.estimate))  # the estimate; a tie counts half
+        self.n_at_most_zero, self.n_at_least_zero = np.zeros((2, len(contrast.estimate)))
         # The sums of the influences to the powers 0 to 3, as powers by rows by strata.
         self.power_sums = np.zeros((4, len(contrast.estimate), n_strata))
 
@@ -48,8 +56,10 @@ class _Bca:
         """Take in one chunk of the bootstrap."""
         values = self._compute(get_tally)
         self.replicates.add(values)
-        self.n_below += _count_negative(values - self.contrast.estimate[:, None])
-        self.n_negative += _count_negative(values)
+        excess = values - self.contrast.estimate[:, None]
+        self.n_below += ((excess < -ROUNDING_ERROR).sum(axis=1) + (excess <= ROUNDING_ERROR).sum(axis=1)) / 2
+        self.n_at_most_zero += (values <= ROUNDING_ERROR).sum(axis=1)
+        self.n_at_least_zero += (values >= -ROUNDING_ERROR).sum(axis=1)
 
     def add_jackknife(self, get_tally: TallyGetter, column_strata: Ints) -> None:
         """Take in one chunk of the jackknife, each column of which leaves out patients of one stratum."""
@@ -87,14 +97,17 @@ class _Bca:
         interval = Interval(estimate, low, high, [(method,)] * len(estimate))
         if not self.contrast.is_difference:
             return interval
-        shifted = self._convert_to_normal(self.n_negative) - bias
-        z = shifted / np.maximum(1 + acceleration * shifted, ROUNDING_ERROR) - bias
-        is_one_sided = (self.n_negative == 0) | (self.n_negative == self.replicates.n_defined)
-        return replace(interval, p_value=extend_p_values(2 * ndtr(-abs(z)), is_one_sided, interval, level))
 
+        def find_z(n_below_limit: Floats) -> Floats:
+            """Return the z whose limit has so many replicates below it."""
+            shifted = self._convert_to_normal(n_below_limit) - bias
+            return shifted / np.maximum(1 + acceleration * shifted, ROUNDING_ERROR) - bias
 
-def _count_negative(values: Floats) -> Floats:
-    return (values < -ROUNDING_ERROR).sum(axis=1) + (np.abs(values) <= ROUNDING_ERROR).sum(axis=1) / 2
+        lower_tail = ndtr(find_z(self.n_at_most_zero))
+        upper_tail = ndtr(-find_z(self.replicates.n_defined - self.n_at_least_zero))
+        p_values = np.minimum(2 * np.minimum(lower_tail, upper_tail), 1)
+        is_one_sided = np.minimum(self.n_at_most_zero, self.n_at_least_zero) == 0
+        return replace(interval, p_value=extend_p_values(p_values, is_one_sided, interval, level))
 
 
 def _run_bca(
@@ -102,7 +115,7 @@ def _run_bca(
 ) -> list[Interval]:
     scheme = resampler.scheme
     bcas = [_Bca(contrast, scheme.replicates, resampler.n_strata) for contrast in contrasts]
-    for weights, left_out, column_strata in resampler.draw_stratified_jackknife(_MAX_GROUPS):
+    for weights, left_out, column_strata in resampler.draw_stratified_jackknife(MAX_JACKKNIFE_GROUPS):
         progress(0)  # a chance to cancel
         get_tally = make_tally_getter(weights, left_out)
         for bca in bcas:

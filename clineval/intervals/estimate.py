@@ -27,12 +27,11 @@ from clineval.intervals.panel import (
     find_rows_to_widen,
     widen_to_bootstrap,
 )
-from clineval.intervals.resampler import Resampler, Scheme
+from clineval.intervals.resampler import MAX_JACKKNIFE_GROUPS, Resampler, Scheme
 from clineval.intervals.wilson import can_use_wilson, compute_wilson_intervals
 from clineval.results.metrics import Method
 
-# A larger study leaves out its patients in this many groups.
-PANEL_GROUPS, PAIR_GROUPS = 2000, 500
+PAIR_GROUPS = 500  # a study has many differences, so their jackknife has fewer groups
 
 Batch = tuple[Sequence[Contrast], Resampler]  # contrasts of one set of cases, which share its weights
 Jackknife = DifferenceJackknife | PanelJackknife
@@ -103,7 +102,7 @@ def _compute_jackknife_intervals(
 
 def compute_panel_covariances(contrast: Contrast, resampler: Resampler) -> ReaderCovariances:
     """Return the covariances behind the interval of a mean over readers."""
-    (jackknife,) = _run_jackknife([contrast], resampler, PANEL_GROUPS, allow_cancel=lambda: None)
+    (jackknife,) = _run_jackknife([contrast], resampler, MAX_JACKKNIFE_GROUPS, allow_cancel=lambda: None)
     return jackknife.covariances
 
 
@@ -150,7 +149,7 @@ def _compute_intervals(
         return {contrast: intervals.get(contrast) or _omit_limits(contrast) for contrast in contrasts}
 
     panels = [contrast for contrast in contrasts if contrast.panel]
-    intervals |= _compute_jackknife_intervals(panels, resampler, PANEL_GROUPS, allow_cancel)
+    intervals |= _compute_jackknife_intervals(panels, resampler, MAX_JACKKNIFE_GROUPS, allow_cancel)
     own = [contrast for contrast in contrasts if uses_own_method(contrast, scheme)]
     pairs = [contrast for contrast in own if contrast.is_difference and contrast not in intervals]
     intervals |= _compute_jackknife_intervals(pairs, resampler, PAIR_GROUPS, allow_cancel)

@@ -28,6 +28,7 @@ MAX_PATIENTS_DRAWN_DIRECTLY = 2000
 _DRAWS_IN_BLOCK = 16_384  # so that their indices stay in the cache
 # Not quite zero, so that a class with one patient keeps its value when that patient is left out.
 TINY_WEIGHT = 1e-10
+MAX_JACKKNIFE_GROUPS = 2000  # a larger study leaves out its patients in this many groups
 # Where a jackknife groups patients within strata, a stratum of up to so many still leaves out one at a time.
 MIN_GROUPS_IN_STRATUM = 100
 

@@ -8,12 +8,10 @@ from scipy.special import ndtr, ndtri
 from clineval.core.cases import Floats
 from clineval.intervals.bootstrap import make_tally_getter
 from clineval.intervals.contrast import Contrast, Interval, zero_undefined
-from clineval.intervals.resampler import Resampler
+from clineval.intervals.resampler import MAX_JACKKNIFE_GROUPS, Resampler
 from clineval.measures.measure import Measure
 from clineval.measures.sample import Sample, Tally, get_observed_tally
 from clineval.results.metrics import ROUNDING_ERROR, Method
-
-_MAX_GROUPS = 2000  # more patients are summed in this many random groups
 
 
 def wilson_limits(proportion: Floats, trials: Floats, level: float) -> tuple[Floats, Floats]:
@@ -143,7 +141,7 @@ def compute_wilson_intervals(contrasts: Sequence[Contrast], resampler: Resampler
         else:
             clustered.append(_PatientSums(contrast))
     if clustered:
-        for weights, left_out in resampler.draw_jackknife(_MAX_GROUPS):
+        for weights, left_out in resampler.draw_jackknife(MAX_JACKKNIFE_GROUPS):
             get_tally = make_tally_getter(weights, left_out)
             for sums in clustered:
                 sums.add(get_tally(sums.run))

@@ -7,7 +7,7 @@ from clineval.measures.measure import MEASURES
 
 # Other names for the same definition, in lower case, and without a last "_score" or "_vec".
 _SYNONYMS = {
-    "accuracy": "f1_micro precision_micro recall_micro recall_weighted micro_f1",
+    "accuracy": "acc top1_accuracy f1_micro precision_micro recall_micro recall_weighted micro_f1",
     "no_information_rate": "accuracynull",
     "balanced_accuracy": "recall_macro macro_recall macro_sensitivity mean_sensitivity mean_recall",
     "macro_f1": "f1_macro mean_f1",
@@ -20,18 +20,20 @@ _SYNONYMS = {
     "top2_accuracy": "top_k_accuracy top_2_accuracy",
     "top3_accuracy": "top_3_accuracy",
     "top5_accuracy": "top_5_accuracy",
-    "macro_auroc": "roc_auc_ovr roc_aunu macro_auc",
+    "macro_auroc": "roc_auc_ovr roc_aunu macro_auc auroc_macro roc_auc_macro",
     "hand_till_auroc": "roc_auc_ovo",
     "scaled_brier": "d2_brier",
-    "log_loss": "logloss mn_log_loss",
-    "sensitivity": "recall sens",
-    "specificity": "spec",
+    "log_loss": "logloss mn_log_loss cross_entropy nll",
+    "sensitivity": "recall sens tpr",
+    "specificity": "spec tnr",
     "ppv": "precision pos_pred_value",
     "npv": "neg_pred_value",
     "f1": "f_meas f",
     "lr_positive": "positive_likelihood_ratio",
     "lr_negative": "negative_likelihood_ratio",
     "alert_rate": "detection_prevalence",
+    "average_precision": "ap",
+    "macro_average_precision": "map",
     "auroc": "roc_auc auc roc",
 }
 _OURS_BY_SYNONYM = {synonym: name for name, synonyms in _SYNONYMS.items() for synonym in synonyms.split()}
@@ -54,6 +56,8 @@ _DIFFERENCES = {
     "bal_accuracy": _PER_CLASS_BALANCE,
     "mean_balanced_accuracy": _PER_CLASS_BALANCE,
     "pr_auc": _TRAPEZOIDS,
+    "aupr": _TRAPEZOIDS,
+    "auprc": _TRAPEZOIDS,
     "prauc": _TRAPEZOIDS,
     "roc_aunp": _WEIGHTED_AUROC,
     "roc_auc_ovr_weighted": _WEIGHTED_AUROC,
@@ -75,6 +79,16 @@ _DIFFERENCES = {
     "d2_log_loss": f'is our "log_loss", scaled by that of the class mix. {_OWN_FUNCTION}',
 }
 
+# Of those, `score` takes the ones that are ours with two classes, and `scorer` the negated losses.
+WITH_TWO_CLASSES = {"bal_accuracy": "balanced_accuracy", "brier_class": "brier", "brier_score_loss": "brier"}
+NEGATED_LOSSES = {
+    "neg_log_loss": "log_loss",
+    "neg_brier": "brier_score_loss",
+    "neg_negative_likelihood_ratio": "lr_negative",
+}
+# scikit-learn's averages, which count a class with no case or no value as 0.
+FOREIGN_AVERAGES = ("f1_macro", "precision_macro", "recall_macro")
+
 # The mean over the classes of each metric that has one.
 MACRO_AVERAGES = {
     "sensitivity": "balanced_accuracy",
@@ -88,6 +102,8 @@ def normalise_metric_name(name: str) -> str:
     >>> normalise_metric_name("Pos Pred Value"), normalise_metric_name("f1_score")
     ('pos_pred_value', 'f1')
     """
+    if name == "Balanced Accuracy":  # as caret prints it, with yardstick's definition and not ours
+        return "bal_accuracy"
     return re.sub(r"[\s-]+", "_", name.strip().lower()).removesuffix("_score").removesuffix("_vec")
 
 
@@ -106,5 +122,6 @@ def translate_metric_name(name: str, option: str | None = None) -> str:
     prefix = f"{option}: " if option else ""
     if key in _DIFFERENCES:
         raise InputError(f'{prefix}"{name}" {_DIFFERENCES[key]}', option=option)
-    hint = suggest_nearest(name, known) or suggest_nearest(name, _OURS_BY_SYNONYM) or f" {_OWN_FUNCTION}"
+    long_synonyms = [synonym for synonym in _OURS_BY_SYNONYM if "_" in synonym]  # short ones fit anything
+    hint = suggest_nearest(name, known) or suggest_nearest(name, long_synonyms) or f" {_OWN_FUNCTION}"
     raise InputError(f'{prefix}{"there" if option else "There"} is no metric "{name}".{hint}', option=option)

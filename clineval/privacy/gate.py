@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from clineval.core.errors import InputError
 from clineval.core.labels import format_list
 from clineval.inputs.privacy import split_publish
 from clineval.inputs.study import Study
@@ -78,6 +79,7 @@ class _Gate:
         # These go first, so that placeholders are numbered in the order of display.
         self._publish(results.classes)
         self._publish(results.cohorts)
+        self._list_custom_metrics()
         listed_options = list_options(results.options, self._study, self._rules, self._metric_names)
         published: dict[str, Any] = {
             "options": publish_options(results.options, listed_options, self._rules),
@@ -90,6 +92,16 @@ class _Gate:
             if field.name not in published:
                 published[field.name] = self._publish(getattr(results, field.name))
         return PublishedResults(**published)
+
+    def _list_custom_metrics(self) -> None:
+        """List the names of the user's own metrics as published, and refuse one that names a person."""
+        for metric in self._results.metrics:
+            if metric.is_custom and self._rules.judge_prose("Your metrics", metric.name) != metric.name:
+                raise InputError(
+                    f'The name of your metric "{metric.name}" holds a name or an identifier of the study, '
+                    'and would be published. Give it another: metrics={"name": function}.',
+                    option="metrics",
+                )
 
     def _publish(self, value: Any) -> Any:
         """Return any value as it may be published, or raise `_SmallGroupError`."""

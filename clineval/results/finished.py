@@ -11,7 +11,16 @@ from clineval.results.doubts import Finding, FindingKind
 from clineval.results.estimates import Estimate, Estimates
 from clineval.results.keys import Group, RaterKey, Role, View, name_family_view
 from clineval.results.lock import Lock, Selection
-from clineval.results.metrics import GROUP_TEST, HEADLINES, MIN_VOTERS, Method, Metric, select_metric
+from clineval.results.metrics import (
+    BCA_METHODS,
+    GROUP_TEST,
+    HEADLINES,
+    MIN_VOTERS,
+    WILSON_METHODS,
+    Method,
+    Metric,
+    select_metric,
+)
 from clineval.results.reading import InputAccount, ReadScales
 from clineval.results.summaries import Curves, Matrix, Size
 
@@ -247,6 +256,21 @@ class FinishedResults:
     def methods(self) -> frozenset[Method]:
         """The methods that made any interval or p value."""
         return frozenset(method for row in self.estimates for method in row.methods)
+
+    @cached_property
+    def has_exceptions_to_formulas(self) -> bool:
+        """Whether a formula that `interval` asks for gave only some of the single results of a metric."""
+        formulas = {*WILSON_METHODS, Method.DELONG, Method.LOG}
+        if "standard" in self.options.interval:
+            formulas.add(Method.DELTA)
+        bootstraps = {*BCA_METHODS, Method.PERCENTILE, Method.REPAIRED}
+        used = {
+            (row.key.metric, row.methods[0])
+            for row in self.estimates
+            if row.methods and not row.is_difference
+        }
+        by_formula = {metric for metric, method in used if method in formulas}
+        return any(method in bootstraps and metric in by_formula for metric, method in used)
 
     @cached_property
     def headlines(self) -> list[str]:

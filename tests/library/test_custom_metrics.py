@@ -1,7 +1,7 @@
 """The user's own function as a metric."""
 
-import json
 from functools import partial
+from itertools import permutations
 
 import numpy as np
 import pandas as pd
@@ -55,7 +55,7 @@ def test_it_has_a_place_in_the_report(result, tmp_path):
     text = " ".join((folder / "methods.txt").read_text("utf-8").split())
     assert "The authors' own measures, and their differences, have the percentile limits of 100" in text
     assert {"Errors", "my_loss"} <= set(pd.read_csv(folder / "results.csv")["metric"])
-    assert json.loads((folder / "record.json").read_text("utf-8"))
+    assert "Your metrics: Errors | my_loss" in (folder / "private" / "published.txt").read_text("utf-8")
     tables = {name: table.to_csv() for name, table in result.tables().items()}
     assert sum("Errors" in text for name, text in tables.items() if name != "definitions") >= 1
     assert "my_loss,The authors' own function of the reference and the probabilities" in tables["definitions"]
@@ -97,6 +97,76 @@ def test_it_gets_the_labels_and_scores_that_scikit_learn_would_give():
     assert difference.estimate == pytest.approx(expected) and 0 < difference.p_value <= 1
 
 
+def test_with_two_named_classes_pos_label_says_whose_score_it_gets():
+    truth, scores = ["cancer", "cancer", "normal", "normal"], {"cancer": [0.9, 0.8, 0.2, 0.1]}
+    for function, expected in (
+        (partial(metrics.average_precision_score, pos_label="cancer"), 1),
+        (partial(metrics.brier_score_loss, pos_label="cancer"), 0.025),
+        (metrics.roc_auc_score, 1),
+    ):
+        assert score(truth, scores, function, replicates=0).estimate == pytest.approx(expected)
+    with pytest.raises(InputError, match='a parameter such as pos_label="cancer"'):
+        score(
+            truth, scores, lambda y_true, y_score, sample_weight: np.average(y_score, weights=sample_weight)
+        )
+
+
+@pytest.mark.parametrize(("truth_class", "call"), list(permutations(range(3), 2)))
+def test_a_loss_that_counts_one_kind_of_error_is_read_as_a_loss(truth_class, call):
+    def missed(y_true, y_pred, sample_weight):
+        return np.average(y_pred == call, weights=sample_weight * (y_true == truth_class))
+
+    truth = np.repeat([0, 1, 2], 30)
+    calls = np.where((truth == truth_class) & (np.arange(90) % 3 > 0), call, truth)
+    options = {"metrics": ["accuracy", missed], "pass_marks": {"missed": 0.05}, "replicates": 20}
+    assert evaluate(truth, calls, **options).verdict == "no go"
+
+
+def test_a_function_with_no_better_side_has_differences_but_no_mark_without_a_side():
+    def share_called(y_true, y_pred, sample_weight):
+        return np.average(y_pred == 0, weights=sample_weight)
+
+    truth, calls = [0, 0, 1, 1] * 3, [0, 1, 1, 1] * 3
+    assert compare(truth, calls, truth, share_called, replicates=20).estimate == -0.25
+    with pytest.raises(InputError, match="share_called"):
+        evaluate(truth, calls, metrics=share_called, pass_marks={"share_called": 0.3}, replicates=20)
+
+
+def test_a_case_with_no_answer_is_never_passed_as_a_class():
+    functions = ["macro_f1", {"F": partial(metrics.f1_score, average="macro")}]
+    frame = evaluate(
+        TABLE["truth"], TABLE[COLUMNS], min_confidence=0.5, metrics=functions, replicates=20
+    ).tidy()
+    assert np.isnan(value(frame, "F")) and "cannot take a case with no answer" in row(frame, "F")["note"]
+    assert value(frame, "F", view="answered") == pytest.approx(value(frame, "macro_f1", view="answered"))
+
+
+def test_digits_that_were_text_stay_text():
+    def share_of_ones(y_true, y_pred, sample_weight):
+        return np.average(y_true == "1", weights=sample_weight)
+
+    table = pd.DataFrame({"truth": list("0112"), "predicted": list("0102")})
+    assert score(table["truth"], table["predicted"], share_of_ones, replicates=0).estimate == 0.5
+    assert value(evaluate(table, metrics=share_of_ones, replicates=20).tidy(), "share_of_ones") == 0.5
+
+
+def test_under_bca_the_class_mix_varies_for_it_as_for_a_ppv():
+    truth = np.arange(600) < 60
+    calls = np.where(np.arange(600) % 7 == 0, ~truth, truth)
+    options = {"interval": "bca", "replicates": 40}
+    own, ours = (score(truth, calls, metric, **options) for metric in (metrics.precision_score, "ppv"))
+    assert (own.conf_low, own.conf_high) == pytest.approx((ours.conf_low, ours.conf_high), abs=1e-6)
+
+
+def test_a_name_that_would_publish_a_readers_is_refused(tmp_path):
+    table = TABLE.rename(columns={"dr0": "Okafor"})
+    result = evaluate(
+        table, readers=["Okafor", "dr1"], metrics=["accuracy", {"Okafor index": error_rate}], replicates=20
+    )
+    with pytest.raises(InputError, match="would be published"):
+        result.report(tmp_path / "out", formats="text")
+
+
 def test_a_group_in_which_it_is_undefined_has_no_value():
     def kidney_recall(y_true, y_pred, sample_weight):
         return np.average(y_pred == "kidney", weights=sample_weight * (y_true == "kidney"))
@@ -122,6 +192,10 @@ def test_a_group_in_which_it_is_undefined_has_no_value():
         ({"m": lambda y, p, sample_weight: p[:, 0].mean()}, "name its second parameter y_proba"),
         ({"m": metrics.make_scorer(metrics.accuracy_score)}, "is a scorer"),
         ({"m": "accuracy"}, "Give built-in metrics as a list"),
+        ({"m": lambda y, p, sample_weight: np.mean((y == "lung") & (p == "colon"))}, "does not use"),
+        ({"m": metrics.hinge_loss}, "raw scores"),
+        ({"n": error_rate}, "built-in metric or column"),
+        ({"PPV at 0.9": error_rate}, 'without "at"'),
         ({"accuracy": error_rate}, "name of a built-in metric"),
         ({"=$case{}": error_rate}, "must start with a letter"),
         ([error_rate, error_rate], "Two functions"),

@@ -62,7 +62,7 @@ def test_textbook_replicates_give_the_textbook_limits():
     [
         ("calibration_slope", {}, "not computed from bootstrap replicates"),
         ("net_benefit", {}, "Give one of the thresholds"),
-        ("kappa", {"versus": "dr0", "limit": "conf_low"}, "come from a jackknife"),
+        ("kappa", {"versus": "dr0", "limit": "conf_low"}, "no percentiles"),
         ("kappa", {"group": "sex=X"}, 'no result with the group "sex=X"'),
         ("auroc", {"label": "liver"}, 'no class "liver"'),
     ],

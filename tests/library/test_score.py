@@ -107,6 +107,7 @@ def test_one_vector_serves_two_classes(metric, expected):
     ("metric", "ours"),
     [
         ("bal_accuracy", '"balanced_accuracy"'),
+        ("Balanced Accuracy", "mean of sensitivity and specificity"),
         ("pr_auc", '"average_precision"'),
         ("prAUC", '"macro_average_precision"'),
         ("brier_class", 'half of our overall "brier"'),
@@ -175,6 +176,7 @@ def test_untidy_labels_are_read_as_evaluate_reads_them():
         "A blank call is no call, and counts as not correct: 2 cases.",
         "Left out, with no true class: 2 cases of 160.",
     ]
+    assert found.note.endswith("2 left out for a missing value")
     assert found.n_cases == 158 and {warning.filename for warning in caught} == {__file__}
 
 
@@ -298,6 +300,8 @@ def test_the_arrays_are_left_as_they_were():
         (P_LUNG, IS_LUNG, {}, "truth must hold classes"),
         (NUMBERS[1:], MATRIX, {}, "159 for truth"),
         (np.eye(5)[NUMBERS], MATRIX, {}, "If it is one-hot"),
+        (NAMES, MATRIX, {"classes": set(CLASSES)}, "a set has none"),
+        (NAMES, CALLS, {}, "no label in common. Give both the same labels"),
         ([], [], {}, "no cases"),
         ([[0, 1], [0]], MATRIX, {}, "concatenate"),
         ("truth", MATRIX, {}, "truth must be an array"),
@@ -366,7 +370,7 @@ def test_grades_that_are_words_need_their_order():
             {},
             'no column .* for "4"',
         ),
-        (np.where(np.arange(160) == 9, 7, CALLS), "f1_macro", {}, 'leaves out .* "7"'),
+        (np.where(np.arange(160) == 9, 7, CALLS), "f1_macro", {}, "predicted but has no case"),
         (MATRIX * 0.5, "macro_auroc", {}, "did not sum to 1"),
     ],
     ids=["swapped", "no column", "other average", "sums"],
@@ -375,6 +379,62 @@ def test_each_doubt_is_one_warning(predictions, metric, options, message):
     with pytest.warns(InputWarning, match=message) as caught:
         score(NUMBERS, predictions, metric, replicates=20, **options)
     assert len(caught) == 1
+
+
+def test_a_class_that_classes_lacks_is_named_once():
+    with pytest.warns(InputWarning, match='classes lacks "255"') as caught:
+        estimate(np.where(NUMBERS == 4, 255, NUMBERS), MATRIX, "accuracy", classes=range(5))
+    assert len(caught) == 1
+
+
+def test_an_ignore_index_is_no_class_unless_it_is_listed():
+    truth = np.where(NUMBERS == 4, -100, NUMBERS)
+    for predictions, options in ((CALLS, {}), (MATRIX, {"classes": range(5)})):
+        with pytest.raises(InputError, match='truth holds "-100", which no prediction has'):
+            estimate(truth, predictions, "accuracy", **options)
+    assert estimate([-1, 0, 1, 2], [0, 0, 1, 2], "accuracy", classes=[-1, 0, 1, 2]).estimate == 0.75
+
+
+def test_a_score_that_label_gives_to_the_wrong_class_is_doubted():
+    with pytest.warns(InputWarning, match='read as that of "other", but is lower in that class') as caught:
+        estimate(LUNG_OR_NOT, P_LUNG, "recall", label="other")
+    assert len(caught) == 1
+    assert estimate(IS_LUNG, 1 - P_LUNG, "auroc").estimate < 0.2  # as an untrained network may, unwarned
+
+
+def test_what_a_network_gives():
+    logits = np.log(MATRIX)
+    assert estimate(IS_LUNG, logit(P_LUNG)[:, None], "auroc") > 0.8
+    assert estimate(NUMBERS, CALLS, "accuracy", scale="logit").estimate == np.mean(NUMBERS == CALLS)
+    assert compare(NUMBERS, logits, CALLS, "accuracy", scale="logit").estimate == 0
+    masked = np.column_stack([logits, np.full(160, -np.inf)])
+    for metric in ("log_loss", "macro_auroc"):
+        found = score(NUMBERS, masked, metric, scale="logit", replicates=20)
+        assert found.estimate == pytest.approx(estimate(NUMBERS, MATRIX, metric).estimate)
+    for diverged in (
+        logits * np.nan,
+        np.where(logits < -8, np.nan, logits),
+        np.where(logits < -8, np.inf, logits),
+    ):
+        with pytest.raises(InputError, match="NaN or infinite"):
+            estimate(NUMBERS, diverged, "log_loss", scale="logit")
+    with pytest.raises(InputError, match='"second" sum to 1 in every case'):
+        compare(NUMBERS, logits, MATRIX, "log_loss", scale="logit")
+    with pytest.warns(InputWarning, match="all lie between 0 and 1"):
+        estimate(IS_LUNG, P_LUNG, "accuracy", scale="logit")
+
+
+def test_scikit_learns_macro_precision_is_refused_where_ours_would_be_higher():
+    with pytest.raises(InputError, match=r'"1" is never predicted, .* "macro_ppv"'):
+        estimate([0, 0, 1], [0, 0, 0], "precision_macro")
+    assert estimate([0, 0, 1], [0, 0, 0], "macro_ppv").estimate == pytest.approx(2 / 3)
+
+
+def test_scores_can_be_ranked_and_name_a_method_that_was_asked_for():
+    worse, better = estimate([0, 1, 1], [0, 1, 0], "accuracy"), estimate([0, 1], [0, 1], "accuracy")
+    assert max(worse, better) is better and 0.6 < worse <= 0.7 and round(worse, 2) == 0.67
+    found = score(NUMBERS, CALLS, "macro_f1", interval="wilson", replicates=20)
+    assert str(found).endswith("; stratified bootstrap with unseen patients")
 
 
 def test_the_library_is_quiet(tmp_path):

@@ -1,5 +1,6 @@
 """`scorer` in scikit-learn's cross-validation and searches."""
 
+import warnings
 from functools import partial
 
 import numpy as np
@@ -7,7 +8,13 @@ import pytest
 from sklearn import metrics
 from sklearn.datasets import make_classification
 from sklearn.linear_model import LogisticRegression, RidgeClassifier
-from sklearn.model_selection import GridSearchCV, KFold, cross_val_score, cross_validate
+from sklearn.model_selection import (
+    GridSearchCV,
+    KFold,
+    TunedThresholdClassifierCV,
+    cross_val_score,
+    cross_validate,
+)
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
@@ -81,6 +88,30 @@ def test_a_rare_class_may_be_missing_from_either_side_of_a_fold():
     with pytest.warns(InputWarning, match="sensitivity is undefined in this fold: no case of this class"):
         scores = folds(LogisticRegression(), X, truth, scoring=scorer("recall", label="anus"), cv=KFold(3))
     assert scores == pytest.approx([0, np.nan, np.nan], nan_ok=True)
+
+
+def test_macro_precision_does_not_reward_a_model_that_ignores_classes():
+    truth = np.where(np.arange(150) < 100, "lung", NAMES)
+    theirs = metrics.make_scorer(metrics.precision_score, average="macro", zero_division=0)
+    for name in ("precision_macro", "macro_ppv"):
+        model = LogisticRegression(C=1e-5)
+        assert folds(model, X, truth, scoring=scorer(name)) == pytest.approx(
+            folds(model, X, truth, scoring=theirs)
+        )
+
+
+def test_it_tunes_a_threshold_and_allows_a_search_with_weights():
+    tuned = [
+        TunedThresholdClassifierCV(LogisticRegression(), scoring=scoring, thresholds=10, cv=2).fit(
+            X, NUMBERS == 1
+        )
+        for scoring in (scorer("balanced_accuracy"), "balanced_accuracy")
+    ]
+    assert tuned[0].best_threshold_ == pytest.approx(tuned[1].best_threshold_)
+    scoring = {name: scorer(name) for name in ("accuracy", "log_loss")}
+    search = GridSearchCV(LogisticRegression(), {"C": [1]}, scoring=scoring, refit="accuracy", cv=2)
+    with warnings.catch_warnings(action="ignore"):  # that the scores are unweighted
+        assert search.fit(X, NAMES, sample_weight=np.arange(150) % 2 + 1).best_score_ > 0.5
 
 
 def test_grades_are_not_taken_in_alphabetical_order():

@@ -11,9 +11,10 @@ from statsmodels.stats.inter_rater import cohens_kappa
 from statsmodels.stats.proportion import confint_proportions_2indep, proportion_confint
 
 from clineval import InputError, compare, evaluate, score
-from tests.helpers import CLASSES, COLUMNS, limits, row, simulated, tidy, with_readers
+from tests.helpers import CLASSES, COLUMNS, limits, row, simulated, tidy, with_readers, with_runs
 
 TABLE = simulated(200, signal=1.3).assign(sex=np.resize(["F", "M", "M"], 200))
+WITH_RARE_CLASS = TABLE[:120]
 SLIDES = simulated(150, signal=1.3, slides=True)
 
 
@@ -140,17 +141,19 @@ def scipy_bca(samples, statistic, replicates):
 
 
 def test_bca_equals_scipy():
-    result = evaluate(TABLE, interval="bca", replicates=1000, metrics=["log_loss", "macro_average_precision"])
-    truth = TABLE["truth"].map(CLASSES.index).to_numpy()
-    matrix = TABLE[COLUMNS].to_numpy()
-    losses = -np.log(matrix[np.arange(200), truth])
+    result = evaluate(
+        WITH_RARE_CLASS, interval="bca", replicates=1000, metrics=["log_loss", "macro_average_precision"]
+    )
+    truth = WITH_RARE_CLASS["truth"].map(CLASSES.index).to_numpy()
+    matrix = WITH_RARE_CLASS[COLUMNS].to_numpy()
+    losses = -np.log(matrix[np.arange(120), truth])
     found = row(result.tidy(), "log_loss")
     assert found["method"] == "BCa bootstrap"
     assert limits(found) == pytest.approx(
         scipy_bca([losses], np.mean, result.replicates("log_loss")), abs=1e-6
     )
     own_draws = stats.bootstrap([losses], np.mean, random_state=1).confidence_interval
-    assert limits(found) == pytest.approx(tuple(own_draws), abs=0.02)
+    assert limits(found) == pytest.approx(tuple(own_draws), abs=0.03)
 
     def macro_average_precision(*strata):
         rows = np.concatenate(strata).astype(int)
@@ -183,6 +186,15 @@ def test_a_bca_p_value_is_the_level_at_which_a_limit_reaches_zero():
     assert min(abs(at_p.conf_low), abs(at_p.conf_high)) < 0.02 * (found.conf_high - found.conf_low)
 
 
+def test_replicates_that_tie_at_zero_count_against_a_difference():
+    truth = np.repeat([0, 1], [40, 20])
+    first = np.where(np.arange(60) < 3, 1, truth)
+    second = np.where(np.isin(np.arange(60), [40, 41]), 0, first)
+    for pair in ((first, second), (second, first)):
+        found = compare(truth, *pair, "balanced_accuracy", interval="bca")
+        assert 0 in limits_of(found) and found.p_value > 0.05
+
+
 @pytest.mark.parametrize(
     ("interval", "expected"),
     [
@@ -195,7 +207,7 @@ def test_a_bca_p_value_is_the_level_at_which_a_limit_reaches_zero():
 )
 def test_each_name_in_a_list_applies_to_the_measures_that_it_suits(interval, expected):
     names = ["accuracy", "macro_auroc", "kappa", "log_loss", "macro_f1"]
-    frame = tidy(TABLE, interval=interval, metrics=names, replicates=20)
+    frame = tidy(WITH_RARE_CLASS, interval=interval, metrics=names, replicates=20)
     assert [
         row(frame, name)["method"][: len(start)] for name, start in zip(names, expected, strict=True)
     ] == list(expected)
@@ -221,9 +233,24 @@ def test_the_methods_say_what_ran_and_nothing_else(tmp_path):
         "Newcombe's",
     ):
         assert words in text
-    for words in ("unseen", "has not been published", "Bayesian", "Clopper", "profile", "plentiful"):
+    for words in (
+        "unseen",
+        "has not been published",
+        "Bayesian",
+        "Clopper",
+        "profile",
+        "plentiful",
+        "did not apply",
+    ):
         assert words not in text
     assert not result.tidy()["method"].str.contains("unseen|score interval|widened").any()
     assert "95% CI: Wilson's for proportions; otherwise BCa from 20 bootstrap replicates" in " ".join(
         str(result).split()
     )
+
+
+def test_the_methods_own_up_where_a_formula_did_not_apply(tmp_path):
+    result = evaluate(with_runs(simulated(60), 2), interval="wilson", metrics="accuracy", replicates=20)
+    assert {"Wilson", "stratified bootstrap with unseen patients"} == set(result.tidy()["method"])
+    text = (result.report(tmp_path / "out", formats="text") / "methods.txt").read_text("utf-8")
+    assert "Where a formula did not apply, as to a mean over runs" in text

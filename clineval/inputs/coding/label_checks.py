@@ -325,14 +325,11 @@ def check_classes_match(cases: Cases, layout: ColumnLayout, options: Options) ->
         raise _ask_about_swaps(cases, raters, matrices[name], swaps[name], suspect_truth, options)
 
 
-def describe_swapped_classes(cases: Cases, rater: Rater) -> str:
-    """Return a sentence on the classes that a rater seems to have swapped, or "" if there are none."""
+def find_swapped_classes(cases: Cases, rater: Rater) -> list[tuple[str, str]]:
+    """Return each true class that a rater seems to have swapped, with the call that it gets instead."""
     step = 1 + len(cases) // _CASES_ENOUGH_FOR_SWAPS
     swaps = _find_swaps(_confusion_matrix(cases, rater, slice(None, None, step)))
-    if not swaps:
-        return ""
-    pairs = (f'"{cases.classes[truth]}" as "{cases.classes[call]}"' for call, truth in swaps.items())
-    return f"It predicts most cases of {format_list(pairs, 4)}."
+    return [(cases.classes[truth], cases.classes[call]) for call, truth in swaps.items()]
 
 
 def _refuse_identifiers_as_truth(cases: Cases, truth: Column) -> None:

@@ -28,6 +28,7 @@ _MAX_SUM_TOLERANCE = 0.1
 _MERGED_SUM_TOLERANCE = 1e-9
 _NEAR_ZERO = 1e-300
 _NEAR_ONE = 1 - 1e-9
+_LOW_PROBABILITY = 0.25
 _MAX_DECIMALS = 7  # about as many as a 32-bit float keeps
 _MAX_RATING = 10  # scores that stay within it are not taken for percentages
 _MAX_COLUMNS_LISTED = 3
@@ -68,7 +69,7 @@ def read_scores(rater: RaterColumns, scale: str, log: Log) -> RaterScores | None
         return None
     if rater.role != "model":
         scale = _choose_reader_scale(rater, scale)
-    matrix = _read_score_matrix(rater, log)
+    matrix = _read_score_matrix(rater, scale, log)
     if matrix is None:
         return None
     labels, columns, values = matrix
@@ -77,6 +78,7 @@ def read_scores(rater: RaterColumns, scale: str, log: Log) -> RaterScores | None
     if scale == "score":
         return RaterScores(labels, order, values, exclusive=False, are_scores=True)
     if scale == "logit":
+        _check_not_probabilities(values, has_scores, rater, log)
         function = "softmax" if len(labels) > 1 else "the logistic function"
         note = f"Logits were turned into probabilities by {function}"
         log.tally(Informs.NOTE, note, rater.title, has_scores, in_print=note)
@@ -138,7 +140,9 @@ def _choose_reader_scale(reader: RaterColumns, scale: str) -> str:
     return "probability"
 
 
-def _read_score_matrix(rater: RaterColumns, log: Log) -> tuple[list[str], list[Column], Floats] | None:
+def _read_score_matrix(
+    rater: RaterColumns, scale: str, log: Log
+) -> tuple[list[str], list[Column], Floats] | None:
     """Return the labels, their columns, and the numbers as rows by columns. Each row is whole or blank.
 
     A column that is blank throughout is a class that the rater lacks, and is left out.
@@ -174,7 +178,10 @@ def _read_score_matrix(rater: RaterColumns, log: Log) -> tuple[list[str], list[C
         values = values[:, is_used]
         scores = [scores[index] for index in np.flatnonzero(is_used)]
     columns = [column for _, column in scores]
-    _refuse_scores(np.isinf(values), columns, "a score must be a finite number.")
+    is_infinite = np.isinf(values)
+    if scale == "logit":  # minus infinity rules a class out, if another is left
+        is_infinite &= (values > 0) | is_infinite.all(axis=1, keepdims=True)
+    _refuse_scores(is_infinite, columns, "a score must be a finite number.")
     is_blank = np.isnan(values)
     _refuse_scores(
         is_blank & ~is_blank.all(axis=1, keepdims=True),
@@ -195,6 +202,23 @@ def _refuse_scores(mask: Flags, columns: list[Column], complaint: str) -> None:
         locations += f" and {len(cells) - _MAX_COLUMNS_LISTED} more"
     noun = "Column" if len(cells) == 1 else "Columns"
     raise InputError(make_problem_for_cells(f"{noun} {locations}: {complaint}", cells))
+
+
+def _check_not_probabilities(logits: Floats, has_scores: Flags, rater: RaterColumns, log: Log) -> None:
+    """Refuse logits that are plainly probabilities, and doubt a single column that looks like them."""
+    lowest, highest = np.fmin.reduce(logits, axis=None), np.fmax.reduce(logits, axis=None)
+    if lowest < 0 or highest > 1:
+        return
+    if logits.shape[1] == 1:
+        if lowest < _LOW_PROBABILITY and highest > 1 - _LOW_PROBABILITY:
+            note = 'scale is "logit", but the scores all lie between 0 and 1, as probabilities do'
+            log.tally(Informs.WARNING, note, rater.title, has_scores)
+    elif (np.abs(logits.sum(axis=1)[has_scores] - 1) <= _MIN_SUM_TOLERANCE).all():
+        raise InputError(
+            f'scale is "logit", but the scores of "{rater.private_name}" sum to 1 in every case, so they are '
+            "probabilities. Give all models on one scale, and state that.",
+            option="scale",
+        )
 
 
 def _convert_logits(logits: Floats) -> Floats:

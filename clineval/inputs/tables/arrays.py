@@ -14,6 +14,7 @@ from clineval.core.options import COLUMN_OPTIONS, get_traits, get_types
 from clineval.inputs.tables.cell_values import cell_to_text
 from clineval.inputs.tables.column import Column
 from clineval.inputs.tables.predictions import (
+    convert_classes,
     convert_tensor,
     drop_name_unless_class,
     holds_scores,
@@ -230,7 +231,7 @@ def convert_array(name: str, value: Any) -> Any:
         raise InputError(message) from None
     if array.ndim not in (1, 2):
         raise InputError(f"{name} must have one entry for each case, got an array of shape {array.shape}.")
-    return array
+    return array[:, 0] if array.shape[1:] == (1,) else array
 
 
 def _is_array(value: object) -> bool:
@@ -304,7 +305,7 @@ def _split_by_class(
         labels = strip_conventional_prefix(columns)
     else:
         columns = _split_matrix(value)
-        declared = [cell_to_text(name) for name in classes] if _is_array(classes) else []
+        declared = [cell_to_text(name) for name in convert_classes(classes)] if _is_array(classes) else []
         if len(columns) == 1:
             labels = [name_vector(declared, list_truth_labels(), label)]
         else:

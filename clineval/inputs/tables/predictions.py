@@ -16,6 +16,7 @@ from clineval.inputs.tables.table import strip_conventional_prefix
 
 # The two classes of which the second is the positive one by convention.
 _NUMBERED_PAIRS = (("0", "1"), ("False", "True"), ("-1", "1"))
+_SAMPLE_SIZE = 100  # enough to get past any blanks
 _HOW_TO_STATE_ORDER = (
     "Give them in the order of the columns, as classes=model.classes_ does, or pass a DataFrame whose "
     "columns are named by class."
@@ -30,11 +31,26 @@ def convert_tensor(value: Any) -> Any:
     return np.asarray(tensor.float() if str(getattr(tensor, "dtype", "")) == "torch.bfloat16" else tensor)
 
 
+def convert_classes(classes: Any) -> Any:
+    """Return the value of `classes` where it may name the columns of a matrix, which a set cannot."""
+    if isinstance(classes, set | frozenset):
+        message = "classes must be in the order of the columns, and a set has none. Give a list."
+        raise InputError(message, option="classes")
+    return convert_tensor(classes)
+
+
 def list_labels(values: Any) -> list[str]:
     """Return the distinct labels of an array as text, without blanks."""
     distinct = pd.unique(pd.Series(np.ravel(values) if np.ndim(values) > 1 else values).dropna())
     texts = map(cell_to_text, distinct.tolist())
     return [text for text in texts if text.strip().lower() not in MISSING]
+
+
+def has_text_labels(truth: Any) -> bool:
+    """Return whether an array of the truth holds text. Of a file's column, that cannot be told."""
+    if truth is None or isinstance(truth, str):
+        return False
+    return any(isinstance(value, str) for value in np.ravel(convert_tensor(truth))[:_SAMPLE_SIZE])
 
 
 def find_numbered_pair(labels: Sequence[str]) -> tuple[str, str] | None:
@@ -96,10 +112,9 @@ def name_vector(classes: Sequence[str], truth_labels: Sequence[str], label: str 
             f"There are {len(known)} classes and one score for each case. Give a column for each class.",
             option="probabilities",
         )
-    example = classes[0] if classes else max(known, default="stroke")
     raise InputError(
         f"One score must name its class, which could be either of {format_quoted(sorted(known))}. Pass it as "
-        f'{{"{example}": score}}.',
+        '{"CLASS": score}.',
         option="probabilities",
     )
 
@@ -116,19 +131,24 @@ def drop_name_unless_class(predictions: Any, truth_labels: Sequence[str]) -> Any
 
 
 def holds_scores(
-    predictions: Any, list_truth_labels: Callable[[], Sequence[str]], *, expects_scores: bool = False
+    predictions: Any,
+    list_truth_labels: Callable[[], Sequence[str]],
+    scale: str = "probability",
+    *,
+    expects_scores: bool = False,
 ) -> bool:
     """Return whether an array, a DataFrame or a mapping of predictions holds scores, and not labels.
 
-    One column holds scores if it has fractions that are no labels or, with `expects_scores`, any floats.
+    One column holds scores if it has fractions that are no labels. With `expects_scores` or another `scale`
+    any floats do, and on the scales of ratings and percentages so do whole numbers, for two classes.
     """
     if isinstance(predictions, Mapping) or predictions.shape[1:] not in ((), (1,)):
         return True
     dtype = predictions.dtypes.iloc[0] if isinstance(predictions, pd.DataFrame) else predictions.dtype
     if dtype.kind != "f":
-        return False
+        return dtype.kind in "iu" and scale in ("score", "percent") and len(list_truth_labels()) <= 2
     numbers = np.asarray(predictions, dtype=float).ravel()
-    if expects_scores:
+    if expects_scores or scale != "probability":
         return True
     fractions = numbers[numbers > np.floor(numbers)]
     fraction_labels = {label for label in list_truth_labels() if "." in label}

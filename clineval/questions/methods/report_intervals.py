@@ -44,6 +44,11 @@ def describe_interval_methods(report: Report, cite: Citations) -> Iterator[str]:
     yield f"Intervals are two-sided, at {report.level}."
     formulas = list(_describe_formulas(report, cite))
     yield from formulas
+    if results.has_exceptions_to_formulas:
+        yield (
+            "Where a formula did not apply, as to a mean over runs or a target mix, the bootstrap was used. "
+            "results.csv gives the method of every result."
+        )
     subject = "Other limits" if formulas else "Limits"
     if Method.SCORE in results.methods:
         subject += " of single results"
@@ -104,7 +109,10 @@ def _describe_textbook_bootstrap(report: Report, cite: Citations, subject: str) 
         f"replacement{strata}, each with all of their $cases."
     )
     if results.methods >= BCA_METHODS:
-        yield "For results that need every class, such as macro averages, the draws were within each class."
+        yield (
+            "Where a result needs every class, as a macro average of rare ones does, the draws were "
+            "within each true class."
+        )
     yield "Such intervals are too narrow for small classes."
 
 

@@ -129,6 +129,8 @@ def _describe_intervals(report: Report, cite: Citations) -> Iterator[str]:
         kinds.append(f"percentiles of a plain Bayesian bootstrap for our own measures {cite(RUBIN_1981)}")
     if kinds:
         yield f"Confidence intervals are two-sided at {report.level}, and are {', or '.join(kinds)}."
+    if report.results.has_exceptions_to_formulas:
+        yield "The bootstrap was also used where a formula did not apply."
     if Method.CLOPPER_PEARSON in methods and exact_for_shares_only:
         yield report.words(
             f"Only the share of $cases in a class has Clopper–Pearson limits {cite(CLOPPER_1934)}."
