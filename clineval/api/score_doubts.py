@@ -7,7 +7,7 @@ import numpy as np
 from clineval.api.metric_choice import MetricChoice
 from clineval.core.cases import Cases, Flags, Rater, count_codes
 from clineval.core.errors import InputError
-from clineval.core.labels import format_count, format_quoted
+from clineval.core.labels import format_count, format_quoted, natural_sort_key
 from clineval.inputs.coding.classes import NOT_LISTED
 from clineval.inputs.coding.label_checks import find_swapped_classes
 from clineval.inputs.log import Log
@@ -29,9 +29,14 @@ def list_doubts(read: ArrayCases, choice: MetricChoice, log: Log) -> Iterator[st
             f"classes lacks {format_quoted(cases.classes[len(declared) :])}, which is scored as a further "
             "class. If it marks cases to ignore, leave them out."
         )
-    is_numbered = all(map(str.isdecimal, cases.classes)) and list(declared) == sorted(declared, key=int)
+    is_numbered = all(map(str.isdecimal, cases.classes)) and list(declared) == sorted(
+        declared, key=natural_sort_key
+    )
     for rater in cases.raters:
         whose = "" if len(cases.raters) == 1 else f" in {rater.name}"
+        if not rater.makes_calls and rater.probabilities and not rater.probabilities.present.all():
+            n_unscored = int(np.count_nonzero(~rater.probabilities.present))
+            yield f"Left out, with no score{whose}: {format_count(n_unscored, 'case')}."
         if unscored := _list_unscored_classes(cases, rater, len(declared) or len(cases.classes)):
             yield f"There is no column of probabilities for {format_quoted(unscored)}{whose}."
         if (

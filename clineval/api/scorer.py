@@ -1,7 +1,7 @@
 """`scorer`: a metric of ours for scikit-learn's cross-validation and searches."""
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,6 +10,7 @@ import numpy as np
 from clineval.api.metric_choice import MetricChoice
 from clineval.api.score import compute_row
 from clineval.api.score_doubts import flag_called_classes, list_definition_doubts
+from clineval.core.cases import Cases
 from clineval.core.errors import InputError, InputWarning
 from clineval.core.labels import find_label
 from clineval.inputs.tables.arrays import convert_array
@@ -21,6 +22,14 @@ from clineval.results.keys import LONE_MODEL
 
 # A report ranks no raters by these, but a search can.
 _FURTHER_DIRECTIONS = {"lr_positive": "higher", "lr_negative": "lower"}
+# The values of no skill, for predictions that leave a metric undefined. A search may take NaN for the best.
+_IF_UNDEFINED = {"mcc": 0.0, "ppv": 0.0, "npv": 0.0, "lr_positive": 1.0, "lr_negative": 1.0}
+
+
+def _has_both_sides(cases: Cases, label: str) -> bool:
+    """Return whether a fold has two classes and any that is named, so that it can test a model."""
+    present = cases.select_classes(cases.class_sizes > 0)
+    return len(present) > 1 and label in ("", *present)
 
 
 @dataclass(frozen=True)
@@ -39,13 +48,15 @@ class _FoldScore:
     def choose_metric(self) -> MetricChoice:
         return MetricChoice.from_metric(self.metric, self.label, self.threshold)
 
-    def __call__(self, y_true: Any, y_pred: Any, scale: str | None = None) -> float:
+    def __call__(
+        self, y_true: Any, y_pred: Any, scale: str | None = None, trained: Sequence[str] = ()
+    ) -> float:
         choice = self.choose_metric()
         classes = self.grades
         if not (classes or choice.is_graded):
             # A rare class may be missing from the training cases, the test cases, or the predictions.
             predicted = y_pred if isinstance(y_pred, dict) else list_labels(y_pred)
-            classes = tuple(dict.fromkeys([*predicted, *list_labels(convert_array("y", y_true))]))
+            classes = tuple(dict.fromkeys([*trained, *predicted, *list_labels(convert_array("y", y_true))]))
             if (pair := find_numbered_pair(classes)) and choice.label in (None, "0", "1", *pair):
                 classes = pair
             elif choice.label is not None and find_label(choice.label, classes) is None:
@@ -57,6 +68,8 @@ class _FoldScore:
         if choice.name == "macro_ppv":  # or a search would favour models that ignore the rare classes
             is_called = flag_called_classes(cases, cases.raters[0])
             value = float(np.nan_to_num(value) * is_called[cases.class_sizes > 0].mean())
+        elif not row.is_defined and choice.name in _IF_UNDEFINED and _has_both_sides(cases, row.key.label):
+            value = _IF_UNDEFINED[choice.name]
         elif not row.is_defined:
             doubts.append(f"{choice.name} is undefined in this fold: {row.note}.")
         elif row.cases < np.count_nonzero(cases.truth >= 0):
@@ -72,8 +85,8 @@ class _FoldScore:
 
 
 @dataclass(frozen=True)
-class _ProbabilityScorer:
-    """A scorer of probabilities. `make_scorer` would pass them on without the class of each column."""
+class _EstimatorScorer:
+    """A scorer that needs the estimator's classes, which `make_scorer` does not pass on."""
 
     fold_score: _FoldScore
 
@@ -84,14 +97,15 @@ class _ProbabilityScorer:
     def __call__(self, estimator: Any, X: Any, y: Any) -> float:
         choice = self.fold_score.choose_metric()
         trained = [cell_to_text(name) for name in estimator.classes_]
-        if hasattr(estimator, "predict_proba"):
+        has_probabilities = hasattr(estimator, "predict_proba")
+        if choice.needs == "calls" or (choice.needs == "decisions" and not has_probabilities):
+            return self.fold_score(y, estimator.predict(X), trained=trained)
+        if has_probabilities:
             columns = dict(zip(trained, np.asarray(estimator.predict_proba(X)).T, strict=True))
             if choice.name == "log_loss":  # which a class without a column leaves undefined for any candidate
                 untrained = set(list_labels(convert_array("y", y))).difference(trained)
                 columns |= dict.fromkeys(untrained, np.zeros(len(y)))
             return self.fold_score(y, columns)
-        if choice.needs == "decisions":
-            return self.fold_score(y, estimator.predict(X))
         if choice.needs not in ("scores", "ranking") or not hasattr(estimator, "decision_function"):
             raise InputError(f'"{choice.name}" needs probabilities, and {estimator} has no predict_proba.')
         scores = np.asarray(estimator.decision_function(X))
@@ -125,4 +139,9 @@ def scorer(
     if choice.measure and not choice.measure.better and choice.name not in _FURTHER_DIRECTIONS:
         message = f'A scorer needs a metric by which models can be ranked, and "{choice.name}" is not one.'
         raise InputError(message, option="metric")
-    return make_scorer(fold_score) if choice.needs == "calls" else _ProbabilityScorer(fold_score)
+    # Only one from `make_scorer` can tune a threshold.
+    return (
+        make_scorer(fold_score)
+        if choice.measure and choice.needs == "calls"
+        else _EstimatorScorer(fold_score)
+    )

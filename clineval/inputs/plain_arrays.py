@@ -93,7 +93,7 @@ def read_arrays(
             scores = [(key, arrays.add_column(f"{title}[{key}]", column)) for key, column in by_class.items()]
             raters.append(RaterColumns(name, "model", title, scores=scores))
         else:
-            calls = _match_booleans(arrays.add_column(title, values), truth_column)
+            calls = _match_booleans(arrays.add_column(title, values), known)
             raters.append(RaterColumns(name, "model", title, choices=(calls,)))
     patients = None if patient is None else arrays.add_column("patient", convert_array("patient", patient))
     arrays.check_alignment()
@@ -122,7 +122,7 @@ def read_arrays(
 
 def _check_labels(truth: Sequence[str], predicted: Sequence[str]) -> None:
     """Refuse a truth that marks cases to ignore, or has no label in common with the predictions."""
-    if not truth or not predicted or find_numbered_pair(truth):
+    if not truth or not predicted or find_numbered_pair([*truth, *predicted]):
         return
     negative = [label for label in truth if label[0] == "-" and WHOLE_NUMBER.fullmatch(label)]
     if negative and not any(label[0] == "-" for label in predicted):
@@ -183,12 +183,12 @@ def _is_rating(values: Any, truth_labels: Sequence[str], label: str | None) -> b
     return values.dtype.kind == "f" or not set(list_labels(values)) <= set(truth_labels)
 
 
-def _match_booleans(calls: Column, truth: Column) -> Column:
-    """Return the calls with True as 1, or 1 as True, if the truth is written the other way."""
-    kinds = (calls.values.dtype.kind, truth.values.dtype.kind)
-    if kinds[0] == "b" and kinds[1] in "iuf":
-        return replace(calls, codes={"False": "0", "True": "1"})
-    if kinds[0] in "iuf" and kinds[1] == "b":
+def _match_booleans(calls: Column, truth_labels: Sequence[str]) -> Column:
+    """Return booleans as the truth's two numbers, or 0 and 1 as booleans if the truth has those."""
+    pair, kind = find_numbered_pair(truth_labels), calls.values.dtype.kind
+    if pair and kind == "b":
+        return replace(calls, codes=dict(zip(("False", "True"), pair, strict=True)))
+    if pair == ("False", "True") and kind in "iuf":
         return replace(calls, codes={"0": "False", "1": "True"})
     return calls
 

@@ -28,6 +28,7 @@ from clineval.results.metrics import Needs
 # A name heads a column, and stands in the keys of pass marks, where "at" and "vs" have a meaning.
 _NAME = re.compile(r"(?!.* (at|vs\.?|versus) )[^\W\d]([\w .+%()-]*[\w%)])?", re.IGNORECASE)
 _COLUMNS_OF_RESULTS = ("n", "n_cases", "rater", "group")
+_PAIRS_WITH_POSITIVE = ({"0", "1"}, {"-1", "1"}, {"False", "True"})
 _SIGNATURE = "function(y_true, y_pred, sample_weight=None)"
 _MAX_TRIAL_CASES = 2000
 _TOLERANCE = 1e-6
@@ -97,10 +98,11 @@ def _find_positive_class(custom: CustomFunction, sample: Sample) -> int | None:
     if parameter and str(parameter.default) in classes:
         return sample.cases.classes.index(str(parameter.default))
     is_sklearns = str(getattr(unwrap_partial(custom.function), "__module__", "")).startswith("sklearn.")
-    if len(classes) == 2 and custom.labels.dtype.kind == "U" and not is_sklearns:
+    if len(classes) == 2 and not is_sklearns and set(classes) not in _PAIRS_WITH_POSITIVE:
+        first, second = custom.labels[sample.probabilities.outputs].tolist()
         raise InputError(
             f'The function for "{custom.name}" gets one score for each case, and must say whose. Give it a '
-            f'parameter such as pos_label="{classes[0]}", or pos_label="{classes[1]}".',
+            f"parameter such as pos_label={first!r}, or pos_label={second!r}.",
             option="metrics",
         )
     return None
@@ -120,7 +122,8 @@ def _make_up_sample(like: Sample, truth: Ints, calls: Ints) -> Sample:
 
 def _list_confusions(like: Sample) -> tuple[Ints, Ints]:
     """Return a truth and a call for every pair of the classes or, if they are many, for the nearer pairs."""
-    classes = np.flatnonzero(like.present)
+    scores = like.rater.probabilities
+    classes = np.arange(like.n_classes) if scores is None else np.flatnonzero(scores.outputs)
     shifts = range(min(len(classes), max(_MAX_TRIAL_CASES // len(classes), 2)))
     return np.tile(classes, len(shifts)), np.concatenate([np.roll(classes, shift) for shift in shifts])
 

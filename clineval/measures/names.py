@@ -48,7 +48,8 @@ _TRAPEZOIDS = (
     'or "macro_average_precision".'
 )
 _WEIGHTED_AUROC = (
-    'weighs each class by its cases. Our "macro_auroc" and "hand_till_auroc" weigh them equally.'
+    'weighs each class by its cases. Our "macro_auroc" and "hand_till_auroc" weigh them equally. '
+    + _OWN_FUNCTION
 )
 _ERROR_RATE = 'is 1 minus our "accuracy".'
 # What to say of a name whose definition is not ours.
@@ -75,6 +76,10 @@ _DIFFERENCES = {
     "detection_rate": f'is our "sensitivity" times "prevalence". {_OWN_FUNCTION}',
     "precision_weighted": f'weighs each class by its cases. Our "macro_ppv" does not. {_OWN_FUNCTION}',
     "mean_neg_pred_value": f'is the mean of our "npv" over the classes. {_OWN_FUNCTION}',
+    **dict.fromkeys(
+        ("jaccard", "jaccard_macro", "jaccard_micro", "jaccard_weighted"),
+        f'is TP / (TP + FP + FN), of which our nearest is "f1". {_OWN_FUNCTION}',
+    ),
     "fbeta": f'is our "f1" only where beta is 1. {_OWN_FUNCTION}',
     "d2_log_loss": f'is our "log_loss", scaled by that of the class mix. {_OWN_FUNCTION}',
 }

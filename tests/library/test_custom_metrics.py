@@ -105,7 +105,9 @@ def test_with_two_named_classes_pos_label_says_whose_score_it_gets():
         (metrics.roc_auc_score, 1),
     ):
         assert score(truth, scores, function, replicates=0).estimate == pytest.approx(expected)
-    with pytest.raises(InputError, match='a parameter such as pos_label="cancer"'):
+    with pytest.raises(InputError, match="pos_label=1, or pos_label=2"):
+        score([1, 2], [[0.9, 0.1], [0.1, 0.9]], lambda y_true, y_prob, sample_weight: 0)
+    with pytest.raises(InputError, match="a parameter such as pos_label='cancer'"):
         score(
             truth, scores, lambda y_true, y_score, sample_weight: np.average(y_score, weights=sample_weight)
         )

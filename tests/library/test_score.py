@@ -437,6 +437,29 @@ def test_scores_can_be_ranked_and_name_a_method_that_was_asked_for():
     assert str(found).endswith("; stratified bootstrap with unseen patients")
 
 
+def test_a_comparison_with_a_cut_off_is_read_by_the_truths_own_pair():
+    is_high = np.array([0.1, 0.9, 0.2, 0.8]) >= 0.3
+    assert estimate([-1, 1, -1, 1], is_high, "accuracy").estimate == 1
+    for truth, predictions in (([1, 2, 1, 2], is_high), ([-1, 1, -1, 1], is_high.astype(int))):
+        with pytest.raises(InputError, match="truth holds"):
+            estimate(truth, predictions, "accuracy")
+
+
+def test_whole_numbers_are_logits_unless_they_are_labels():
+    assert estimate([0, 0, 1, 1], [-3, -2, 1, 4], "accuracy", scale="logit").estimate == 1
+    assert estimate([1, 1, 2, 2], [1.0, 1.0, 2.0, 2.0], "accuracy", scale="logit").estimate == 1
+    with pytest.raises(InputError, match="sum to 1 in every case"):
+        estimate(NUMBERS, MATRIX.round(2), "log_loss", scale="logit")
+    with pytest.warns(InputWarning, match="Left out, with no score: 1 case"):
+        estimate([0, 1, 0, 1], [-2, 3, np.nan, 2], "auroc")
+
+
+@pytest.mark.parametrize("classes", [[0.0, 1.0], np.array([0, 1], np.float32), Tensor([0, 1]), range(2)])
+def test_classes_may_be_numbers_of_any_type(classes):
+    for predictions in ([0.1, 0.9, 0.7], [0, 1, 1], [[0.9, 0.1], [0.1, 0.9], [0.3, 0.7]]):
+        assert estimate([0, 1, 0], predictions, "accuracy", classes=classes).estimate == pytest.approx(2 / 3)
+
+
 def test_the_library_is_quiet(tmp_path):
     code = """
 import os, sys, threading

@@ -114,6 +114,25 @@ def test_it_tunes_a_threshold_and_allows_a_search_with_weights():
         assert search.fit(X, NAMES, sample_weight=np.arange(150) % 2 + 1).best_score_ > 0.5
 
 
+def test_a_threshold_that_leaves_a_metric_undefined_is_not_the_best():
+    ours, theirs = (
+        TunedThresholdClassifierCV(LogisticRegression(), scoring=scoring, thresholds=10, cv=2).fit(
+            X, NUMBERS == 1
+        )
+        for scoring in (scorer("mcc"), "matthews_corrcoef")
+    )
+    assert (ours.best_threshold_, ours.best_score_) == pytest.approx(
+        (theirs.best_threshold_, theirs.best_score_)
+    )
+
+
+def test_a_function_keeps_its_direction_in_a_fold_of_one_case():
+    scores = folds(
+        LogisticRegression(), X[:12], NAMES[:12], scoring=scorer(metrics.zero_one_loss), cv=KFold(12)
+    )
+    assert scores == pytest.approx(folds(LogisticRegression(), X[:12], NAMES[:12], cv=KFold(12)) - 1)
+
+
 def test_grades_are_not_taken_in_alphabetical_order():
     theirs = metrics.make_scorer(metrics.cohen_kappa_score, weights="quadratic")
     expected = pytest.approx(folds(LogisticRegression(), X, NUMBERS, scoring=theirs))

@@ -103,11 +103,7 @@ def read_scores(rater: RaterColumns, scale: str, log: Log) -> RaterScores | None
         values = np.clip(values, 0, 1)
     if len(labels) == 1:
         return RaterScores(labels, order, values, exclusive=False)
-    gaps = np.abs(values.sum(axis=1) - 1)
-    misses_one = gaps > _MIN_SUM_TOLERANCE + _FLOAT_ERROR
-    if misses_one.any():
-        rounding = _estimate_rounding_error(as_given.max(axis=1)[has_scores], len(labels)) / divisor
-        misses_one &= gaps > min(rounding, _MAX_SUM_TOLERANCE) + _FLOAT_ERROR
+    misses_one = _flag_sums_other_than(divisor, as_given, has_scores)
     note = "The probabilities did not sum to 1, so all were taken as one-vs-rest scores, without rescaling"
     log.tally(Informs.WARNING, note, rater.title, misses_one, in_print=note)
     return RaterScores(labels, order, values, exclusive=not misses_one.any())
@@ -204,6 +200,16 @@ def _refuse_scores(mask: Flags, columns: list[Column], complaint: str) -> None:
     raise InputError(make_problem_for_cells(f"{noun} {locations}: {complaint}", cells))
 
 
+def _flag_sums_other_than(total: int, values: Floats, has_scores: Flags) -> Flags:
+    """Return a mask of the rows whose sum is further from `total` than rounding explains."""
+    gaps = np.abs(values.sum(axis=1) / total - 1)
+    is_off = gaps > _MIN_SUM_TOLERANCE + _FLOAT_ERROR
+    if is_off.any():
+        rounding = _estimate_rounding_error(values.max(axis=1)[has_scores], values.shape[1]) / total
+        is_off &= gaps > min(rounding, _MAX_SUM_TOLERANCE) + _FLOAT_ERROR
+    return is_off
+
+
 def _check_not_probabilities(logits: Floats, has_scores: Flags, rater: RaterColumns, log: Log) -> None:
     """Refuse logits that are plainly probabilities, and doubt a single column that looks like them."""
     lowest, highest = np.fmin.reduce(logits, axis=None), np.fmax.reduce(logits, axis=None)
@@ -213,7 +219,7 @@ def _check_not_probabilities(logits: Floats, has_scores: Flags, rater: RaterColu
         if lowest < _LOW_PROBABILITY and highest > 1 - _LOW_PROBABILITY:
             note = 'scale is "logit", but the scores all lie between 0 and 1, as probabilities do'
             log.tally(Informs.WARNING, note, rater.title, has_scores)
-    elif (np.abs(logits.sum(axis=1)[has_scores] - 1) <= _MIN_SUM_TOLERANCE).all():
+    elif not _flag_sums_other_than(1, logits, has_scores).any():
         raise InputError(
             f'scale is "logit", but the scores of "{rater.private_name}" sum to 1 in every case, so they are '
             "probabilities. Give all models on one scale, and state that.",

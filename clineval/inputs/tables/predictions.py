@@ -3,7 +3,7 @@
 A column's class is taken for granted only where the labels are numbers that leave no doubt.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -32,11 +32,14 @@ def convert_tensor(value: Any) -> Any:
 
 
 def convert_classes(classes: Any) -> Any:
-    """Return the value of `classes` where it may name the columns of a matrix, which a set cannot."""
+    """Return `classes` as labels, where they may name the columns of a matrix, which a set cannot."""
     if isinstance(classes, set | frozenset):
         message = "classes must be in the order of the columns, and a set has none. Give a list."
         raise InputError(message, option="classes")
-    return convert_tensor(classes)
+    classes = convert_tensor(classes)
+    if isinstance(classes, str) or not isinstance(classes, Iterable):
+        return classes
+    return [cell_to_text(convert_tensor(name)) for name in classes]
 
 
 def list_labels(values: Any) -> list[str]:
@@ -139,17 +142,19 @@ def holds_scores(
 ) -> bool:
     """Return whether an array, a DataFrame or a mapping of predictions holds scores, and not labels.
 
-    One column holds scores if it has fractions that are no labels. With `expects_scores` or another `scale`
-    any floats do, and on the scales of ratings and percentages so do whole numbers, for two classes.
+    One column holds scores if it has fractions that are no labels or, with `expects_scores`, any floats. On
+    another `scale` whole numbers are scores of two classes too, unless they are all labels and no ratings.
     """
     if isinstance(predictions, Mapping) or predictions.shape[1:] not in ((), (1,)):
         return True
     dtype = predictions.dtypes.iloc[0] if isinstance(predictions, pd.DataFrame) else predictions.dtype
-    if dtype.kind != "f":
-        return dtype.kind in "iu" and scale in ("score", "percent") and len(list_truth_labels()) <= 2
-    numbers = np.asarray(predictions, dtype=float).ravel()
-    if expects_scores or scale != "probability":
-        return True
-    fractions = numbers[numbers > np.floor(numbers)]
-    fraction_labels = {label for label in list_truth_labels() if "." in label}
-    return len(fractions) > 0 and not (fraction_labels and fraction_labels & set(list_labels(fractions)))
+    if dtype.kind == "f":
+        if expects_scores:
+            return True
+        numbers = np.asarray(predictions, dtype=float).ravel()
+        if len(fractions := numbers[numbers > np.floor(numbers)]):
+            fraction_labels = {label for label in list_truth_labels() if "." in label}
+            return not (fraction_labels and fraction_labels & set(list_labels(fractions)))
+    if dtype.kind not in "iuf" or scale == "probability" or len(labels := list_truth_labels()) > 2:
+        return False
+    return scale == "score" or not set(list_labels(predictions)) <= {*labels, "0", "1"}
