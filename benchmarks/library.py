@@ -93,7 +93,7 @@ def intervals():
             partial(clineval.score, truth, given, name, replicates=REPLICATES),
             lambda pairs=pairs: [bootstrap.roc_auc(*pair) for pair in pairs],
         ]
-        ours, theirs = time_by_turns(works, 7 if n_classes == 2 else 2)
+        ours, theirs = time_by_turns(works, 21 if n_classes == 2 else 2)
         print(
             f"{n_cases:,} cases, {n_classes} classes: {ours:.0f} ms against {theirs:.0f}, "
             f"{theirs / ours:.0f} times as fast",

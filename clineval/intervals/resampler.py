@@ -25,7 +25,7 @@ MIN_CHUNK, MAX_CHUNK = 16, 1000
 MANY_CLASSES, NARROW_CHUNK = 500, 50
 # Changing this changes the draws, and so the last digits of limits that users have published.
 MAX_PATIENTS_DRAWN_DIRECTLY = 2000
-_DRAWS_IN_BLOCK = 16_384  # so that their indices stay in the cache
+_DRAWS_IN_BLOCK = 16_384  # so that they stay in the cache
 # Not quite zero, so that a class with one patient keeps its value when that patient is left out.
 TINY_WEIGHT = 1e-10
 MAX_JACKKNIFE_GROUPS = 2000  # a larger study leaves out its patients in this many groups
@@ -87,14 +87,14 @@ def _draw_exponentials(generator: np.random.Generator, n_rows: int, n_columns: i
     In a large study, drawing is most of the work of one interval. There each draw is looked up by 16 random
     bits, which takes half the time. The table's mean and variance are within 0.0002 of 1.
     """
-    if n_rows <= MAX_PATIENTS_DRAWN_DIRECTLY:
-        return generator.standard_exponential((n_rows, n_columns)).astype(np.float32)
-    table = _tabulate_exponential()
     draws = np.empty(n_rows * n_columns, dtype=np.float32)
     for start in range(0, len(draws), _DRAWS_IN_BLOCK):
         block = draws[start : start + _DRAWS_IN_BLOCK]
-        indices = generator.bit_generator.random_raw((len(block) + 3) // 4).view(np.uint16)
-        table.take(indices[: len(block)], out=block, mode="wrap")
+        if n_rows <= MAX_PATIENTS_DRAWN_DIRECTLY:
+            block[:] = generator.standard_exponential(len(block))
+        else:
+            indices = generator.bit_generator.random_raw((len(block) + 3) // 4).view(np.uint16)
+            _tabulate_exponential().take(indices[: len(block)], out=block, mode="wrap")
     return draws.reshape(n_rows, n_columns)
 
 

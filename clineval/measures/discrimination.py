@@ -59,6 +59,14 @@ class _Levels(NamedTuple):
     tied_negatives: Bins | None  # exactly at the level; None if no class has any
 
 
+def _search_in_order(levels: Floats, values: Floats) -> Ints:
+    """Return `np.searchsorted(levels, values)`. Sorting the values first halves the time, for the cache."""
+    order = np.argsort(values)
+    positions = np.empty(len(values), dtype=np.int64)
+    positions[order] = np.searchsorted(levels, values[order])
+    return positions
+
+
 @memoize
 def _build_levels(sample: Sample) -> _Levels:
     scores = sample.probabilities.ranking_scores
@@ -72,7 +80,7 @@ def _build_levels(sample: Sample) -> _Levels:
         is_positive = sample.truth == index
         negated = -scores[:, index]  # so that the highest score sorts first
         levels = np.unique(negated[is_positive])
-        case_levels = np.searchsorted(levels, negated)
+        case_levels = _search_in_order(levels, negated)
         is_below_all = case_levels == len(levels)
         positive_bins[is_positive] = n_levels + case_levels[is_positive]
         negative_bins[:, column] = np.where(is_positive | is_below_all, NO_BIN, n_levels + case_levels)
