@@ -8,7 +8,6 @@ from clineval.api.metric_choice import MetricChoice
 from clineval.core.cases import Cases, Flags, Rater, count_codes
 from clineval.core.errors import InputError
 from clineval.core.labels import format_count, format_quoted, natural_sort_key
-from clineval.inputs.coding.classes import NOT_LISTED
 from clineval.inputs.coding.label_checks import find_swapped_classes
 from clineval.inputs.log import Log
 from clineval.inputs.plain_arrays import ArrayCases
@@ -21,7 +20,7 @@ _REVERSED_Z = 3  # standard errors by which a class's own score is lower in that
 def list_doubts(read: ArrayCases, choice: MetricChoice, log: Log) -> Iterator[str]:
     """Yield each doubt once."""
     cases, declared = read.cases, log.given.classes
-    yield from (note.with_advice for note in log.notes if note.warning and NOT_LISTED not in note.wording)
+    yield from (note.with_advice for note in log.notes if note.warning)
     if n_blank := int(np.count_nonzero(cases.truth < 0)):
         yield f"Left out, with no true class: {format_count(n_blank, 'case')} of {len(cases):,}."
     if declared and len(cases.classes) > len(declared):

@@ -110,6 +110,9 @@ def read_arrays(
         options = options.model_copy(update={"classes": _list_grades([*known, *predicted])})
     elif positive and len(known) == 1 and not options.classes:
         options = options.model_copy(update={"classes": find_numbered_pair([*known, *predicted]) or ()})
+    elif options.classes and not options.ordered:
+        answers = [text for calls in calls_by_name.values() for text in calls.texts]
+        options = options.model_copy(update={"classes": _add_unlisted(options.classes, [*known, *answers])})
     try:
         cases = _code_clean_cases(layout, truth_labels, calls_by_name, options, log)
         if cases is None:
@@ -138,6 +141,13 @@ def _check_labels(truth: Sequence[str], predicted: Sequence[str]) -> None:
             "have no label in common. Give both the same labels, as with model.classes_[numbers].",
             option="predictions",
         )
+
+
+def _add_unlisted(classes: tuple[str, ...], labels: Sequence[str]) -> tuple[str, ...]:
+    """Return the classes, and then any other labels. The caller warns of those by name, as a note cannot."""
+    listed = _SPECIAL_KEYS.union(map(normalise_label, classes))
+    unlisted = {normalise_label(label): label for label in labels if normalise_label(label) not in listed}
+    return (*classes, *unlisted.values())
 
 
 def _check_finite(raters: Sequence[RaterColumns]) -> None:

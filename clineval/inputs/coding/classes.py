@@ -26,7 +26,6 @@ from clineval.results.doubts import Informs
 # Given a message and some labels, returns a problem that points to the cells that hold them.
 LabelLocator = Callable[[str, Sequence[str]], Problem]
 
-NOT_LISTED = "not listed in classes had to be added, at the end of the order."
 WHOLE_NUMBER = re.compile(r"-?\d+")
 
 
@@ -99,7 +98,8 @@ def order_classes(
     if declared and others:
         log.note(
             Informs.WARNING,
-            f"{format_count(len(others), 'label')} {NOT_LISTED}",
+            f"{format_count(len(others), 'label')} not listed in classes had to be added, "
+            "at the end of the order.",
         )
     return (*(names[key] for key in declared_keys), *others)
 

@@ -74,7 +74,7 @@ def _build_difference_tables(
     text = "On the $cases that both models had. For the Brier score, log loss and cost, lower is better."
     caption = Caption("model-differences", "Differences between models", report.words(text))
     if len(differences) <= MAX_SUBJECTS:
-        metrics = [metric.name for metric in report.results.metrics if metric.can_lead]
+        metrics = [metric.name for metric in report.results.metrics if metric.can_lead or metric.is_custom]
         yield from tabulate_down(report, caption, metrics, differences, TESTED)
     else:
         measures = [MeasureColumns(name, TESTED) for name in report.list_headlines(3)]

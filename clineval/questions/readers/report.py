@@ -105,7 +105,7 @@ def _list_comparable_models(cohort: Cohort) -> list[str]:
 def _list_panel_metrics(report: Report) -> list[str]:
     """Return the overall metrics that the average reader has."""
     panels = list_panels(report)
-    names = (metric.name for metric in report.results.metrics if metric.can_lead)
+    names = (metric.name for metric in report.results.metrics if metric.can_lead or metric.is_custom)
     return [name for name in names if any(panel.get(name) for panel in panels)]
 
 
