@@ -91,7 +91,7 @@ def test_a_rare_class_may_be_missing_from_either_side_of_a_fold():
 
 
 def test_macro_precision_does_not_reward_a_model_that_ignores_classes():
-    truth = np.where(np.arange(150) < 100, "lung", NAMES)
+    truth = np.where(np.arange(150) < 100, 0, NUMBERS)
     theirs = metrics.make_scorer(metrics.precision_score, average="macro", zero_division=0)
     for name in ("precision_macro", "macro_ppv"):
         model = LogisticRegression(C=1e-5)
