@@ -113,7 +113,7 @@ def metrics():
         }
         score = partial(clineval.score, truth, matrix, measure.name, **options)
         works = [partial(score, replicates=0), score]
-        if measure.better and measure.name != "macro_ppv":
+        if measure.is_comparable:
             works.append(partial(clineval.compare, truth, matrix, other, measure.name, **options))
         try:
             rows.append((time_by_turns(works, 3), f"{measure.name} ({measure.scope})"))

@@ -6,9 +6,9 @@ from typing import Any, Self
 
 from clineval.core.cases import Cases
 from clineval.core.errors import InputError
-from clineval.core.labels import find_label, format_quoted, resolve_label
+from clineval.core.labels import find_label, find_numbered_pair, format_quoted, resolve_label
 from clineval.inputs.tables.cell_values import cell_to_text
-from clineval.inputs.tables.predictions import convert_tensor, find_numbered_pair, has_text_labels
+from clineval.inputs.tables.predictions import convert_tensor, has_text_labels
 from clineval.measures.catalogue import PERFORMANCE_NEEDS, list_measures
 from clineval.measures.custom import build_custom_measure, check_metric_function
 from clineval.measures.custom_function import MetricFunction, find_needs, get_function_name
@@ -104,12 +104,12 @@ def choose_measure(choice: MetricChoice, cases: Cases, truth: Any) -> Measure:
 
 def check_comparable(measure: Measure) -> None:
     """Raise unless a difference between two models in this measure means something."""
+    if measure.is_comparable:
+        return
     if measure.name == "macro_ppv":
         why = 'it is over the classes that each model predicts. Compare "macro_f1", or "ppv" for one class'
-    elif not (measure.better or measure.is_custom):
-        why = "models are not ranked by it. Score each model by itself"
     else:
-        return
+        why = "models are not ranked by it. Score each model by itself"
     raise InputError(f'There is no difference in "{measure.name}", since {why}.', option="metric")
 
 

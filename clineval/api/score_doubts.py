@@ -7,11 +7,10 @@ import numpy as np
 from clineval.api.metric_choice import MetricChoice
 from clineval.core.cases import Cases, Flags, Rater, count_codes
 from clineval.core.errors import InputError
-from clineval.core.labels import format_count, format_quoted, natural_sort_key
+from clineval.core.labels import find_numbered_pair, format_count, format_quoted, natural_sort_key
 from clineval.inputs.coding.label_checks import find_swapped_classes
 from clineval.inputs.log import Log
 from clineval.inputs.plain_arrays import ArrayCases
-from clineval.inputs.tables.predictions import find_numbered_pair
 
 _MIN_SWAPPED_NUMBERS = 3  # an untrained network often swaps two classes by chance
 _REVERSED_Z = 3  # standard errors by which a class's own score is lower in that class

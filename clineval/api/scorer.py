@@ -12,10 +12,10 @@ from clineval.api.score import compute_row
 from clineval.api.score_doubts import flag_called_classes, list_definition_doubts
 from clineval.core.cases import Cases
 from clineval.core.errors import InputError, InputWarning
-from clineval.core.labels import find_label
+from clineval.core.labels import find_label, find_numbered_pair
 from clineval.inputs.tables.arrays import convert_array
 from clineval.inputs.tables.cell_values import cell_to_text
-from clineval.inputs.tables.predictions import find_numbered_pair, list_labels
+from clineval.inputs.tables.predictions import list_labels
 from clineval.measures.custom_function import MetricFunction
 from clineval.measures.names import NEGATED_LOSSES, normalise_metric_name
 from clineval.results.keys import LONE_MODEL

@@ -9,6 +9,8 @@ from functools import lru_cache
 from clineval.core.errors import InputError, suggest_nearest
 
 MISSING = frozenset({"", "na", "n/a", "nan", "#n/a", "<na>"})
+# The two classes of which the second is the positive one by convention.
+_NUMBERED_PAIRS = (("0", "1"), ("False", "True"), ("-1", "1"))
 _INVISIBLE = dict.fromkeys(map(ord, "\u200b\u200e\u200f\u2060\ufeff\u00ad"))
 _INVISIBLE |= dict.fromkeys([*range(9), *range(14, 28), 127])  # control characters other than white space
 # Turkish has four letters i, which upper and lower case pair differently from English.
@@ -98,6 +100,11 @@ def find_label(text: str, labels: Sequence[str]) -> int | None:
     """
     matches = find_matching_labels(text, labels)
     return matches[0] if len(matches) == 1 else None
+
+
+def find_numbered_pair(labels: Sequence[str]) -> tuple[str, str] | None:
+    """Return the negative and the positive class, if the labels are 0 and 1, False and True, or -1 and 1."""
+    return next((pair for pair in _NUMBERED_PAIRS if set(labels) <= set(pair)), None)
 
 
 def resolve_label(noun: str, name: object, known: Sequence[str]) -> str:

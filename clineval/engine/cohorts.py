@@ -7,7 +7,7 @@ from itertools import chain
 
 import numpy as np
 
-from clineval.core.cases import NO_TRUTH, UNKNOWN_TRUTH, Cases, Flags, Rater
+from clineval.core.cases import NO_TRUTH, UNKNOWN_TRUTH, Cases, Flags, Rater, count_codes, count_distinct
 from clineval.core.errors import InputError
 from clineval.core.labels import find_label
 from clineval.core.options import Options
@@ -199,9 +199,9 @@ Chooser = Callable[[CaseSet, Study, Options, Callable[[float], None], bool], Cho
 def count_cases(cases: Cases, rows: np.ndarray | slice = slice(None)) -> Size:
     """Return the number of cases, of patients, and of each class present, among these rows or all."""
     truth = cases.truth[rows]
-    sizes = np.bincount(truth[truth >= 0], minlength=len(cases.classes)).tolist()
+    sizes = count_codes(truth, len(cases.classes)).tolist()
     present = {name: size for name, size in zip(cases.classes, sizes, strict=True) if size}
-    return Size(len(truth), int(np.count_nonzero(np.bincount(cases.patient[rows]))), present)
+    return Size(len(truth), count_distinct(cases.patient[rows]), present)
 
 
 def split_by_level(cases: Cases, column: str) -> dict[Level, Flags]:

@@ -10,7 +10,7 @@ from clineval.engine.estimates import fix_arithmetic
 from clineval.engine.run import build_context
 from clineval.inputs.study import Study
 from clineval.intervals.bca import choose_bca_resampler
-from clineval.intervals.bootstrap import make_tally_getter, uses_own_method
+from clineval.intervals.bootstrap import make_tally_getter, uses_default_method
 from clineval.measures.unseen import NEITHER
 from clineval.questions import Step, list_analyses
 from clineval.results.estimates import Estimate
@@ -49,16 +49,14 @@ def draw_replicates(study: Study, options: Options, rows: list[Estimate], side: 
         contrast, resampler = request.contrast, request.case_set.resampler
         if side != NEITHER and any(row.methods[:1] and row.methods[0] not in _PERCENTILES for row in rows):
             raise InputError("These limits are no percentiles of any replicates. Leave out limit.")
-        if not uses_own_method(contrast, resampler.scheme):
+        if not uses_default_method(contrast, resampler.scheme):
             side = NEITHER
         if resampler.scheme.bca:
             resampler = choose_bca_resampler(contrast, resampler)
         chunks = []
         for weights, gamma in resampler.draw_bootstrap():
             arguments = () if side == NEITHER else (side, gamma)
-            chunks.append(
-                contrast.average_terms(contrast.compute_replicates(make_tally_getter(weights), *arguments))
-            )
+            chunks.append(contrast.compute_replicates(make_tally_getter(weights), *arguments))
 
     sample = contrast.first_sample
     labels = sample.cases.classes if first.metric.per_class else ("",)

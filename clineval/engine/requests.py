@@ -85,9 +85,7 @@ def list_comparable_measures(case_set: CaseSet) -> list[Measure]:
     return [
         measure
         for measure in case_set.list_measures()
-        if (measure.better or measure.is_custom)
-        # Macro PPV covers the classes that a rater happens to call, so two values are not of the same thing.
-        and measure.name != "macro_ppv"
+        if measure.is_comparable
         # A model ranks every family, but a reader's few classes may all fall into one.
         and not (case_set.is_of_families and measure.needs == "ranking")
     ]

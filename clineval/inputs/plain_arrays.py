@@ -18,6 +18,7 @@ from clineval.core.labels import (
     MISSING,
     clean_text,
     find_matching_labels,
+    find_numbered_pair,
     format_quoted,
     natural_sort_key,
     normalise_label,
@@ -35,7 +36,7 @@ from clineval.inputs.log import Log
 from clineval.inputs.tables.arrays import ArrayColumns, convert_array, name_scores
 from clineval.inputs.tables.cell_values import Labels
 from clineval.inputs.tables.column import Column
-from clineval.inputs.tables.predictions import find_numbered_pair, holds_scores, list_labels
+from clineval.inputs.tables.predictions import holds_scores, list_labels
 from clineval.results.metrics import Needs
 
 _MAX_DECIMALS_OF_CLASS = 3

@@ -49,12 +49,9 @@ class _Bca:
         # The sums of the influences to the powers 0 to 3, as powers by rows by strata.
         self.power_sums = np.zeros((4, len(contrast.estimate), n_strata))
 
-    def _compute(self, get_tally: TallyGetter) -> Floats:
-        return self.contrast.average_terms(self.contrast.compute_replicates(get_tally))
-
     def add_replicates(self, get_tally: TallyGetter) -> None:
         """Take in one chunk of the bootstrap."""
-        values = self._compute(get_tally)
+        values = self.contrast.compute_replicates(get_tally)
         self.replicates.add(values)
         excess = values - self.contrast.estimate[:, None]
         self.n_below += ((excess < -ROUNDING_ERROR).sum(axis=1) + (excess <= ROUNDING_ERROR).sum(axis=1)) / 2
@@ -63,7 +60,9 @@ class _Bca:
 
     def add_jackknife(self, get_tally: TallyGetter, column_strata: Ints) -> None:
         """Take in one chunk of the jackknife, each column of which leaves out patients of one stratum."""
-        influences = zero_undefined(self.contrast.estimate[:, None] - self._compute(get_tally))
+        influences = zero_undefined(
+            self.contrast.estimate[:, None] - self.contrast.compute_replicates(get_tally)
+        )
         strata, starts = np.unique(column_strata, return_index=True)
         term = np.ones_like(influences)
         for sums in self.power_sums:

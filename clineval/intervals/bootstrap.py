@@ -90,8 +90,8 @@ def extend_p_values(p_values: Floats, is_one_sided: Flags, interval: Interval, l
     return np.where(low < high, p_values, np.nan)
 
 
-def uses_own_method(contrast: Contrast, scheme: Scheme) -> bool:
-    """Return whether the contrast has our default interval. A user's measure has no unseen patient for it."""
+def uses_default_method(contrast: Contrast, scheme: Scheme) -> bool:
+    """Return whether the contrast has the default interval, which a user's function cannot have."""
     return scheme.repaired and not contrast.measure.is_custom
 
 
@@ -109,11 +109,11 @@ class _ContrastBootstrap:
     def add(self, get_tally: TallyGetter, gamma: GammaSource) -> None:
         """Take in one chunk of replicates."""
         contrast = self.contrast
-        if uses_own_method(contrast, self.scheme):
-            low = contrast.average_terms(contrast.compute_replicates(get_tally, LOWER, gamma))
-            high = contrast.average_terms(contrast.compute_replicates(get_tally, RAISE, gamma))
+        if uses_default_method(contrast, self.scheme):
+            low = contrast.compute_replicates(get_tally, LOWER, gamma)
+            high = contrast.compute_replicates(get_tally, RAISE, gamma)
         else:
-            low = high = contrast.average_terms(contrast.compute_replicates(get_tally))
+            low = high = contrast.compute_replicates(get_tally)
         self.lower_tail.add(low)
         self.upper_tail.add(high, sign=-1)
         if contrast.is_difference:
@@ -126,7 +126,7 @@ class _ContrastBootstrap:
         low = self.lower_tail.quantile()
         high = 0 - self.upper_tail.quantile()  # plain negation would turn 0 into -0
         method = Method.BAYESIAN if self.scheme.repaired else Method.PERCENTILE
-        if uses_own_method(self.contrast, self.scheme):
+        if uses_default_method(self.contrast, self.scheme):
             method = Method.REPAIRED
         interval = Interval(estimate, low, high, [(method,)] * len(estimate))
         if not self.contrast.is_difference:

@@ -149,6 +149,12 @@ class Contrast:
 
     def compute_replicates(
         self, get_tally: TallyGetter, side: int = NEITHER, gamma: GammaSource = draw_zeros
+    ) -> Floats:
+        """Return the contrast's rows by replicates."""
+        return self._average_terms(self.compute_term_replicates(get_tally, side, gamma))
+
+    def compute_term_replicates(
+        self, get_tally: TallyGetter, side: int = NEITHER, gamma: GammaSource = draw_zeros
     ) -> list[Floats]:
         """Return each term's rows by replicates. A difference's unseen patient is in difference.py."""
         term_values = []
@@ -162,7 +168,7 @@ class Contrast:
     @cached_property
     def term_estimates(self) -> Floats:
         """The estimates as terms by rows, with NaN where a term has no value."""
-        values = np.array(self.compute_replicates(get_observed_tally))[:, :, 0]
+        values = np.array(self.compute_term_replicates(get_observed_tally))[:, :, 0]
         return np.where(np.isfinite(values), values, np.nan)
 
     @cached_property
@@ -192,7 +198,7 @@ class Contrast:
             weights[panel] *= zero_undefined(sign / weights[panel].sum(axis=0))
         return weights
 
-    def average_terms(self, term_values: list[Floats]) -> Floats:
+    def _average_terms(self, term_values: list[Floats]) -> Floats:
         """Return the contrast's rows by replicates, from those of each term."""
         if not (self.pooled or self.n_subtracted):
             return average_where(self.defined, term_values)
@@ -203,7 +209,7 @@ class Contrast:
     @cached_property
     def estimate(self) -> Floats:
         """The point estimate of each row."""
-        return self.average_terms(list(self.term_estimates[:, :, None]))[:, 0]
+        return self._average_terms(list(self.term_estimates[:, :, None]))[:, 0]
 
 
 @dataclass(frozen=True)

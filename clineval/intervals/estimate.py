@@ -15,7 +15,7 @@ from clineval.intervals.analytic import (
     run_exact_test,
 )
 from clineval.intervals.bca import compute_bca_intervals
-from clineval.intervals.bootstrap import compute_bootstrap_intervals, make_tally_getter, uses_own_method
+from clineval.intervals.bootstrap import compute_bootstrap_intervals, make_tally_getter, uses_default_method
 from clineval.intervals.contrast import Contrast, Interval
 from clineval.intervals.difference import DifferenceJackknife, clip_to_sides, find_graded_sides
 from clineval.intervals.influence import SampleParts
@@ -75,10 +75,10 @@ def _run_jackknife(
     get_parts = cache(SampleParts)  # a sample that stands in several differences is worked out once
     jackknives: list[Jackknife] = []
     for contrast in contrasts:
-        is_own = uses_own_method(contrast, resampler.scheme)
-        if is_own and contrast.is_difference:
+        is_default = uses_default_method(contrast, resampler.scheme)
+        if is_default and contrast.is_difference:
             jackknives.append(DifferenceJackknife(contrast, get_parts))
-        elif is_own and contrast.measure.is_graded:
+        elif is_default and contrast.measure.is_graded:
             jackknives.append(GradedPanelJackknife(contrast))
         else:
             jackknives.append(PanelJackknife(contrast))
@@ -150,10 +150,10 @@ def _compute_intervals(
 
     panels = [contrast for contrast in contrasts if contrast.panel]
     intervals |= _compute_jackknife_intervals(panels, resampler, MAX_JACKKNIFE_GROUPS, allow_cancel)
-    own = [contrast for contrast in contrasts if uses_own_method(contrast, scheme)]
-    pairs = [contrast for contrast in own if contrast.is_difference and contrast not in intervals]
+    by_default = [contrast for contrast in contrasts if uses_default_method(contrast, scheme)]
+    pairs = [contrast for contrast in by_default if contrast.is_difference and contrast not in intervals]
     intervals |= _compute_jackknife_intervals(pairs, resampler, PAIR_GROUPS, allow_cancel)
-    masks = {mean: find_rows_to_widen(mean) for mean in own if mean.panel and not mean.is_difference}
+    masks = {mean: find_rows_to_widen(mean) for mean in by_default if mean.panel and not mean.is_difference}
     rows_to_widen = {mean: mask for mean, mask in masks.items() if mask.any()}
 
     pending = [contrast for contrast in contrasts if contrast not in intervals or contrast in rows_to_widen]

@@ -127,7 +127,8 @@ class PanelJackknife:
     def add(self, get_tally: TallyGetter) -> None:
         """Take in one chunk of the jackknife."""
         term_changes = (
-            np.array(self.contrast.compute_replicates(get_tally)) - self.contrast.term_estimates[:, :, None]
+            np.array(self.contrast.compute_term_replicates(get_tally))
+            - self.contrast.term_estimates[:, :, None]
         )
         changes = self.covariances.add(zero_undefined(term_changes))
         self.third_moment += np.einsum("rb,rb,rb->r", changes, changes, changes)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtri
 
-from clineval.core.cases import Floats
+from clineval.core.cases import Floats, count_distinct
 from clineval.measures.bins import Bins
 from clineval.measures.measure import FittedValue, compute_once, declare_metric, measure, proportion
 from clineval.measures.overall_calls import ONE_CLASS, kappa
@@ -223,7 +223,7 @@ def can_use_large_sample_kappa(sample: Sample) -> bool:
     agrees = sample.calls == sample.truth
     agrees_on_rarer_class = agrees & (sample.truth != sample.class_sizes.argmax())
     return all(
-        np.count_nonzero(np.bincount(sample.patient[mask])) >= MIN_PATIENTS_FOR_DELTA_KAPPA
+        count_distinct(sample.patient[mask]) >= MIN_PATIENTS_FOR_DELTA_KAPPA
         for mask in (~agrees, agrees_on_rarer_class)
     )
 

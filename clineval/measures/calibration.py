@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import betaincinv, expit, logit, ndtri
 
-from clineval.core.cases import Floats, Ints
+from clineval.core.cases import Floats, Ints, count_distinct
 from clineval.measures.discrimination import explain_unrankable
 from clineval.measures.logistic import LogisticFit, LogisticModel, compute_variances, invert_information
 from clineval.measures.measure import UNBOUNDED, FittedValue, fitted_measure
@@ -81,7 +81,7 @@ class Calibration:
     @cached_property
     def _patients_by_outcome(self) -> list[int]:
         """The number of patients without the outcome, and with it."""
-        return [int(np.count_nonzero(np.bincount(self.patient[self.outcome == value]))) for value in (0, 1)]
+        return [count_distinct(self.patient[self.outcome == value]) for value in (0, 1)]
 
     @cached_property
     def why_no_curve(self) -> str:

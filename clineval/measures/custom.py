@@ -11,6 +11,7 @@ import numpy as np
 
 from clineval.core.cases import Cases, Floats, Ints, Probabilities, Rater
 from clineval.core.errors import InputError
+from clineval.core.labels import find_numbered_pair
 from clineval.measures.custom_function import (
     CustomFunction,
     MetricFunction,
@@ -28,7 +29,6 @@ from clineval.results.metrics import Needs
 # A name heads a column, and stands in the keys of pass marks, where "at" and "vs" have a meaning.
 _NAME = re.compile(r"(?!.* (at|vs\.?|versus) )[^\W\d]([\w .+%()-]*[\w%)])?", re.IGNORECASE)
 _COLUMNS_OF_RESULTS = ("n", "n_cases", "rater", "group")
-_PAIRS_WITH_POSITIVE = ({"0", "1"}, {"-1", "1"}, {"False", "True"})
 _SIGNATURE = "function(y_true, y_pred, sample_weight=None)"
 _MAX_TRIAL_CASES = 2000
 _TOLERANCE = 1e-6
@@ -98,7 +98,7 @@ def _find_positive_class(custom: CustomFunction, sample: Sample) -> int | None:
     if parameter and str(parameter.default) in classes:
         return sample.cases.classes.index(str(parameter.default))
     is_sklearns = str(getattr(unwrap_partial(custom.function), "__module__", "")).startswith("sklearn.")
-    if len(classes) == 2 and not is_sklearns and set(classes) not in _PAIRS_WITH_POSITIVE:
+    if len(classes) == 2 and not is_sklearns and not find_numbered_pair(classes):
         first, second = custom.labels[sample.probabilities.outputs].tolist()
         raise InputError(
             f'The function for "{custom.name}" gets one score for each case, and must say whose. Give it a '

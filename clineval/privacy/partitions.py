@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from clineval.core.cases import Cases, Flags, Ints
+from clineval.core.cases import Cases, Flags, Ints, count_distinct
 from clineval.engine.cohorts import flag_group, split_by_doctor, split_by_level
 from clineval.engine.raters import split_by_fold
 from clineval.inputs.coding.grouping import MISSING_LEVEL, group_rows
@@ -64,7 +64,7 @@ class _Partitions:
         self._subgroup_codes: list[Ints] = []  # for each column so far, from `_code_known_parts`
 
     def _count_patients(self, mask: Flags) -> int:
-        return int(np.count_nonzero(np.bincount(self._cases.patient[mask])))
+        return count_distinct(self._cases.patient[mask])
 
     def _is_small(self, mask: Flags) -> bool:
         return 0 < self._count_patients(mask) < self._min_patients

@@ -88,6 +88,12 @@ class Metric:
         return self.decimals or (2 if self.per_class else 3)
 
     @property
+    def is_comparable(self) -> bool:
+        """Whether a difference between two raters means something."""
+        # Macro PPV covers the classes that a rater happens to call, so two values are not of the same thing.
+        return (self.better is not None or self.is_custom) and self.name != "macro_ppv"
+
+    @property
     def can_lead(self) -> bool:
         """Whether raters can be ranked by it."""
         return self.scope == "overall" and self.better is not None and self.needs not in _NEVER_LEAD

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from clineval.core.cases import NOT_GIVEN, Cases, Flags, Ints, Rater
+from clineval.core.cases import NOT_GIVEN, Cases, Flags, Ints, Rater, count_codes
 from clineval.core.errors import Answer, InputError
 from clineval.core.flags import PUBLISH_SEPARATOR
 from clineval.core.labels import (
@@ -79,7 +79,7 @@ class _ClassUsage(NamedTuple):
             counts = models if rater.role == "model" else readers
             for run in rater.runs or (rater,):
                 codes = run.calls if run.ranked is None else run.ranked
-                counts += np.bincount(codes[codes >= 0], minlength=n_classes)
+                counts += count_codes(codes.ravel(), n_classes)
                 if run.confidence is not None:  # it has the calls that min_confidence took away
                     top_calls = run.confidence.top_call
                     has_probability[top_calls[(top_calls >= 0) & (run.calls < 0)]] = True

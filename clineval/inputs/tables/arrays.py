@@ -305,7 +305,7 @@ def _split_by_class(
         labels = strip_conventional_prefix(columns)
     else:
         columns = _split_matrix(value)
-        declared = [cell_to_text(name) for name in convert_classes(classes)] if _is_array(classes) else []
+        declared = convert_classes(classes) if _is_array(classes) else []
         if len(columns) == 1:
             labels = [name_vector(declared, list_truth_labels(), label)]
         else:

@@ -10,12 +10,10 @@ import numpy as np
 import pandas as pd
 
 from clineval.core.errors import InputError
-from clineval.core.labels import MISSING, find_label, format_quoted, natural_sort_key
+from clineval.core.labels import MISSING, find_label, find_numbered_pair, format_quoted, natural_sort_key
 from clineval.inputs.tables.cell_values import cell_to_text
 from clineval.inputs.tables.table import strip_conventional_prefix
 
-# The two classes of which the second is the positive one by convention.
-_NUMBERED_PAIRS = (("0", "1"), ("False", "True"), ("-1", "1"))
 _SAMPLE_SIZE = 100  # enough to get past any blanks
 _HOW_TO_STATE_ORDER = (
     "Give them in the order of the columns, as classes=model.classes_ does, or pass a DataFrame whose "
@@ -54,11 +52,6 @@ def has_text_labels(truth: Any) -> bool:
     if truth is None or isinstance(truth, str):
         return False
     return any(isinstance(value, str) for value in np.ravel(convert_tensor(truth))[:_SAMPLE_SIZE])
-
-
-def find_numbered_pair(labels: Sequence[str]) -> tuple[str, str] | None:
-    """Return the negative and the positive class, if the labels are 0 and 1, False and True, or -1 and 1."""
-    return next((pair for pair in _NUMBERED_PAIRS if set(labels) <= set(pair)), None)
 
 
 def _number_columns(labels: Sequence[str], n_columns: int) -> list[str] | None:

@@ -134,7 +134,9 @@ def _compute_merits(measure: Measure, samples: Sequence[Sample], weights: Floats
     Without weights, the one column holds the estimates.
     """
     tally = get_observed_tally if weights is None else partial(Tally, weights=weights)
-    values = np.vstack([Contrast(measure, ((sample, None),)).compute_replicates(tally) for sample in samples])
+    values = np.vstack(
+        [Contrast(measure, ((sample, None),)).compute_term_replicates(tally) for sample in samples]
+    )
     return values if measure.better == "higher" else -values
 
 
