@@ -141,6 +141,11 @@ class Doubt(Enum):
         "Use the default interval, at a level of 0.9 or more",
         "the review was planned with this interval and level",
     )
+    CUSTOM_METRIC = (
+        Check.OTHER,
+        "Set each mark on a built-in metric",
+        "the custom metric depends on no rare class",
+    )
 
     def __init__(self, check: Check, remedy: str, assurance: str = "") -> None:
         self.check = check

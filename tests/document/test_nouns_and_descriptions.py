@@ -74,7 +74,7 @@ def test_each_doubt_fails_its_own_check_and_facts_cannot_be_accepted():
         Check.MISSING_DIAGNOSES: "missing_diagnoses",
         Check.RUNS: "weak_run untested_runs",
         Check.OTHER: "nothing_tested corrected_predictions mismatched_classes pooled_cohorts "
-        "lenient_interval",
+        "lenient_interval custom_metric",
     }
     facts = {"tuning_cases", "shared_patients", "edited_lock", "aim_not_shown", "nothing_tested"}
     assert {doubt.key for doubt in Doubt if not doubt.assurance} == facts

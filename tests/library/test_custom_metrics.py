@@ -124,6 +124,23 @@ def test_a_loss_that_counts_one_kind_of_error_is_read_as_a_loss(truth_class, cal
     assert evaluate(truth, calls, **options).verdict == "no go"
 
 
+def test_a_mark_on_it_gives_no_go_until_its_narrow_interval_is_accepted():
+    def mean_recall(y_true, y_pred, sample_weight):
+        is_right = y_true == y_pred
+        masks = [y_true == name for name in np.unique(y_true)]
+        return np.mean([np.average(is_right[mask], weights=sample_weight[mask]) for mask in masks])
+
+    # Three right out of three allow a sensitivity of 0.29, and so a mean of (0.9 + 0.9 + 0.29) / 3 = 0.70.
+    truth = np.repeat(["A", "B", "C"], [200, 200, 3])
+    calls = np.repeat(["B", "A", "A", "B", "C"], [20, 180, 20, 180, 3])
+    judge = partial(evaluate, truth, calls, patient=np.arange(403), metrics=mean_recall, replicates=200)
+    assert judge(pass_marks={"balanced_accuracy": 0.85}).verdict == "not yet known"
+    blocked = judge(pass_marks={"mean_recall": 0.85})
+    assert blocked.verdict == "not yet known" and "custom_metric" in str(blocked)
+    assert judge(pass_marks={"mean_recall": 0.85}, accept="custom_metric").verdict == "go"
+    assert judge(pass_marks={"accuracy": 0.8}).verdict == "go"
+
+
 def test_a_function_with_no_better_side_has_differences_but_no_mark_without_a_side():
     def share_called(y_true, y_pred, sample_weight):
         return np.average(y_pred == 0, weights=sample_weight)

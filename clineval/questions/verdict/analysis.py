@@ -236,3 +236,5 @@ def _check_settings(context: Context, marks: Sequence[PassMark]) -> Iterator[Con
         yield Concern(Doubt.AIM_NOT_SHOWN)
     if context.options.bootstrap != "repaired" or context.options.level < _MIN_LEVEL:
         yield Concern(Doubt.LENIENT_INTERVAL)
+    if any(mark.actual.metric.is_custom for mark in marks):
+        yield Concern(Doubt.CUSTOM_METRIC)

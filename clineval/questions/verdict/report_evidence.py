@@ -28,6 +28,7 @@ _DOUBT_SENTENCES = {
     Doubt.NOTHING_TESTED: "no result could have failed the marks",
     Doubt.AIM_NOT_SHOWN: "an aim could not be shown in tuning",
     Doubt.LENIENT_INTERVAL: "the interval or level that was asked for meets a mark too easily",
+    Doubt.CUSTOM_METRIC: "a mark is on a custom metric, whose interval is too narrow for rare classes",
     Doubt.NO_PREDICTION: "the model has no prediction for some $cases, and if those are errors {misses}",
     Doubt.BLANK_PREDICTIONS: "some predictions are blank, and if those go against the model {misses}",
     Doubt.MISSING_DIAGNOSES: "if the {missing} without a diagnosis all go against the model, {misses}",
