@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.api as sm
+from click.testing import CliRunner
 from scipy import stats
 from scipy.special import logit
 from statsmodels.stats.contingency_tables import Table2x2
@@ -11,6 +12,7 @@ from statsmodels.stats.inter_rater import cohens_kappa
 from statsmodels.stats.proportion import confint_proportions_2indep, proportion_confint
 
 from clineval import InputError, compare, evaluate, score
+from clineval.cli import main
 from tests.helpers import CLASSES, COLUMNS, limits, row, simulated, tidy, with_readers, with_runs
 
 TABLE = simulated(200, signal=1.3).assign(sex=np.resize(["F", "M", "M"], 200))
@@ -211,6 +213,21 @@ def test_each_name_in_a_list_applies_to_the_measures_that_it_suits(interval, exp
     assert [
         row(frame, name)["method"][: len(start)] for name, start in zip(names, expected, strict=True)
     ] == list(expected)
+
+
+@pytest.mark.parametrize(
+    ("setting", "flags"),
+    [('interval = ["wilson", "bca"]', []), ("", ["--interval", "wilson", "--interval", "bca"])],
+    ids=["study file", "command line"],
+)
+def test_a_list_of_methods_works_outside_python(tmp_path, setting, flags):
+    TABLE.to_csv(tmp_path / "cases.csv", index=False)
+    study = tmp_path / "study.toml"
+    study.write_text(f'table = "cases.csv"\nreplicates = 20\nformats = ["text"]\n{setting}\n', "utf-8")
+    done = CliRunner().invoke(main, ["report", str(study), "-o", str(tmp_path / "out"), *flags])
+    assert done.exit_code == 0, done.output
+    methods = pd.read_csv(tmp_path / "out" / "results.csv").groupby("metric")["method"].first()
+    assert methods["accuracy"].startswith("Wilson") and "BCa" in methods["macro_f1"]
 
 
 def test_two_bootstraps_cannot_both_apply():
