@@ -162,7 +162,7 @@ EVALUATED = "import clineval; result = clineval.evaluate(truth=list('aabb'), pre
 FOR_FILES = {
     "matplotlib",
     "reportlab",
-    "pypdf",
+    "pikepdf",
     "docx",
     "xlsxwriter",
     "sklearn",

@@ -11,5 +11,5 @@
 | `publish.py` | How results become an output folder |
 | `case_lists.py` | The lists of single cases, such as the wrong calls, which stay private |
 | `earlier.py` | How an earlier output folder is read as an input |
-| `plotting.py` | How `Result.plot` draws a figure of the report in matplotlib |
+| `plotting.py`, `plot_arguments.py` | How `Result.plot` draws a figure of the report in matplotlib |
 """

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from clineval.api.case_lists import list_differing_cases, list_locked_answers, list_wrong_calls
 from clineval.core.options import Options
@@ -36,6 +36,9 @@ from clineval.writers.lock import format_lock
 from clineval.writers.record import FULL_OPTIONS, PRIVATE, build_record
 from clineval.writers.results_csv import write_results
 from clineval.writers.text import to_text
+
+if TYPE_CHECKING:
+    from clineval.writers.figure_files import DrawnCharts
 
 RESULTS = "results.csv"
 APPENDIX_PDF = "appendix.pdf"
@@ -69,7 +72,7 @@ def publish(
     progress("Writing", 0)
     with use_font(results.options.font):
         report = Report.from_results(published)
-        documents = _DocumentWriter(report)  # first, since its figures are rendered meanwhile
+        documents = _DocumentWriter(report)  # first, since its figures become pixels meanwhile
         written = Written(disclosure, describe_unprintable_text(report, disclosure), build_to_do_list(report))
         study_file = study_file or format_rerun_file(results.options, study, folder / PRIVATE)
         private = _build_private_files(results, published, study, written, study_file)
@@ -151,20 +154,19 @@ def _write_public(
 
 
 class _DocumentWriter:
-    """The writer of a report's typeset files. Making one starts to render their figures in the background."""
+    """The writer of a report's typeset files. Making one draws their figures, and starts on the pixels."""
 
     def __init__(self, report: Report) -> None:
         self._report = report
         self._formats = report.results.options.formats
         self._pdf_pages: dict[str, int] = {}  # by anchor, once the PDF is written
         if "docx" in self._formats or "figures" in self._formats:
-            from clineval.writers.figure_files import start_rendering
-
-            start_rendering(figure.drawing for figure in self._appendix.figures)
+            self._appendix_charts.start_rasterising(figure.chart for figure in self._appendix.figures)
         if "manuscript" in self._formats:
-            from clineval.writers.word import start_rendering_manuscript
-
-            start_rendering_manuscript(self._manuscript)
+            self._manuscript_charts.start_rasterising(self._manuscript.charts.values(), "tiff")
+            self._manuscript_charts.start_rasterising(
+                figure.chart for figure in self._manuscript.document.figures
+            )
 
     @cached_property
     def _appendix(self) -> Document:
@@ -174,13 +176,25 @@ class _DocumentWriter:
     def _manuscript(self) -> Manuscript:
         return build_manuscript(self._report, self._appendix)
 
+    @cached_property
+    def _appendix_charts(self) -> "DrawnCharts":
+        from clineval.writers.figure_files import draw_charts
+
+        return draw_charts(self._appendix)
+
+    @cached_property
+    def _manuscript_charts(self) -> "DrawnCharts":
+        from clineval.writers.figure_files import DrawnCharts
+
+        return DrawnCharts(self._manuscript.charts.values())
+
     def write(self, folder: Path, progress: Callable[[float], None]) -> None:
-        """Write each format that was asked for. Those that wait for rendered figures come last."""
+        """Write each format that was asked for. Those that wait for pixels come last."""
         writers = {
             "pdf": self._write_pdf,
             "xlsx": self._write_workbook,
-            "docx": self._write_word,
             "figures": self._write_figures,
+            "docx": self._write_word,
             "manuscript": self._write_manuscript,
         }
         wanted = [write for kind, write in writers.items() if kind in self._formats]
@@ -191,7 +205,7 @@ class _DocumentWriter:
     def _write_pdf(self, folder: Path) -> None:
         from clineval.writers.pdf import write_pdf
 
-        self._pdf_pages = write_pdf(self._appendix, folder / APPENDIX_PDF)
+        self._pdf_pages = write_pdf(self._appendix, folder / APPENDIX_PDF, self._appendix_charts)
 
     def _write_workbook(self, folder: Path) -> None:
         from clineval.writers.excel import write_tables
@@ -206,14 +220,14 @@ class _DocumentWriter:
             locations[anchor] += f", from p.\N{NO-BREAK SPACE}{self._pdf_pages[anchor]}"
         if form := build_checklist_form(self._report, locations):
             write_word(form, folder / "checklist.docx")
-        write_word(self._appendix, folder / _APPENDIX_WORD)
+        write_word(self._appendix, folder / _APPENDIX_WORD, self._appendix_charts)
 
     def _write_figures(self, folder: Path) -> None:
         from clineval.writers.figure_files import write_figures
 
-        write_figures(self._appendix, folder / "figures")
+        write_figures(self._appendix, folder / "figures", self._appendix_charts)
 
     def _write_manuscript(self, folder: Path) -> None:
         from clineval.writers.word import write_manuscript
 
-        write_manuscript(self._manuscript, folder / "manuscript")
+        write_manuscript(self._manuscript, folder / "manuscript", self._manuscript_charts)

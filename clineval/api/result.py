@@ -9,6 +9,7 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
+import numpy as np
 import pandas as pd
 
 from clineval.api.pipeline import check_for_writing, resolve_metric_names, show_progress
@@ -28,11 +29,12 @@ from clineval.questions.claims.results import Claim
 from clineval.questions.probabilities.analysis import add_deferred_curves
 from clineval.questions.verdict.results import Decision, Outcome, meets_marks
 from clineval.report.blocks import ReportTable
-from clineval.report.build import build_document, draw_plot
+from clineval.report.build import build_document
 from clineval.report.console import build_full_summary
 from clineval.report.console.author import build_disclosure
 from clineval.report.findings import collect_statements
 from clineval.report.fonts import use_font
+from clineval.report.plots import check_matrix_options, lay_out_layers
 from clineval.report.report import Report
 from clineval.results.finished import Cohort, FinishedResults
 from clineval.results.keys import RaterKey, View
@@ -250,32 +252,46 @@ class Result:
     def plot(
         self,
         kind: str = "confusion",
-        rater: str | None = None,
-        cohort: str | None = None,
+        rater: str | Sequence[str] | None = None,
+        cohort: str | Sequence[str] | None = None,
         classes: str | Sequence[str] | None = None,
         *,
         ax: Any = None,
         size: float | tuple[float, float] | None = None,
         colours: Any = None,
+        name: str | None = None,
+        cmap: Any = None,
+        normalize: str | None = None,
     ) -> "matplotlib.figure.Figure":
-        """Draw a figure of the report, and return it as a matplotlib figure.
+        """Draw a figure of the report under your rcParams, and return the matplotlib figure.
 
         Args:
             kind: Such as confusion, forest, roc, precision_recall, calibration or decision.
-            rater: The model or reader to show, even one that the appendix leaves out.
-            cohort: The cohort to show. Where the report has a figure for each, the default is the first.
+            rater: The model or reader to show, even one that the appendix leaves out. Of a list, the curves
+                are overlaid.
+            cohort: The cohort to show, or a list. Where the report has a figure for each, the default is
+                the first.
             classes: The class or classes to show.
-            ax: Matplotlib axes to draw into, or a list with one for each panel.
+            ax: Matplotlib axes to draw into, or a list with one for each panel. Curves are added to any
+                that the axes hold.
             size: A width in inches, or a width and a height. It cannot be given with `ax`.
             colours: A colour or a list of them, to replace those of the first, second and further series.
+            name: The name of these curves in the legend.
+            cmap: The colour map of a matrix, or its name.
+            normalize: In the confusion matrix, shares in place of counts: of each reference class ("true"),
+                of each prediction ("pred") or of all cases ("all").
         """
-        from clineval.api.plotting import plot_in_matplotlib  # here: matplotlib is slow to load
+        from clineval.api.plotting import plot_layers  # here: matplotlib is slow to load
 
-        draw = partial(
-            draw_plot, kind=kind, rater=self._get_public_name(rater), cohort=cohort, classes=classes
+        check_matrix_options(kind, normalize, cmap)
+        raters = [rater] if isinstance(rater, str) or not np.iterable(rater) else rater
+        names = None if rater is None else [self._get_public_name(typed) for typed in raters]
+        report = replace(Report.from_results(self._add_curves()), normalize=normalize)
+        lay_out = partial(
+            lay_out_layers, report, kind=kind, rater=names, cohort=cohort, classes=classes, name=name
         )
         with use_font(self._results.options.font):
-            return plot_in_matplotlib(Report.from_results(self._add_curves()), draw, ax, size, colours)
+            return plot_layers(lay_out, ax, size, colours, cmap)
 
     def tables(self, *, numbers: bool = False) -> dict[str, pd.DataFrame]:
         """Return every table of the template's sections, by the name of its sheet in tables.xlsx.

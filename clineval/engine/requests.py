@@ -77,7 +77,8 @@ def _blank_fitted_row(row: Estimate) -> Estimate:
 def request_confidence_curve(case_set: CaseSet, rater: Rater) -> Iterator[Request]:
     """Yield requests for the rater's results at each cut-off of confidence, if it has a confidence."""
     if sample := case_set.get_sample(rater, "confidence", thresholds=CONFIDENCE_CUT_OFFS):
-        yield from (case_set.request_one(measure, sample) for measure in list_measures("confidence"))
+        overall = (measure for measure in list_measures("confidence") if measure.scope == "threshold")
+        yield from (case_set.request_one(measure, sample) for measure in overall)
 
 
 def list_comparable_measures(case_set: CaseSet) -> list[Measure]:

@@ -9,7 +9,11 @@ from scipy.sparse import csc_array
 
 from clineval.core.cases import Floats
 from clineval.measures.bins import NO_BIN, Bins, add_bins
-from clineval.measures.class_calls import compute_alerts_per_case_found, divide_by_all_cases
+from clineval.measures.class_calls import (
+    compute_alerts_per_case_found,
+    divide_by_all_cases,
+    proportion_with_extra,
+)
 from clineval.measures.counts import call_counts, get_observed_counts
 from clineval.measures.discrimination import NOT_OUTPUT
 from clineval.measures.measure import UNBOUNDED, measure, proportion
@@ -310,6 +314,40 @@ def confident_accuracy(tally: Tally) -> tuple[Floats, Floats]:
     totals = _build_confidence_bins(tally.sample) @ tally.weights
     sums = cumsum_in_place(totals.reshape(len(tally.sample.thresholds), 2, -1))[::-1]
     return sums[:, 1], sums.sum(axis=1)
+
+
+def _compute_confident_sensitivity(tally: Tally, unseen: Unseen) -> Floats:
+    shape = (len(tally.sample.thresholds), tally.sample.n_classes, -1)
+    right, confident = (counts.reshape(shape) for counts in confident_sensitivity(tally))
+    return _flatten_to_rows(proportion_with_extra(right, confident, unseen.in_class, unseen.raises))
+
+
+@memoize
+def _build_class_confidence_bins(sample: Sample) -> Bins:
+    """Return the bins by the highest threshold reached, from the top; then wrong or right; then class."""
+    n_thresholds, n_classes = len(sample.thresholds), sample.n_classes
+    n_reached = _count_thresholds_reached(sample.thresholds, sample.rater.top_scores[sample.rows])
+    bins = (
+        (n_thresholds - n_reached) * 2 + (get_top_calls(sample) == sample.truth)
+    ) * n_classes + sample.truth
+    return sample.build_bins(np.where(n_reached > 0, bins, NO_BIN), 2 * n_thresholds * n_classes)
+
+
+@proportion(
+    "confident_sensitivity",
+    "Sensitivity among the confident",
+    "accuracy of the top prediction among the class's $cases whose top probability reaches the threshold",
+    compute=_compute_confident_sensitivity,
+    undefined="no $case of the class is so confident",
+    **_CONFIDENCE_TRAITS | {"scope": "class and threshold"},
+)
+@memoize
+def confident_sensitivity(tally: Tally) -> tuple[Floats, Floats]:
+    """Return the counts of `confident_accuracy` for each true class."""
+    sample = tally.sample
+    totals = _build_class_confidence_bins(sample) @ tally.weights
+    sums = cumsum_in_place(totals.reshape(len(sample.thresholds), 2, sample.n_classes, -1))[::-1]
+    return _flatten_to_rows(sums[:, 1]), _flatten_to_rows(sums.sum(axis=1))
 
 
 @proportion(

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
 
 if TYPE_CHECKING:
-    from clineval.report.figures.drawing import Drawing
+    from clineval.report.figures.layout import AnyChart
     from clineval.results.estimates import Estimate
 
 # Figures are drawn at their printed size, which leaves the page room for a heading and a caption.
@@ -126,11 +126,11 @@ class ReportTable:
 
 @dataclass(frozen=True)
 class Figure:
-    """A drawing with its title and caption."""
+    """A chart with its title and caption."""
 
     anchor: str  # ours and unique, never user text: it also names a file
     title: str
-    drawing: "Drawing"
+    chart: "AnyChart"
     caption: str = ""
 
 

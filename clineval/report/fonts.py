@@ -1,10 +1,11 @@
 """Choose the fonts of the PDF and the figures, measure text in them, and escape what they cannot print.
 
-Our fonts ship with matplotlib, so every machine prints the same. Chinese, Japanese and Korean are printed in
-a font of the user's machine: the one that they name, or one that is found. The libraries are imported where
-they are used, so that text on the console does not wait for them.
+Our fonts ship with clineval or matplotlib, so every machine prints the same. Chinese, Japanese and Korean are
+printed in a font of the user's machine: the one that they name, or one that is found. The libraries are
+imported where they are used, so that text on the console does not wait for them.
 """
 
+import hashlib
 import re
 import unicodedata
 from collections.abc import Iterator
@@ -20,14 +21,18 @@ from clineval.core.errors import InputError, suggest_nearest
 
 Weight = Literal["regular", "bold", "italic"]
 
-# Text is set in STIX, a Times with Turkish, Greek and Cyrillic. DejaVu Sans, which has more letters,
-# sets the figures and whatever STIX lacks.
+# Text is set in STIX, a Times with Turkish, Greek and Cyrillic, and figures in Arimo, which has the
+# metrics of Arial. DejaVu Sans sets whatever they lack.
 TEXT_FONTS: dict[Weight, tuple[str, ...]] = {
     "regular": ("STIXGeneral", "DejaVuSans"),
     "bold": ("STIXGeneralBol", "DejaVuSans-Bold"),
     "italic": ("STIXGeneralItalic", "DejaVuSans"),
 }
-FIGURE_FONTS = {False: ("DejaVuSans",), True: ("DejaVuSans-Bold",)}  # by whether the text is bold
+# By whether the text is bold.
+FIGURE_FONTS = {
+    False: ("Arimo-Regular", "DejaVuSans"),
+    True: ("Arimo-Bold", "DejaVuSans-Bold"),
+}
 ACCENT = "#1F4E79"
 GREY = "#555555"
 
@@ -61,13 +66,26 @@ class Face(NamedTuple):
         return sum(self.font["hmtx"][self.get_glyph(char)][0] for char in text) / self.font["head"].unitsPerEm
 
 
+def parse_colour(colour: str) -> list[float]:
+    """Return the red, green and blue of #RRGGBB, from 0 to 1."""
+    return [int(colour[at : at + 2], 16) / 255 for at in (1, 3, 5)]
+
+
+def find_bundled_font(name: str) -> Path:
+    """Return the file of one of our fonts."""
+    if name.startswith("Arimo"):
+        return Path(__file__).with_name("font_files") / f"{name}.ttf"
+    from matplotlib import get_data_path
+
+    return Path(get_data_path(), "fonts", "ttf", f"{name}.ttf")
+
+
 @cache
 def load_bundled_font(name: str) -> Any:
     """Return one of our fonts, as ReportLab reads it."""
-    from matplotlib import get_data_path
     from reportlab.pdfbase.ttfonts import TTFont
 
-    return TTFont(f"clineval-{name}", str(Path(get_data_path(), "fonts", "ttf", f"{name}.ttf")))
+    return TTFont(f"clineval-{name}", str(find_bundled_font(name)))
 
 
 def _has_char(bundled_font: str, char: str) -> bool:
@@ -129,7 +147,7 @@ def _is_printable(char: str) -> bool:
     # Lines are set from left to right, so Arabic and Hebrew would come out backwards.
     if unicodedata.category(char).startswith("C") or unicodedata.bidirectional(char) in ("R", "AL"):
         return False
-    return all(_has_char(name, char) for (name,) in FIGURE_FONTS.values()) or _find_face(char) is not None
+    return all(_has_char(name, char) for _, name in FIGURE_FONTS.values()) or _find_face(char) is not None
 
 
 def _normalise_spacing(text: str) -> str:
@@ -245,3 +263,44 @@ def _open_face(face: Face) -> Any:
 @cache
 def _read_file(path: str) -> bytes:
     return Path(path).read_bytes()
+
+
+def build_truetype_subset(face: Face, characters: str) -> tuple[str, bytes]:
+    """Return the name and the file of a TrueType font of these characters alone.
+
+    Neither ReportLab nor matplotlib can embed the PostScript outlines that most East Asian fonts have.
+    """
+    from fontTools.fontBuilder import FontBuilder
+    from fontTools.pens.cu2quPen import Cu2QuPen
+    from fontTools.pens.recordingPen import DecomposingRecordingPen
+    from fontTools.pens.ttGlyphPen import TTGlyphPen
+
+    source = face.font
+    postscript_name = "".join(filter(str.isalnum, source["name"].getDebugName(6) or "Font"))
+    name = f"{postscript_name}-{hashlib.sha256(characters.encode()).hexdigest()[:10]}"
+    outlines = source.getGlyphSet()
+    glyph_names = {ord(character): f"u{ord(character):04X}" for character in characters}
+    glyphs = {".notdef": TTGlyphPen(None).glyph()}
+    metrics = {".notdef": (0, 0)}
+    for code, glyph_name in glyph_names.items():
+        source_name = face.get_glyph(chr(code))
+        recording = DecomposingRecordingPen(outlines)
+        outlines[source_name].draw(recording)
+        pen = TTGlyphPen(None)
+        recording.replay(Cu2QuPen(pen, max_err=1))
+        glyphs[glyph_name] = pen.glyph()
+        metrics[glyph_name] = source["hmtx"][source_name]
+
+    builder = FontBuilder(source["head"].unitsPerEm, isTTF=True)
+    builder.updateHead(created=0, modified=0)
+    builder.setupGlyphOrder(list(glyphs))
+    builder.setupCharacterMap(glyph_names)
+    builder.setupGlyf(glyphs)
+    builder.setupHorizontalMetrics(metrics)
+    builder.setupHorizontalHeader(ascent=source["hhea"].ascent, descent=source["hhea"].descent)
+    builder.setupNameTable({"familyName": name, "styleName": "Regular", "psName": name})
+    builder.setupOS2(fsType=0, usWeightClass=400)
+    builder.setupPost()
+    buffer = BytesIO()
+    builder.save(buffer)
+    return name, buffer.getvalue()

@@ -8,7 +8,7 @@ from typing import Any
 from clineval.core.data_files import Template, load_template
 from clineval.questions.verdict.results import Decision
 from clineval.report.blocks import FIGURE_MAX_HEIGHT_INCHES, Block, Heading
-from clineval.report.figures.sheet import Room
+from clineval.report.figures.layout import Room
 from clineval.report.numbers import NumberStyle, load_style
 from clineval.report.phrases import (
     Phrase,
@@ -185,10 +185,11 @@ class Report:
         template: Says which sections, tables and figures are printed.
         cohorts: The cohorts to show: all, unless `Result.plot` asks for one.
         classes: The classes to draw, likewise.
-        room: The space and the colours of each figure.
+        room: The space of each figure.
         nouns: The study's words for a case, a reader and a record.
         rater: A rater to show in detail in place of the leading models.
         as_panel: Figures are panels of a lettered one, whose legend has their heading and the notice.
+        normalize: The shares that `Result.plot` asks the confusion matrix to show in place of counts.
         on_console: There are no figures and no limit of pages, and metrics have the names of R's caret.
     """
 
@@ -201,6 +202,7 @@ class Report:
     nouns: Nouns
     rater: str | None = None
     as_panel: bool = False
+    normalize: str | None = None
     on_console: bool = False
 
     @classmethod

@@ -108,7 +108,7 @@ def _estimate_block_lines(block: Block) -> float:
         return 2.2
     caption = _count_lines(block.title + block.caption, "caption")
     if isinstance(block, Figure):
-        return 1.8 + 0.9 * caption + LINES_PER_INCH * block.drawing.height
+        return 1.8 + 0.9 * caption + LINES_PER_INCH * block.chart.height
     other_columns = _COLUMN_CHARACTERS * (len(block.columns) - 1)
     first_column = max(_MIN_FIRST_COLUMN_CHARACTERS, _LINE_CHARACTERS["table"] - other_columns)
     rows = sum(

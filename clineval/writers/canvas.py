@@ -1,6 +1,5 @@
 """Our use of ReportLab: a canvas that gives the same bytes on every run, its fonts, and text on it."""
 
-import hashlib
 import io
 from collections.abc import Sequence
 from functools import cache
@@ -10,8 +9,7 @@ from reportlab.pdfbase import pdfdoc, pdfmetrics
 from reportlab.pdfbase.ttfonts import TTFont
 from reportlab.pdfgen.canvas import Canvas
 
-from clineval.report.figures.drawing import channels
-from clineval.report.fonts import Face, load_bundled_font, split_by_font
+from clineval.report.fonts import Face, build_truetype_subset, load_bundled_font, parse_colour, split_by_font
 from clineval.version import __version__
 
 
@@ -23,7 +21,6 @@ class PlacedText(NamedTuple):
     colour: str
     x: float
     y: float
-    direction: tuple[float, float] = (1, 0)  # the cosine and sine of the baseline's angle
 
 
 class _BareMetadata(pdfdoc.PDFInfo):
@@ -74,14 +71,8 @@ def draw_text(canvas: Canvas, lines: Sequence[PlacedText]) -> None:
     for line in lines:
         if line.colour != current_colour:
             current_colour = line.colour
-            text_object.setFillColorRGB(*(round(channel, 3) for channel in channels(line.colour)))
-        x, y = round(line.x, 2), round(line.y, 2)
-        cosine, sine = line.direction
-        if sine:
-            cosine, sine = round(cosine, 4), round(sine, 4)
-            text_object.setTextTransform(cosine, sine, -sine, cosine, x, y)
-        else:
-            text_object.setTextOrigin(x, y)
+            text_object.setFillColorRGB(*(round(channel, 3) for channel in parse_colour(line.colour)))
+        text_object.setTextOrigin(round(line.x, 2), round(line.y, 2))
         for fonts, text in line.runs:
             for font, stretch in split_by_font(fonts, text):
                 sized_font = (_register_font(font, stretch), line.size)
@@ -107,43 +98,6 @@ def _register_bundled_font(name: str) -> str:
 
 @cache
 def _register_installed_font(face: Face, characters: str) -> str:
-    postscript_name = "".join(filter(str.isalnum, face.font["name"].getDebugName(6) or "Font"))
-    name = f"{postscript_name}-{hashlib.sha256(characters.encode()).hexdigest()[:10]}"
-    pdfmetrics.registerFont(TTFont(name, io.BytesIO(_build_truetype_subset(face, characters, name))))
+    name, font = build_truetype_subset(face, characters)
+    pdfmetrics.registerFont(TTFont(name, io.BytesIO(font)))
     return name
-
-
-def _build_truetype_subset(face: Face, characters: str, name: str) -> bytes:
-    """Return a TrueType font of these characters alone, since ReportLab cannot embed PostScript outlines."""
-    from fontTools.fontBuilder import FontBuilder
-    from fontTools.pens.cu2quPen import Cu2QuPen
-    from fontTools.pens.recordingPen import DecomposingRecordingPen
-    from fontTools.pens.ttGlyphPen import TTGlyphPen
-
-    source = face.font
-    outlines = source.getGlyphSet()
-    glyph_names = {ord(character): f"u{ord(character):04X}" for character in characters}
-    glyphs = {".notdef": TTGlyphPen(None).glyph()}
-    metrics = {".notdef": (0, 0)}
-    for code, glyph_name in glyph_names.items():
-        source_name = face.get_glyph(chr(code))
-        recording = DecomposingRecordingPen(outlines)
-        outlines[source_name].draw(recording)
-        pen = TTGlyphPen(None)
-        recording.replay(Cu2QuPen(pen, max_err=1))
-        glyphs[glyph_name] = pen.glyph()
-        metrics[glyph_name] = source["hmtx"][source_name]
-
-    builder = FontBuilder(source["head"].unitsPerEm, isTTF=True)
-    builder.updateHead(created=0, modified=0)
-    builder.setupGlyphOrder(list(glyphs))
-    builder.setupCharacterMap(glyph_names)
-    builder.setupGlyf(glyphs)
-    builder.setupHorizontalMetrics(metrics)
-    builder.setupHorizontalHeader(ascent=source["hhea"].ascent, descent=source["hhea"].descent)
-    builder.setupNameTable({"familyName": name, "styleName": "Regular", "psName": name})
-    builder.setupOS2(fsType=0)
-    builder.setupPost()
-    buffer = io.BytesIO()
-    builder.save(buffer)
-    return buffer.getvalue()

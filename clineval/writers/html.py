@@ -34,7 +34,7 @@ def to_data_url(figure: Figure) -> str:
     """Return the figure as SVG in a data URL, for the `src` of an image."""
     from clineval.writers.figure_files import to_svg
 
-    return "data:image/svg+xml;base64," + base64.b64encode(to_svg(figure.drawing)).decode()
+    return "data:image/svg+xml;base64," + base64.b64encode(to_svg(figure.chart)).decode()
 
 
 def _escape(text: str) -> str:

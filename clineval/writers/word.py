@@ -26,11 +26,10 @@ from clineval.report.blocks import (
     Paragraph,
     ReportTable,
 )
-from clineval.report.figures.drawing import Drawing
 from clineval.report.fonts import ACCENT, GREY, escape_controls
 from clineval.report.manuscript import Manuscript
 from clineval.writers import layout, outline
-from clineval.writers.figure_files import render_pixels, start_rendering, write_drawing
+from clineval.writers.figure_files import DrawnCharts, draw_charts
 from clineval.writers.word_xml import (
     KEEP_WITH_NEXT,
     TAB,
@@ -51,8 +50,9 @@ _MAX_TITLE_CHARACTERS = 255  # in the file's properties
 _NEWEST_COMPATIBILITY_MODE = "15"
 
 
-def write_word(document: Document, path: Path) -> None:
+def write_word(document: Document, path: Path, drawn: DrawnCharts | None = None) -> None:
     """Write the document as a .docx file that has the same bytes on every run."""
+    drawn = drawn or draw_charts(document)
     document = outline.add_anchors(document)
     targets = LinkTargets.from_document(document)
     word = docx.Document()
@@ -63,35 +63,20 @@ def write_word(document: Document, path: Path) -> None:
     if document.subtitle:
         _append(word, build_paragraph("Subtitle", build_runs(document.subtitle)))
     for block in document.blocks:
-        _add_block(word, block, document, targets)
+        if isinstance(block, Figure):
+            _add_figure(word, block, drawn.to_pixels(block.chart), targets)
+        else:
+            _add_block(word, block, document, targets)
     _turn_off_compatibility_mode(word)
     _set_metadata(word, document.title)
     _save_without_dates(word, path)
 
 
-def start_rendering_manuscript(manuscript: Manuscript) -> None:
-    """Start making the pixels of the main text's figures, so that other files can be written meanwhile."""
-    start_rendering(figure.drawing for figure in manuscript.document.figures)
-    start_rendering(_name_drawings(manuscript).values(), "tiff")
-
-
-def write_manuscript(manuscript: Manuscript, folder: Path) -> None:
+def write_manuscript(manuscript: Manuscript, folder: Path, drawn: DrawnCharts) -> None:
     """Make a folder with the main text as a Word file, and each figure at two widths in three formats."""
     folder.mkdir()
-    write_word(manuscript.document, folder / "manuscript.docx")
-    for stem, drawing in _name_drawings(manuscript).items():
-        write_drawing(drawing, folder, stem, "tiff")
-
-
-def _name_drawings(manuscript: Manuscript) -> dict[str, Drawing]:
-    """Return the wide and the narrow drawing of each figure, by the stem of its file name."""
-    labels = manuscript.document.collect_labels()
-    drawings = {}
-    for figure in manuscript.document.figures:
-        stem = labels[figure.anchor].replace(" ", "_")
-        drawings[stem] = figure.drawing
-        drawings[f"{stem}_one_column"] = manuscript.narrow[figure.anchor]
-    return drawings
+    drawn.write(manuscript.charts, folder, "tiff")
+    write_word(manuscript.document, folder / "manuscript.docx", drawn)
 
 
 def _append(word: WordDocument, *elements: str) -> None:
@@ -117,17 +102,15 @@ def _add_block(word: WordDocument, block: Block, document: Document, targets: Li
                 _append(word, build_paragraph(_TEXT_STYLES[block.kind], build_runs(item), numbering))
         case ReportTable():
             _append(word, *build_table(block, targets))
-        case Figure():
-            _add_figure(word, block, targets)
         case Contents():
             _add_contents(word, document, targets)
 
 
-def _add_figure(word: WordDocument, figure: Figure, targets: LinkTargets) -> None:
+def _add_figure(word: WordDocument, figure: Figure, png: bytes, targets: LinkTargets) -> None:
     lead = outline.format_caption_lead(figure, targets.labels)
     run = word.add_paragraph(style="Picture").add_run()
-    width = Inches(min(figure.drawing.width, FIGURE_WIDTH_INCHES))
-    run.add_picture(io.BytesIO(render_pixels(figure.drawing)), width)
+    width = Inches(min(figure.chart.width, FIGURE_WIDTH_INCHES))
+    run.add_picture(io.BytesIO(png), width)
     (picture,) = run.element.xpath("w:drawing/wp:inline")
     for margin in ("distT", "distB", "distL", "distR"):
         picture.set(margin, "0")

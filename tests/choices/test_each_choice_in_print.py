@@ -5,7 +5,6 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from clineval.questions.abstention import report as abstention
 from clineval.questions.choices import report as choices
 from clineval.questions.recalibration.report import describe_recalibration_methods
 from clineval.report.blocks import Figure, ReportTable, Subhead
@@ -14,6 +13,7 @@ from clineval.report.report import Report
 from clineval.results.lock import ModelChoices, Recalibration, Threshold
 from tests.choices.counted import COLON, LUNG, OVARY, THREE, counted
 from tests.document.spelled import blocks_in, report_of
+from tests.printed import drawn
 from tests.verdict.reviews import stack
 
 UNSURE = (0.5, 0.4, 0.1)
@@ -189,22 +189,20 @@ def test_an_aim_that_all_classes_share_is_in_the_caption(report):
     assert [column.title for column in table.columns[:2]] == ["Class", "Threshold"]
 
 
-def test_each_curve_of_confidence_marks_its_own_locked_cut_off(report, monkeypatch):
-    drawn = []
-    draw = abstention.draw_panels
-    monkeypatch.setattr(abstention, "draw_panels", lambda *given: drawn.append(given) or draw(*given))
-    (figure,) = blocks_in(report, "abstention", Figure)
-    ((frame, panels, *_),) = drawn
-    points = [(*panel.traces[-1].x, *panel.traces[-1].y) for panel in panels]
+def test_each_curve_of_confidence_marks_its_own_locked_cut_off(report):
+    figure, *_ = blocks_in(report, "abstention", Figure)
+    shown = drawn.to_figure(figure.chart)
+    points = [tuple(drawn.points(axes, "At the locked cut-off")[0]) for axes in shown.axes]
     assert sorted(points) == [
         pytest.approx(each) for each in [(19 / 25, 16 / 19), (70 / 76, 1), (1, 18 / 25), (1, 70 / 76)]
     ]
-    assert [title for title, _ in frame.legend] == ["At each cut-off of confidence", "At the locked cut-off"]
-    assert {panel.y.ticks[0] for panel in panels} == {0.6}  # the tenth that is 0.05 or more under 18/25
-    for curve in (panel.traces[0] for panel in panels):
-        low, high = curve.limits
-        assert (low < curve.y).all()
-        assert (curve.y <= high).all()
+    assert drawn.legend(shown) == ["At each cut-off of confidence", "At the locked cut-off"]
+    assert shown.axes[0].get_yticks()[0] == pytest.approx(0.6)  # the tenth that is 0.05 or more under 18/25
+    for axes in shown.axes:
+        _, low, high = drawn.band(axes)
+        _, y = drawn.curve(axes, "At each cut-off of confidence").T
+        assert (low < y).all()
+        assert (y <= high).all()
     assert "pointwise 90% confidence interval" in figure.caption
     assert "recalibration" not in figure.caption
 

@@ -152,6 +152,4 @@ def test_every_model_with_probabilities_has_the_curve():
     assert value(result.tidy(), "confident_share", threshold=0.9, group="cohort=test") == np.mean(
         values.max(axis=1) >= 0.9
     )
-    assert "0.9" in [
-        each.get_text() for each in result.plot("abstention").artists if hasattr(each, "get_text")
-    ]
+    assert "0.9" in [text.get_text() for axes in result.plot("abstention").axes for text in axes.texts]

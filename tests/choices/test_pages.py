@@ -63,20 +63,18 @@ def test_page_1_has_all_that_the_decision_rests_on(review, tmp_path):
 def test_each_mark_is_drawn_against_its_interval(review):
     results = review[1]._results
     figure = figures_in(results, "verdict")["Pass marks"]
-    assert [each.get_label() for each in figure.axes] == [
+    assert [" ".join(axes.texts[0].get_text().split()) for axes in figure.axes] == [
         "Answer rate in the test cohort",
         "Accuracy among the answered in the test cohort",
         "Accuracy on all cases minus that of old in the test cohort",
         "Brier score in the test cohort",
     ]
     for axes, mark in zip(figure.axes, results.get_outputs(PassMark), strict=True):
-        interval, point = (line.get_xdata() for line in axes.lines)
+        _, interval, point = (line.get_xdata() for line in axes.lines)
         assert [*point, *interval] == pytest.approx(list(mark.actual[2:5]))
         assert np.mean(axes.get_xlim()) == pytest.approx(mark.mark)
-    shaded = [
-        each.get_paths()[0].vertices[:, 0].min() for each in figure.artists if hasattr(each, "get_paths")
-    ]
-    assert shaded[0] == shaded[1] == shaded[2] > shaded[3]  # a Brier score passes on the left
+    shaded = [axes.patches[0].get_bbox().xmax > np.mean(axes.get_xlim()) + 1e-9 for axes in figure.axes]
+    assert shaded == [True, True, True, False]  # a Brier score passes on the left
     assert [text for text, _, _ in drawn.texts(figure) if "et" in text[-6:] and text[0] in "MN"] == [
         "Met",
         "Not settled",

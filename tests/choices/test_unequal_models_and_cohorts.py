@@ -20,6 +20,7 @@ from tests.choices.counted import (
 )
 from tests.document.building import methods_paragraphs, printed
 from tests.helpers import limits, row, value
+from tests.printed import drawn
 from tests.verdict.reviews import stack
 
 SURE = counted(THREE, *ALL_RIGHT)
@@ -101,7 +102,7 @@ def test_a_model_that_the_tuning_cohort_lacks_gets_no_choices(with_a_late_model)
 
 def test_the_curves_of_confidence_say_whose_probabilities_were_recalibrated(with_a_late_model):
     (figure,) = exhibits(with_a_late_model, "abstention")["abstention-curve"]
-    assert [plot.name for plot in figure.drawing.plots] == ["early, tuning", "early, test", "late, test"]
+    assert drawn.titles(figure.chart) == ["early, tuning", "early, test", "late, test"]
     assert "highest probability, after recalibration for early in each cohort, reaches" in figure.caption
     alone = scored(SURE, aim={"accuracy": 0.9}, recalibrate=True, metrics=None)
     (figure,) = exhibits(alone, "abstention")["abstention-curve"]

@@ -1,12 +1,15 @@
 """What a reviewer would notice on a page: overprinting, blank space, and the software's own words."""
 
+import io
 import re
 from math import cos, radians, sin
 
 import numpy as np
 import pypdfium2
+from matplotlib.backends.backend_svg import RendererSVG
 
-from clineval.report.figures.drawing import width
+from clineval.writers.figure_files import draw_figure, use_report_style
+from tests.printed import drawn
 
 JARGON = re.compile(
     r"\b(call(s|ed|ing)?|raters?|alerts?|rows read|still missing|to complete|act on (all|none)"
@@ -15,15 +18,17 @@ JARGON = re.compile(
 )
 
 
-def outline(label):
-    """The corners of the box that holds a label's capitals and digits, in inches."""
-    along = np.array([cos(radians(label.angle)), -sin(radians(label.angle))])
-    up, long = (
-        np.array([along[1], -along[0]]) * 0.73 * label.size / 72,
-        width(label.text, label.size, label.bold),
-    )
-    start = np.array([label.x, label.y]) - along * long * {"left": 0, "center": 0.5, "right": 1}[label.align]
-    return np.array([start, start + along * long, start + along * long + up, start + up])
+def _outline(text, renderer):
+    """The corners of a text without its descenders, in pixels. matplotlib measures them, not we."""
+    angle, mode = text.get_rotation(), text.get_rotation_mode()
+    centre = text.get_window_extent(renderer).corners().mean(axis=0)
+    text.set(rotation=0)
+    width, height = text.get_window_extent(renderer).size
+    text.set(rotation=angle, rotation_mode=mode)
+    height -= 0.2 * text.get_fontsize() * text.figure.dpi / 72
+    along = np.array([cos(radians(angle)), sin(radians(angle))]) * width / 2
+    up = np.array([-sin(radians(angle)), cos(radians(angle))]) * height / 2
+    return centre + np.array([-along - up, along - up, along + up, up - along])
 
 
 def _touch(one, other):
@@ -34,17 +39,30 @@ def _touch(one, other):
     )
 
 
-def misprints(drawing):
-    """Texts that lie on one another, or beyond the figure's edge."""
-    labels = drawing.labels
-    boxes = np.array([outline(each) for each in labels])
+def misprints(chart):
+    """Texts of a report's chart that lie on one another, or beyond its edge."""
+    with use_report_style():
+        return misprints_in(draw_figure(chart))
+
+
+def misprints_in(figure):
+    """The same, of any matplotlib figure."""
+    renderer = RendererSVG(*figure.bbox.size, io.StringIO())  # whose text is not fitted to pixels
+    figure.set_dpi(72)
+    figure.draw(renderer)
+    texts = drawn.shown_texts(figure)
+    boxes = np.array([_outline(text, renderer) for text in texts])
     low, high = boxes.min(axis=1), boxes.max(axis=1)
-    beyond = (low < -0.005).any(axis=1) | (high > (drawing.width + 0.005, drawing.height + 0.005)).any(axis=1)
+    beyond = (low < -0.4).any(axis=1) | (high > np.add(figure.bbox.size, 0.4)).any(axis=1)
     near = np.argwhere(np.triu(((low[:, None] < high) & (low < high[:, None])).all(axis=2), 1))
-    pairs = [
-        (labels[one].text, labels[other].text) for one, other in near if _touch(boxes[one], boxes[other])
-    ]
-    return [*(labels[at].text for at in np.flatnonzero(beyond)), *pairs]
+    names = [text.get_text() for text in texts]
+    pairs = [(names[one], names[other]) for one, other in near if _touch(boxes[one], boxes[other])]
+    return [*(names[at] for at in np.flatnonzero(beyond)), *pairs]
+
+
+def font_sizes(chart):
+    """The sizes of the text in a report's chart."""
+    return {round(text.get_fontsize(), 6) for text in drawn.shown_texts(drawn.to_figure(chart))}
 
 
 def pages_of(path):

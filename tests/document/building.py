@@ -7,7 +7,7 @@ from clineval.report.manuscript import build_manuscript
 from clineval.report.manuscript.text import write_abstract
 from clineval.report.report import Report
 from clineval.report.sections import build_section
-from clineval.writers.figure_matplotlib import to_figure
+from tests.printed.drawn import to_figure
 
 
 def build_document(results):
@@ -43,9 +43,9 @@ def tables_in(results, section):
 
 
 def figures_in(results, section):
-    """One section's drawings, by their titles."""
+    """One section's figures as matplotlib draws them, by their titles."""
     blocks = build_section(section, Report.from_results(results))
-    return {block.title: to_figure(block.drawing) for block in blocks if isinstance(block, Figure)}
+    return {block.title: to_figure(block.chart) for block in blocks if isinstance(block, Figure)}
 
 
 def missing_checklist_rows(results):

@@ -5,6 +5,7 @@ from clineval.report.blocks import Figure, Paragraph, ReportTable
 from clineval.report.findings import collect_statements
 from clineval.report.report import Report
 from clineval.report.sections import build_section
+from tests.printed import drawn
 
 
 def analysed(table, **options):
@@ -34,7 +35,7 @@ def paragraphs(results, section):
 
 def labels(figure):
     """A figure's lines of text, in the order in which they were drawn."""
-    return [plain(label.text) for label in figure.drawing.labels]
+    return drawn.labels(figure.chart)
 
 
 def calls(truth, wrong=()):

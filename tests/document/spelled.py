@@ -5,10 +5,10 @@ import pandas as pd
 from clineval.api import pipeline
 from clineval.questions.probabilities.analysis import add_deferred_curves
 from clineval.report.blocks import Figure, Heading, Paragraph, ReportTable
-from clineval.report.figures.drawing import Label
 from clineval.report.findings import collect_statements
 from clineval.report.report import Report
 from clineval.report.sections import build_printed_section
+from tests.printed import drawn
 
 CALLS = ["accuracy", "balanced_accuracy", "sensitivity", "no_information_rate"]
 
@@ -58,7 +58,11 @@ def exhibits_in(report, section):
     return [block.anchor for block in blocks_in(report, section, ReportTable | Figure)]
 
 
-def labels_of(drawing):
-    """The texts of a drawing, from the top down."""
-    labels = [mark for mark in drawing.marks if isinstance(mark, Label)]
-    return [label.text for label in sorted(labels, key=lambda label: label.y)]
+def labels_of(chart):
+    """The texts of a chart, from the top down and then from the left."""
+    return [
+        text
+        for text, _, _ in sorted(
+            drawn.texts(drawn.to_figure(chart)), key=lambda text: (-round(text[2], 1), text[1])
+        )
+    ]

@@ -122,7 +122,7 @@ def test_a_matrix_has_a_column_and_a_total_for_no_answer(second_cohort):
     grid = build_confusion_grid(second_cohort, second_cohort.subjects[1])
     assert (grid.rows, grid.columns) == (["a", "b", "c"], ["a", "b", "c", "No answer"])
     assert grid.texts == [["2", "1", "", "1"], ["", "2", "", "1"], ["", "", "2", "1"]]
-    assert (grid.row_totals, grid.column_totals) == ([*"433", "Total"], [*"2323", "Total"])
+    assert (grid.row_margins["Total"], grid.column_margins["Total"]) == ([*"433"], [*"2323"])
     assert grid.shades[0, [0, 1, 3]].tolist() == [0.5, 0.25, 0.25]
 
 
@@ -205,7 +205,7 @@ def test_each_level_of_families_names_its_new_members_and_has_its_own_results(tm
     ]
     views = ["", *report.results.hierarchy]
     frames = [build_confusion_grid(report, report.subjects[0], view).families for view in views]
-    assert frames == [[range(2)], [range(2)], []]
+    assert frames == [{range(2): "AB"}, {range(2): "ABC"}, {}]
     (confusions,) = tables(report, "calls", "confusions")
     ((truth, call, of_class, of_errors),) = (row for row in confusions.rows if not isinstance(row, Subhead))
     assert (truth, call, of_class.values[:2], of_errors.values[:2]) == ("d", "c", (2, 2), (2, 6))

@@ -10,6 +10,7 @@ from clineval.report.manuscript.text import write_abstract, write_methods
 from clineval.report.references import Citations
 from tests.document.building import main_text
 from tests.document.spelled import CALLS, labels_of, report_of, spelled, with_probabilities
+from tests.printed import drawn
 
 TRUTH = "aaaaa bbb cc"
 
@@ -100,7 +101,7 @@ class TestTopK:
 
     def test_a_model_without_a_ranking_does_not_remove_the_others(self):
         figure = self.figure(plain={"predicted": "call"}, ranker={"probabilities": "p_{}"})
-        assert [label for label in labels_of(figure.drawing) if label.startswith("Top")] == ["Top 1", "Top 2"]
+        assert [label for label in labels_of(figure.chart) if label.startswith("Top")] == ["Top 1", "Top 2"]
         assert self.NOTE not in figure.caption
 
     def test_the_caption_explains_missing_answers_of_any_model_that_ranks(self):
@@ -126,7 +127,7 @@ class TestFigureOfTheReaders:
         assert "Sensitivity for each class, largest first" in figure.wide.caption
 
     def test_the_curves_are_of_the_four_largest_classes(self, figure):
-        assert [plot.name.split()[0] for plot in figure.narrow.plots[-4:]] == list("edcb")
+        assert [title.split()[0] for title in drawn.titles(figure.narrow)[-4:]] == list("edcb")
         assert "The curves are those of the four largest classes." in figure.wide.caption
 
 

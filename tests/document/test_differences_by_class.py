@@ -37,11 +37,11 @@ def results(run):
 )
 def test_forest_of_differences(results, section, title, versus, series, measures):
     figure, oracle = figures_in(results, section)[f"{title}, by class"], Oracle(full_table())
-    assert [axes.get_label() for axes in figure.axes] == [f"Difference in {name}" for name in measures]
+    assert [drawn.title(axes) for axes in figure.axes] == [f"Difference in {name}" for name in measures]
     for axes, metric in zip(figure.axes, map(str.lower, measures), strict=True):
         assert [line[:, 0].tolist() for line in drawn.curves(axes)] == [[0, 0]]
         for cohort, each in zip(COHORTS, results.cohorts, strict=True):
-            marks = drawn.forest(figure, axes.get_label(), f"{series}, {cohort}")
+            marks = drawn.forest(figure, drawn.title(axes), f"{series}, {cohort}")
             assert [label for label, _, _ in marks] == CLASSES
             for label, _, mark in marks:
                 key = Key(metric, "new", cohort, label, versus)

@@ -8,12 +8,11 @@ import pytest
 import clineval
 from clineval.questions.summary.report import build_headline_table, draw_against_readers, draw_by_class_size
 from clineval.report.blocks import Subhead
-from clineval.report.figures.drawing import Line
-from clineval.report.figures.forest import MEMBER
 from clineval.report.manuscript.figures import draw_main_figures
 from clineval.report.numbers import load_style
 from tests.document.building import by_name, printed
 from tests.document.spelled import labels_of, report_of, spelled, text_in, with_probabilities
+from tests.printed import drawn
 
 TRUTH = "aaaaa bbb cc"
 READS = {"truth": TRUTH, "predicted": "aaaab bbc cc", "x": "aaaaa bbb ca", "y": "aaabb bcc cc"}
@@ -128,10 +127,10 @@ class TestAgainstReaders:
 
         judged = figure(primary_metric="accuracy")
         assert "Non-inferiority is shown where its interval lies above −0.1." in judged.caption
-        assert "Margin of non-inferiority" in labels_of(judged.drawing)
+        assert "Margin of non-inferiority" in labels_of(judged.chart)
         unjudged = figure(primary_metric="brier")
         assert "Non-inferiority" not in unjudged.caption
-        assert "Margin of non-inferiority" not in labels_of(unjudged.drawing)
+        assert "Margin of non-inferiority" not in labels_of(unjudged.chart)
 
 
 def test_results_by_class_size_are_of_calls_if_any_model_makes_them():
@@ -141,7 +140,7 @@ def test_results_by_class_size_are_of_calls_if_any_model_makes_them():
 
     def panels(report):
         (figure,) = draw_by_class_size(report)
-        return [plot.name for plot in figure.drawing.plots], "PPV, positive" in figure.caption
+        return drawn.titles(figure.chart), "PPV, positive" in figure.caption
 
     assert panels(report) == (["Sensitivity", "PPV"], True)
     assert panels(replace(report, rater="scorer")) == (["AUROC"], False)
@@ -152,8 +151,7 @@ def test_a_reader_without_a_result_has_no_dot_beside_the_average():
     partly = rated().assign(site="p", z_r=[None] * 4 + [3, 2, 2, 2, 2, 2])
     table = pd.concat([partly, rated().assign(site="q")], ignore_index=True)
     (figure,) = draw_against_readers(report_of(table, cohort="site", metrics=["macro_auroc"], **RATED))
-    lines = [mark for mark in figure.drawing.plots[0].marks if isinstance(mark, Line) and mark.look == MEMBER]
-    dots = sorted(24 * x for line in lines for x in line.x)
+    dots = sorted(24 * drawn.points(drawn.to_figure(figure.chart).axes[0], "Each reader")[:, 0])
     assert dots == pytest.approx([12, 21.5, 21.5, 24, 24])
 
 

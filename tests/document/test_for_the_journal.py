@@ -3,6 +3,7 @@
 import re
 
 import docx
+import matplotlib.figure
 import numpy as np
 import openpyxl
 import pandas as pd
@@ -11,13 +12,12 @@ import pytest
 import clineval
 from clineval import InputError
 from clineval.report.blocks import Figure, Heading, Paragraph, ReportTable
-from clineval.report.figures.drawing import Drawing, Label
 from clineval.report.manuscript import build_manuscript
 from clineval.report.report import Report
 from clineval.results.wording import Nouns
 from clineval.writers.pdf import write_pdf
 from clineval.writers.text import to_text
-from tests.document.audit import jargon_in, misprints, pages_of
+from tests.document.audit import font_sizes, jargon_in, misprints, misprints_in, pages_of
 from tests.document.building import build_document, figures_in, printed, table_of
 from tests.printed import drawn
 
@@ -33,7 +33,7 @@ def figures_of(document):
 
 
 def words_of(figure):
-    return " ".join(label.text.replace("\N{NO-BREAK SPACE}", " ") for label in figure.drawing.labels)
+    return " ".join(drawn.labels(figure.chart))
 
 
 def written(table, folder, **options):
@@ -41,12 +41,13 @@ def written(table, folder, **options):
 
 
 def test_the_audit_sees_overprinting_and_text_beyond_the_edge():
-    def label(text, x, y, angle=0):
-        return Label(text, x, y, 7, False, "left", "#000000", angle)
-
-    slanted = [label("first", 0.2, 0.9, 45), label("second", 0.35, 0.9, 45)]
-    assert misprints(Drawing(1, 1, slanted)) == []
-    assert misprints(Drawing(1, 1, [*slanted, label("across", 0.1, 0.8), label("outside", 0.9, 0.2)])) == [
+    figure = matplotlib.figure.Figure((1, 1))
+    for text, x in (("first", 0.2), ("second", 0.35)):
+        figure.text(x, 0.1, text, size=7, rotation=45, rotation_mode="anchor")
+    assert misprints_in(figure) == []
+    figure.text(0.1, 0.2, "across", size=7)
+    figure.text(0.9, 0.8, "outside", size=7)
+    assert misprints_in(figure) == [
         "outside",
         ("first", "across"),
         ("second", "across"),
@@ -65,11 +66,20 @@ def test_no_page_is_half_empty_and_nothing_overprints(run, simulation, tmp_path,
     assert pages["headline"] == pages["overview"] == 1
     assert pages["section-readers"] < pages["section-calls"]
     manuscript = build_manuscript(Report.from_results(results), document)
-    figures = [*figures_of(document).values(), *figures_of(manuscript.document).values()]
-    for drawing in [*(each.drawing for each in figures), *manuscript.narrow.values()]:
-        assert misprints(drawing) == []
-        assert drawing.height < 245 / 25.4 and min(label.size for label in drawing.labels) >= 6
-    assert min(plot.box.width for plot in figures_of(document)["roc"].drawing.plots) > 1.3
+    for figure in document.figures:
+        assert misprints(figure.chart) == [], figure.anchor
+        assert min(font_sizes(figure.chart)) >= 6
+    for stem, chart in manuscript.charts.items():
+        assert misprints(chart) == [], stem
+        assert round(25.4 * chart.width) == (88 if "one_column" in stem else 180)
+        assert 25.4 * chart.height <= 170
+        assert all(5 <= size <= 7 for size in font_sizes(chart))
+    assert figures_of(document)["roc"].chart.grid.width > 1.3
+    if count <= 40:
+        for stem in ("Figure_2", "Figure_2_one_column"):
+            matrix = drawn.to_figure(manuscript.charts[stem]).axes[0]
+            rows = [label.get_text().replace("\n", " ").split(" [")[0] for label in matrix.get_yticklabels()]
+            assert sorted(rows) == sorted(names(count))
 
 
 def test_page_one_has_a_table_one_figure_and_at_most_five_findings(run, simulation, tmp_path):
@@ -130,7 +140,7 @@ class TestCurves:
         table = table.drop(table.index[table["truth"] == "Kidney"][1:])
         figures = figures_of(build_document(run(table)))
         for anchor in ("roc", "precision-recall", "calibration", "decision"):
-            assert [plot.name.split()[0] for plot in figures[anchor].drawing.plots] == [
+            assert [name.split()[0] for name in drawn.titles(figures[anchor].chart)] == [
                 "Lung",
                 "Colon",
                 "Breast",

@@ -22,6 +22,7 @@ from tests.choices.counted import (
 )
 from tests.document.building import methods_paragraphs, printed
 from tests.helpers import value
+from tests.printed import drawn
 from tests.verdict.reviews import stack
 
 SURE = counted(THREE, *ALL_RIGHT)
@@ -44,10 +45,9 @@ def test_a_cut_off_whose_accuracy_is_under_the_axis_gets_no_label():
     result = scored(table, metrics=["confident_share", "confident_accuracy"])
     (figure,) = exhibits(result, "abstention")["abstention-curve"]
     # The eight at 0.9, all wrong, are too few to set the axis. At 0.5 all 40 are answered, and 32 are right.
-    (plot,) = figure.drawing.plots
-    assert plot.y.ticks[0] == 0.7
-    marked = plot.marks[-1]
-    assert (list(marked.x), list(marked.y)) == ([1], [0.8])
+    (axes,) = drawn.to_figure(figure.chart).axes
+    assert axes.get_yticks()[0] == pytest.approx(0.7)
+    assert drawn.points(axes).tolist() == [[1, 0.8]]
 
 
 def test_raw_scores_that_are_missing_are_called_scores_and_move_no_accuracy():
@@ -138,12 +138,12 @@ def test_a_model_with_calls_alone_has_no_place_among_the_recalibrated(unlike_mod
 def test_a_plot_of_one_rater_has_that_raters_panel_alone(unlike_models, kind):
     assert len(unlike_models.plot(kind).axes) == 2
     (axes,) = unlike_models.plot(kind, rater="separate").axes
-    assert axes.get_label().lower().startswith("separate")
+    assert drawn.title(axes).lower().startswith("separate")
 
 
 def test_a_decision_curve_of_one_rater_names_no_other_and_reaches_the_highest_threshold(unlike_models):
     figure = unlike_models.plot("decision", rater="separate", classes="lung")
-    texts = {each.get_text().lower() for each in figure.artists if hasattr(each, "get_text")}
+    texts = {text.lower() for text, *_ in drawn.texts(figure)}
     assert texts & {"seeded", "separate"} == {"separate"}
     assert figure.axes[0].get_xlim()[1] == pytest.approx(1, abs=0.05)
 

@@ -8,10 +8,10 @@ from sklearn.metrics import log_loss
 
 from clineval.questions.probabilities.report import describe_probability_methods
 from clineval.questions.recalibration.report import describe_recalibration_methods
-from clineval.questions.utility import report as utility
 from clineval.report.blocks import Figure, ReportTable, Subhead
 from tests.choices.counted import COLON, LUNG, OVARY, THREE, by_rater, counted
 from tests.document.spelled import blocks_in, findings, report_of
+from tests.printed import drawn
 from tests.verdict.reviews import stack
 
 UNSURE = (0.3, 0.5, 0.2)
@@ -192,21 +192,21 @@ def test_the_workload_is_by_class_then_cohort_then_rising_threshold(priced):
     assert cells(table) == expected
 
 
-def test_a_decision_curve_reaches_the_highest_threshold_and_has_the_readers_own_cases(priced, monkeypatch):
-    drawn = []
-    draw = utility.draw_panels
-    monkeypatch.setattr(utility, "draw_panels", lambda *given: drawn.append(given[1]) or draw(*given))
+def test_a_decision_curve_reaches_the_highest_threshold_and_has_the_readers_own_cases(priced):
     _, figure = blocks_in(priced, "utility", Figure)
     assert "The band is the 90% confidence interval of one in cohort y, on 20 cases." in figure.caption
     assert "on the 18 cases that they read." in figure.caption
     assert "other models" not in figure.caption
-    lung = drawn[1][0]
-    assert lung.x.ticks[-1] == 1
-    reader, _, treat_all, model = lung.traces
-    assert reader.y == pytest.approx((10 - reader.x / (1 - reader.x)) / 18)
-    assert treat_all.y == pytest.approx(0.5 - 0.5 * treat_all.x / (1 - treat_all.x))
-    assert (model.limits[0] <= model.y).all()
-    assert (model.y <= model.limits[1]).all()
+    lung = drawn.to_figure(figure.chart).axes[0]
+    assert lung.get_xlim()[1] > 1
+    x, y = drawn.curve(lung, "Each reader").T
+    assert y == pytest.approx((10 - x / (1 - x)) / 18)
+    x, y = drawn.curve(lung, "Treat all").T
+    assert y == pytest.approx(0.5 - 0.5 * x / (1 - x))
+    _, low, high = drawn.band(lung)
+    _, y = drawn.curve(lung, "one").T
+    assert (low <= y).all()
+    assert (y <= high).all()
 
 
 def test_the_points_of_calibration_have_the_studys_level_and_the_counts_of_their_bins(priced):

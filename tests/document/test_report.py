@@ -8,21 +8,20 @@ import matplotlib
 import numpy as np
 import pandas as pd
 import pytest
-from matplotlib.text import Text
 from pypdf import PdfReader
 
 from clineval.core.data_files import DEMO_STUDY
 from clineval.core.errors import InputError
 from clineval.questions.readers.results import ModelOnlyConfusion
 from clineval.report.blocks import FIGURE_MAX_HEIGHT_INCHES, Figure, Heading, ReportTable, Subhead
-from clineval.report.build import draw_plot
+from clineval.report.figures.layout import Room
+from clineval.report.plots import lay_out_layers
 from clineval.report.report import Report
 from clineval.results.estimates import Estimates
 from clineval.results.keys import Group, Level
-from clineval.writers.figure_matplotlib import to_figure
 from clineval.writers.pdf import write_pdf
 from clineval.writers.text import to_text
-from tests.document.audit import misprints
+from tests.document.audit import font_sizes, misprints
 from tests.document.building import (
     abstract_sentence,
     build_document,
@@ -31,6 +30,7 @@ from tests.document.building import (
     printed,
     table_of,
 )
+from tests.printed import drawn
 
 ALWAYS = {"Summary", "Contents", "Methods", "Participants", "Definitions", "Reproducibility"}
 LONG = [f"Poorly differentiated adenocarcinoma of the primary site {number:03}" for number in range(100)]
@@ -45,29 +45,25 @@ def sections(document):
     return found - {"Further findings", "Reporting checklist"}
 
 
-def texts(drawing):
-    return [artist for artist in drawing.artists if isinstance(artist, Text)]
-
-
 def all_text(document):
-    drawn = [
-        each.text for block in document.blocks if isinstance(block, Figure) for each in block.drawing.labels
-    ]
+    labels = [label for figure in document.figures for label in drawn.labels(figure.chart)]
     written = [to_text(document.blocks, width=10_000)]
     written += (f"{each.title} {each.caption}" for each in document.blocks if isinstance(each, Figure))
-    return "\n".join([*written, *drawn])
+    return "\n".join([*written, *labels])
 
 
 def assert_printable(document):
     """Figures fit the page, and their text is at least 6 pt, inside them, and clear of other text."""
     for figure in (block for block in document.blocks if isinstance(block, Figure)):
-        assert figure.drawing.height <= FIGURE_MAX_HEIGHT_INCHES["a4"] + 1e-6
-        assert min(label.size for label in figure.drawing.labels) >= 6
-        assert misprints(figure.drawing) == [], figure.anchor
+        assert figure.chart.height <= FIGURE_MAX_HEIGHT_INCHES["a4"] + 1e-6
+        assert min(font_sizes(figure.chart)) >= 6
+        assert misprints(figure.chart) == [], figure.anchor
 
 
 def plot(results, kind, rater=None, cohort=None, classes=None):
-    return to_figure(draw_plot(Report.from_results(results), kind, rater, cohort, classes))
+    chosen = {"kind": kind, "rater": rater, "cohort": cohort, "classes": classes, "name": None}
+    (layer,) = lay_out_layers(Report.from_results(results), Room(), **chosen)
+    return drawn.to_figure(layer.chart)
 
 
 @pytest.fixture(scope="module")
@@ -92,12 +88,16 @@ def without_further_questions(results):
     return replace(results, estimates=Estimates(rows, results.metrics), outputs=outputs)
 
 
-def test_the_demo_takes_30_pages_and_its_further_questions_about_readers_3(demo, demo_document, tmp_path):
+def test_the_demo_takes_30_pages_with_3_more_on_readers_and_1_on_confidence(demo, demo_document, tmp_path):
     write_pdf(build_document(without_further_questions(demo)), tmp_path / "core.pdf")
     assert len(PdfReader(tmp_path / "core.pdf").pages) <= 30
     pages = write_pdf(demo_document, tmp_path / "demo.pdf")
     assert pages["section-contents"] == 2
-    assert len(PdfReader(tmp_path / "demo.pdf").pages) <= 33
+    on_confidence = ("confidence-histograms", "class-cut-offs")
+    blocks = [block for block in demo_document.blocks if getattr(block, "anchor", "") not in on_confidence]
+    write_pdf(replace(demo_document, blocks=blocks), tmp_path / "fewer.pdf")
+    assert len(PdfReader(tmp_path / "fewer.pdf").pages) <= 33
+    assert len(PdfReader(tmp_path / "demo.pdf").pages) <= 34
     assert sections(demo_document) - ALWAYS == {
         *(
             "Predictions",
@@ -230,8 +230,8 @@ def test_many_long_names_are_all_drawn_and_every_count_is_given(run, simulation,
         for block in document.blocks
         if isinstance(block, Figure) and block.anchor.startswith("confusion")
     ]
-    drawn = " ".join(label.text for part in parts for label in part.drawing.labels)
-    assert len(parts) > 1 and all(name in drawn for name in LONG[:count])
+    labels = " ".join(label for part in parts for label in drawn.labels(part.chart))
+    assert (len(parts) > 1) == (count == 100) and all(name in labels for name in LONG[:count])
     assert ("confusion-counts" in document.collect_labels()) == (count == 100)
 
 
@@ -254,7 +254,7 @@ def test_many_long_names_are_all_drawn_and_every_count_is_given(run, simulation,
     ],
 )
 def test_each_kind_of_plot(demo, kind):
-    assert texts(plot(demo, kind, cohort="external", classes=["Lung", "Breast"]))
+    assert drawn.shown_texts(plot(demo, kind, cohort="external", classes=["Lung", "Breast"]))
 
 
 def test_a_plot_draws_the_rater_and_classes_asked_for(demo):
@@ -264,7 +264,7 @@ def test_a_plot_draws_the_rater_and_classes_asked_for(demo):
     assert area == pytest.approx(
         demo.estimates.get("auroc", "Version 1", "Lung", group=Group(Level("cohort", "internal"))).estimate
     )
-    assert "Version 1, Internal cohort" in [text.get_text() for text in texts(figure)]
+    assert "Version 1, Internal cohort" in [text.get_text() for text in drawn.shown_texts(figure)]
 
 
 @pytest.mark.parametrize(
@@ -286,5 +286,5 @@ def test_labels_stay_text_when_the_user_saves_a_plot(run):
     settings, labels = dict(matplotlib.rcParams), [r"$\frac{$", "א"]
     figure = plot(run(pd.DataFrame({"truth": labels, "predicted": labels})), "confusion")
     figure.savefig(io.BytesIO(), format="png", bbox_inches="tight")
-    assert {labels[0], "[U+05D0]"} <= {text.get_text() for text in texts(figure)}
+    assert {labels[0], "[U+05D0]"} <= {text.get_text() for text in drawn.shown_texts(figure)}
     assert dict(matplotlib.rcParams) == settings

@@ -304,11 +304,11 @@ def test_a_tied_vote_earns_the_footnote_on_missing_answers_only_if_the_vote_lead
 def test_the_figure_against_the_readers_has_the_models_on_the_cases_read(sites):
     """Against the two readers, new leads by −1/18 and 5/18, and old by −1/4 and 5/18."""
     (figure,) = draw_against_readers(sites)
-    labels = [masked(label) for label in labels_of(figure.drawing)]
+    labels = [masked(label) for label in labels_of(figure.chart)]
     assert labels[:15] == [
         *("Balanced accuracy", "Difference from the average reader", "Cohort south"),
-        *("0.833 (…)", "0.111 (…)", "new", "0.639 (…)", "0.014 (…)", "old", "0.806 (…)", "Average reader"),
-        *("0.889 (…)", "Reader 1", "0.722 (…)", "Reader 2"),
+        *("new", "0.833 (…)", "0.111 (…)", "old", "0.639 (…)", "0.014 (…)", "Average reader", "0.806 (…)"),
+        *("Reader 1", "0.889 (…)", "Reader 2", "0.722 (…)"),
     ]
     assert figure.title == "The model against the readers"
     assert "Non-inferiority" not in figure.caption
@@ -318,7 +318,7 @@ def test_the_margin_of_the_figure_is_below_zero(aided):
     (figure,) = draw_against_readers(aided)
     assert figure.caption.startswith("The accuracy on the cases that were read")
     assert figure.caption.endswith("Non-inferiority is shown where its interval lies above −0.5.")
-    assert {"Margin of non-inferiority", "Average aided reader"} <= set(labels_of(figure.drawing))
+    assert {"Margin of non-inferiority", "Average aided reader"} <= set(labels_of(figure.chart))
 
 
 def test_the_console_gives_each_cohort_its_sizes_and_each_model_its_matrix(sites):
@@ -461,7 +461,7 @@ def test_the_top_k_figure_counts_the_ranking_even_where_no_answer_was_given():
     metrics = ["accuracy", "confident_accuracy", "top2_accuracy"]
     note = "The ranking counts even where no answer was given."
     (figure,) = draw_top_k(report_of(table, min_confidence=0.65, metrics=metrics))
-    assert "8/12" in labels_of(figure.drawing)
+    assert "8/12" in labels_of(figure.chart)
     assert figure.caption.endswith(note)
     (figure,) = draw_top_k(report_of(table, metrics=metrics))
     assert note not in figure.caption

@@ -101,7 +101,7 @@ def test_counts_are_printed_as_means_with_a_decimal(results):
 
 
 def test_mean_counts_that_do_not_fit_their_cells_go_into_a_table():
-    truth = np.arange(1200) % 40
+    truth = np.arange(1800) % 60
     runs = [pd.DataFrame({"truth": truth, "predicted": np.roll(truth, 1)}).assign(run=1)]
     runs += [pd.DataFrame({"truth": truth, "predicted": truth}).assign(run=run) for run in (2, 3, 4)]
     table = pd.concat(runs).rename_axis("case").reset_index()
@@ -225,9 +225,12 @@ def test_one_score_leads_with_its_auroc(readers):
     assert not any(words in console for words in ("Confusion Matrix", "Abstention", "made no call on"))
 
 
-def test_a_confidence_has_its_two_figures():
+def test_a_confidence_has_its_figures():
     results = analysed(SURE, confidence="sure")
-    assert list(figures_in(results, "probabilities")) == ["Calibration of the top prediction"]
+    assert list(figures_in(results, "probabilities")) == [
+        "Calibration of the top prediction",
+        "Confidence of right and wrong predictions",
+    ]
     (curve,) = drawn.curves(figures_in(results, "abstention")["Accuracy against the share answered"].axes[0])
     right, is_sure = SURE["predicted"] == SURE["truth"], SURE["sure"] >= 0.9
     assert np.isclose(curve, [is_sure.mean(), right[is_sure].mean()]).all(axis=1).any()

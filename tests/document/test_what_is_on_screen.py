@@ -8,9 +8,9 @@ import pytest
 
 import clineval
 from clineval.core.errors import InputError
-from clineval.report.build import draw_plot
 from clineval.report.console import _RStyle
 from clineval.report.explorer import draw_class_figures
+from clineval.report.plots import lay_out_layers
 from tests.document.spelled import report_of, spelled, with_probabilities
 
 CASES = spelled(truth="aaaaa bbb c", predicted="aaaab bbc c")
@@ -69,7 +69,9 @@ class TestPlotThatCannotBeDrawn:
 
     def message(self, report, rater=None, cohort=None, classes=None):
         with pytest.raises(InputError, match="The roc plot is not available here") as caught:
-            draw_plot(report, "roc", rater, cohort, classes)
+            lay_out_layers(
+                report, report.room, kind="roc", rater=rater, cohort=cohort, classes=classes, name=None
+            )
         return str(caught.value)
 
     @pytest.mark.parametrize("asked", [{}, {"rater": "model"}, {"cohort": "p"}, {"classes": "a"}])

@@ -69,9 +69,7 @@ class TestWhereReadersReadASubset:
         }
         assert marks["Model, on the cases read"] == ("0.500 (0.291, 0.709) 12/24", 0.5)
         assert marks["Model"][0].endswith("45/60") and marks["Average reader"][0].endswith("n = 24")
-        grid = drawn.HeatMap(
-            result.plot("sensitivity_map"), ["a", "b"], ["Model", "Average reader", "Reader 1", "Reader 2"]
-        )
+        grid = drawn.HeatMap(result.plot("sensitivity_map"))
         assert grid.cells["", "a", "Model"][0] == "0.50"
         assert result.confusion(view="read").to_numpy().tolist() == [[6, 6], [6, 6]]
 

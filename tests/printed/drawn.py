@@ -1,140 +1,183 @@
-"""Reading a figure as its viewer does: panels by title, lines by the key, and cells by their labels."""
+"""Reading a figure from its axes: panels by title, lines by their labels, and cells by their ticks."""
 
 import numpy as np
-from matplotlib.collections import PolyCollection
-from matplotlib.lines import Line2D
+from matplotlib.collections import LineCollection, PolyCollection
+from matplotlib.patches import PathPatch
 from matplotlib.text import Text
 
+from clineval.writers.figure_files import draw_figure, use_report_style
 from tests.printed.reading import tidied
 
 
-def _place(text):
-    return text.get_transform().transform(text.get_position())
+def to_figure(chart):
+    """A chart as the report draws it."""
+    with use_report_style():
+        return draw_figure(chart)
+
+
+def shown_texts(figure):
+    """Every text that is printed, ticks included."""
+    hidden = set()
+    for axes in figure.findobj(lambda artist: hasattr(artist, "xaxis")):
+        for axis in (axes.xaxis, axes.yaxis):
+            hidden.update(axis.findobj(Text))
+            if axes.axison and axis.get_visible():
+                low, high = sorted(axis.get_view_interval())
+                ticks = zip(axis.get_majorticklocs(), axis.get_majorticklabels(), strict=False)
+                hidden -= {axis.label, *(label for at, label in ticks if low - 1e-9 <= at <= high + 1e-9)}
+    found = dict.fromkeys(figure.findobj(Text))
+    return [text for text in found if text.get_visible() and text.get_text() and text not in hidden]
 
 
 def texts(figure):
-    """Each text with its place on the figure, where y runs upward."""
-    return [(tidied(each.get_text()), *_place(each)) for each in figure.artists if isinstance(each, Text)]
+    """Each line of text with its place on the figure, where y runs upward."""
+    return [
+        (tidied(line), *text.get_transform().transform(text.get_position()))
+        for text in shown_texts(figure)
+        for line in text.get_text().splitlines()
+    ]
 
 
-def panel(figure, title):
+def labels(chart):
+    """The lines of text in a report's chart."""
+    return [text for text, _, _ in texts(to_figure(chart))]
+
+
+def title(axes):
+    return tidied(axes.get_title() or axes.get_title("left"))
+
+
+def titles(chart):
+    """The titles of the panels of a report's chart."""
+    return [title(axes) for axes in to_figure(chart).axes]
+
+
+def panel(figure, name):
     """The axes with this title, whatever counts follow it in parentheses."""
-    (axes,) = (each for each in figure.axes if tidied(each.get_label()).split(" (")[0] == title)
+    (axes,) = (axes for axes in figure.axes if title(axes).split(" (")[0] == name)
     return axes
 
 
 def above(axes):
-    """The texts over a panel, joined."""
-    box = axes.get_position().transformed(axes.figure.transFigure)
-    return " ".join(text for text, x, y in texts(axes.figure) if abs(x - box.x0) < 1 and y > box.y1)
+    """The title and the notes over a panel, joined."""
+    return " ".join([title(axes), *(tidied(text.get_text()) for text in axes.texts if text.get_gid())])
 
 
-def in_key(figure, name):
-    """The sample of a line that stands before a name in the key."""
-    for sample, text in zip(figure.artists, figure.artists[1:], strict=False):
-        if isinstance(sample, Line2D) and isinstance(text, Text) and tidied(text.get_text()) == name:
-            return sample
-    raise AssertionError(f"{name} is not in the key")
+def legend(figure):
+    """The labels in all of a figure's legends."""
+    legends = [*figure.legends, *filter(None, (axes.get_legend() for axes in figure.axes))]
+    return [tidied(text.get_text()) for legend in legends for text in legend.get_texts()]
 
 
-def _lines(axes, name):
-    colour = name and in_key(axes.figure, name).get_color()
-    return [line for line in axes.lines if not name or line.get_color() == colour]
+def _is_curve(line):
+    return line.get_linestyle() != "None"
+
+
+def _named(axes, name):
+    return [line for line in axes.lines if not name or tidied(line.get_label()) == name]
+
+
+def _coloured_as(axes, name):
+    colours = {str(line.get_color()) for line in _named(axes, name)}
+    return [line for line in axes.lines if str(line.get_color()) in colours]
 
 
 def curves(axes, name=""):
-    """The unbroken lines, as arrays of (x, y). With a name, those in its colour in the key."""
-    found = [line.get_xydata() for line in _lines(axes, name) if line.get_linestyle() != "None"]
-    return [each for each in found if not np.isnan(each).any()]
+    """The lines that join their points, as arrays of (x, y). With a name, those in that label's colour."""
+    return [line.get_xydata() for line in _coloured_as(axes, name) if _is_curve(line)]
 
 
 def curve(axes, name):
-    """The one line that has a name's colour and dashes."""
-    dashes = in_key(axes.figure, name).get_linestyle()
-    (line,) = (line for line in _lines(axes, name) if line.get_linestyle() == dashes)
+    """The one line that has this label."""
+    (line,) = _named(axes, name)
     return line.get_xydata()
 
 
+def _markers(axes, name):
+    return [line for line in _named(axes, name) if not _is_curve(line)] or [
+        line for line in _coloured_as(axes, name) if not _is_curve(line)
+    ]
+
+
 def points(axes, name=""):
-    return np.vstack([line.get_xydata() for line in _lines(axes, name) if line.get_linestyle() == "None"])
-
-
-def _strokes(xy):
-    """A line that is broken by NaN, as its pieces of two points."""
-    pieces = np.split(xy, np.flatnonzero(np.isnan(xy[:, 0])) + 1)
-    return [piece[:2] for piece in pieces if len(piece) == 3 and np.isnan(piece[2, 0])]
+    """The markers with this label or, if it is a curve's, those in its colour."""
+    return np.vstack([line.get_xydata() for line in _markers(axes, name)])
 
 
 def bars(axes, name=""):
-    """The two ends of each error bar, in the order of the points."""
-    return np.array([stroke for line in _lines(axes, name) for stroke in _strokes(line.get_xydata())])
+    """The two ends of each error bar, in the order of the points. Bars are added right after their points."""
+    artists = axes.get_children()
+    following = [artists[artists.index(line) + 1] for line in _markers(axes, name)]
+    return np.array(
+        [bar for lines in following if isinstance(lines, LineCollection) for bar in lines.get_segments()]
+    )
 
 
-def band(axes):
-    """The x, the lower edge and the upper edge of the one shaded band."""
-    (patch,) = axes.patches
-    outline = patch.get_xy()
+def bands(axes):
+    return [collection for collection in axes.collections if isinstance(collection, PolyCollection)]
+
+
+def band(axes, number=None):
+    """The x, the lower edge and the upper edge of the one shaded band, or of that with this number."""
+    (shaded,) = bands(axes) if number is None else [bands(axes)[number]]
+    (path,) = shaded.get_paths()
+    outline = path.vertices[1:-1]  # the lower edge, a corner, and the upper edge backwards
     half = len(outline) // 2
-    return outline[:half, 0], outline[:half, 1], outline[half : 2 * half, 1][::-1]
+    return outline[:half, 0], outline[:half, 1], outline[:half:-1, 1]
 
 
 def strip(axes):
-    """The x and the signed height of each upright stroke under a panel and within its range."""
-    strokes = [
-        stroke
-        for line in axes.figure.artists
-        if isinstance(line, Line2D)
-        for stroke in _strokes((line.get_transform() - axes.transData).transform(line.get_xydata()))
-    ]
-    (left, right), bottom = axes.get_xlim(), axes.get_ylim()[0]
-    return [
-        (x, end - start)
-        for (x, start), (other, end) in strokes
-        if np.isclose(x, other) and left < x < right and max(start, end) < bottom
-    ]
+    """The middle x and the signed height of each bar of the histograms under a calibration curve."""
+    filled = [patch for patch in axes.patches if isinstance(patch, PathPatch) and patch.get_fill()]
+    boxes = [box for patch in filled for box in patch.get_path().vertices.reshape(-1, 5, 2)]
+    return [((box[0, 0] + box[1, 0]) / 2, box[2, 1] - box[0, 1]) for box in boxes]
 
 
-def forest(figure, title, series=""):
-    """Each mark down a strip: the label on its left, the text on its right, and (estimate, low, high)."""
-    axes, found = panel(figure, title), []
-    left = min(each.get_position().transformed(figure.transFigure).x0 for each in figure.axes)
-    right = axes.get_position().transformed(figure.transFigure).x1
-    labels = [(text, y) for text, x, y in texts(figure) if x < left - 1]
-    for point, bar in zip(points(axes, series), bars(axes, series), strict=True):
-        assert (bar[:, 1] == point[1]).all()
-        height = axes.transData.transform(point)[1]
-        label = min((abs(y - height), text) for text, y in labels)[1]
-        level = [(x, text) for text, x, y in texts(figure) if x > right and abs(y - height) < 4]
-        found.append((label, min(level)[1] if level else "", [point[0], *bar[:, 0]]))
+def forest(figure, name, series=""):
+    """Each mark down a column: its row's label, the text on its right, and (estimate, low, high)."""
+    axes, found = panel(figure, name), []
+    rows = [tidied(label.get_text()) for label in figure.axes[0].get_yticklabels()]
+    beside = {text.get_position()[1]: tidied(text.get_text()) for text in axes.texts}
+    for (x, y), bar in zip(points(axes, series), bars(axes, series), strict=True):
+        assert (bar[:, 1] == y).all()
+        found.append((rows[round(y)], beside.get(y, ""), [x, *bar[:, 0]]))
     return found
 
 
 class HeatMap:
-    """`cells` gives the text and the shade, from 0 to 1 by the key, for each (group, row, column)."""
+    """`cells` gives the text and the shade for each (group, row, column)."""
 
-    def __init__(self, figure, rows, columns, groups=()):
-        self.texts = texts(figure)
-        shaded, key = (each for each in figure.artists if isinstance(each, PolyCollection))
-        boxes = [path.get_extents(shaded.get_transform()) for path in shaded.get_paths()]
-        left, bottom = min(box.x0 for box in boxes), min(box.y0 for box in boxes)
-        self.row_at = {text: y for text, x, y in self.texts if text in rows and x < left and y > bottom}
-        self.columns_at = [(text, x) for text, x, y in self.texts if text in columns and y < bottom]
-        groups_at = [(text, x) for text, x, _ in self.texts if text in groups] or [("", 0)]
-        steps = key.get_facecolors()[:, 0]
+    def __init__(self, figure):
+        (axes,) = figure.axes
+        self.rows = [tidied(label.get_text()) for label in axes.get_yticklabels()]
+        self.columns = [tidied(label.get_text()) for label in axes.get_xticklabels()]
+        (self.mesh,) = axes.collections
+        inside = {text.get_position(): text for text in axes.texts if text.get_transform() is axes.transData}
+        outside = [text for text in axes.texts if text not in inside.values()]
+        groups = [
+            (text.get_position()[0], tidied(text.get_text()))
+            for text in outside
+            if text.get_weight() == "bold"
+        ]
+        shades = self.mesh.get_array()
         self.cells = {}
-        for box, colour in zip(boxes, shaded.get_facecolors(), strict=True):
-            (text,) = (text for text, x, y in self.texts if box.contains(x, y))
-            (row,) = (name for name, y in self.row_at.items() if box.containsy(y))
-            (column,) = (name for name, x in self.columns_at if box.containsx(x))
-            group = min((abs(x - box.intervalx.mean()), name) for name, x in groups_at)[1]
-            self.cells[group, row, column] = (
-                text,
-                np.interp(-colour[0], -steps, np.linspace(0, 1, len(steps))),
-            )
+        for row, column in np.argwhere(~np.ma.getmaskarray(shades)):
+            group = min(groups or [(0, "")], key=lambda group: abs(group[0] - column))[1]
+            text = tidied(inside.pop((column, row)).get_text())
+            self.cells[group, self.rows[row], self.columns[column]] = (text, shades[row, column])
+        assert not inside
+        self._margins = [text for text in outside if text.get_weight() != "bold"]
 
-    def end_of_row(self, row):
-        return max((x, text) for text, x, y in self.texts if abs(y - self.row_at[row]) < 2)[1]
+    def _read_margin(self, name, names, is_row):
+        # A margin's texts are written first, and then its title, in a corner of the axes.
+        for end, text in enumerate(self._margins):
+            if text.get_text() == name and text.get_position() == ((1, 1) if is_row else (0, 0)):
+                cells = self._margins[end - len(names) : end]
+                return {names[cell.get_position()[is_row]]: cell.get_text() for cell in cells}
+        return None
 
-    def foot_of_column(self, column):
-        at = dict(self.columns_at)[column]
-        return min((y, text) for text, x, y in self.texts if abs(x - at) < 2 and text.isdigit())[1]
+    def row_margin(self, name):
+        return self._read_margin(name, self.rows, is_row=True)
+
+    def column_margin(self, name):
+        return self._read_margin(name, self.columns, is_row=False)

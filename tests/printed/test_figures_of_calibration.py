@@ -77,7 +77,7 @@ def test_the_smooth_is_a_logistic_spline_where_there_are_ten_patients(panels):
 
 def test_the_smooth_and_its_band_are_those_of_curve(panels):
     for run, axes, key, _ in panels:
-        if key.label and axes.patches:
+        if key.label and drawn.bands(axes):
             rows = (
                 run.result.curve("calibration", cohort=key.cohort or None).set_index("label").loc[key.label]
             )
@@ -95,8 +95,7 @@ def test_the_ideal_is_the_diagonal_and_the_note_is_the_oe_ratio(panels):
 def test_strips_are_histograms_on_a_square_root_scale(panels, outcome, sign):
     for _, axes, key, cases in panels:
         counts, edges = np.histogram(cases["p"][cases["outcome"] == outcome], BINS, (0, 1))
-        # The axis's ticks stand under the strip, at the edges of bins.
-        strokes = [(x, sign * height) for x, height in drawn.strip(axes) if not np.isclose(edges, x).any()]
+        strokes = [(x, sign * height) for x, height in drawn.strip(axes)]
         x, height = np.transpose(sorted(stroke for stroke in strokes if stroke[1] > 0))
         assert_allclose(x, (edges[:-1] + 0.5 / BINS)[counts > 0], err_msg=str(key))
         # A stroke that would be too short to see is drawn a little longer.

@@ -2,7 +2,6 @@
 
 from itertools import combinations, product
 
-import numpy as np
 import pandas as pd
 import pytest
 
@@ -60,21 +59,26 @@ def test_forest_of_subgroups(full, title):
 def test_confusion_matrix_has_counts_shaded_by_their_share_of_the_row(full, rater, cohort):
     cases = full.oracle.cases(Key("", rater, cohort))
     counts = pd.crosstab(cases.truth, cases.call.replace(NO_CALL, "No answer"))
-    grid = drawn.HeatMap(full.result.plot("confusion", rater, cohort), CLASSES, list(counts))
+    grid = drawn.HeatMap(full.result.plot("confusion", rater, cohort))
     assert grid.cells == {
-        ("", truth, call): (str(count), pytest.approx(count / counts.loc[truth].sum(), abs=0.01))
+        ("", truth, call): (str(count), pytest.approx(count / counts.loc[truth].sum()))
         for (truth, call), count in counts.stack().items()
         if count
     }
-    assert {label: int(grid.end_of_row(label)) for label in CLASSES} == counts.sum(axis=1).to_dict()
-    assert {call: int(grid.foot_of_column(call)) for call in counts} == counts.sum().to_dict()
+    assert grid.row_margin("Total") == counts.sum(axis=1).astype(str).to_dict()
+    assert grid.column_margin("Total") == counts.sum().astype(str).to_dict()
+    for label in CLASSES:
+        right = counts.loc[label, label]
+        assert reads(grid.row_margin("Sensitivity")[label], "{}", right / counts.loc[label].sum())
+        assert reads(grid.column_margin("PPV")[label], "{}", right / counts[label].sum())
+    assert grid.column_margin("PPV").get("No answer", "") == ""
 
 
 def assert_map(grid, expected):
     assert set(grid.cells) == set(expected)
     for place, (text, shade) in grid.cells.items():
         assert reads(text, "{}", expected[place]), place
-        assert shade == pytest.approx(np.clip(expected[place], 0, 1), abs=0.01), place
+        assert shade == pytest.approx(expected[place]), place
 
 
 def test_map_of_sensitivity(full):
@@ -83,7 +87,7 @@ def test_map_of_sensitivity(full):
         (cohort, label, name): full.value(Key("sensitivity", RATERS[name], cohort, label))
         for cohort, label, name in product(COHORTS, CLASSES, names)
     }
-    assert_map(drawn.HeatMap(full.result.plot("sensitivity_map"), CLASSES, names, COHORTS), expected)
+    assert_map(drawn.HeatMap(full.result.plot("sensitivity_map")), expected)
 
 
 def test_map_of_agreement(full):
@@ -92,7 +96,7 @@ def test_map_of_agreement(full):
         (cohort, second, first): full.oracle.value(Key("pairwise_kappa", first, cohort, versus=second))
         for cohort, (first, second) in product(COHORTS, combinations(names, 2))
     }
-    assert_map(drawn.HeatMap(full.result.plot("agreement"), names, names, COHORTS), expected)
+    assert_map(drawn.HeatMap(full.result.plot("agreement")), expected)
 
 
 @pytest.mark.parametrize("cohort", COHORTS)

@@ -77,9 +77,9 @@ def test_titles_of_the_roc_panels_and_axes(full):
     figure = full.result.plot("roc")
     for label in CLASSES:
         sizes = [(full.oracle.rows(cohort)["truth"] == label).sum() for cohort in COHORTS]
-        assert_says(drawn.panel(figure, label).get_label(), "(n = {}, {})", sizes)
-    angles = {each.get_text(): each.get_rotation() for each in figure.artists if hasattr(each, "get_text")}
-    assert (angles["1 − specificity"], angles["Sensitivity"]) == (0, 90)
+        assert_says(drawn.title(drawn.panel(figure, label)), "(n = {}, {})", sizes)
+    assert {axes.get_xlabel() for axes in figure.axes} - {""} == {"1 − specificity"}
+    assert figure.axes[0].get_ylabel() == "Sensitivity"
 
 
 def decision_panels(run):
@@ -112,7 +112,7 @@ def test_the_band_is_the_leading_models_interval(run):
     for key, axes in decision_panels(run):
         thresholds, *edges = drawn.band(axes)
         rows = [run.row(key.but(threshold=at)) for at in thresholds]
-        limits = np.clip([(row.conf_low, row.conf_high) for row in rows], *axes.get_ylim())
+        limits = [(row.conf_low, row.conf_high) for row in rows]
         assert len(rows) >= 99
         assert_allclose(np.transpose(edges), limits)
 
@@ -138,7 +138,7 @@ def test_accuracy_against_the_share_answered(full):
         assert_allclose(drawn.curve(axes, "At each cut-off of confidence"), expected)
 
         rows = [full.row(key.but(threshold=at)) for at in cut_offs]
-        limits = np.clip([(row.conf_low, row.conf_high) for row in rows], *axes.get_ylim())
+        limits = [(row.conf_low, row.conf_high) for row in rows]
         assert_allclose(np.transpose(drawn.band(axes)[1:]), limits)
 
         as_run = key.but(metric="answer_rate"), key.but(metric="accuracy", view="answered")

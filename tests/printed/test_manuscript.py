@@ -42,7 +42,14 @@ def test_each_figure_comes_at_both_widths_in_three_formats(
         assert image.width == pytest.approx(millimetres / 25.4 * 600, abs=1)
         assert image.convert("L").getextrema() < (60, 255)
     texts = ElementTree.parse(stem.with_suffix(".svg")).findall(".//{*}text")
-    assert "".join(each.text for each in texts if each.get("font-size") == "10.0") == letters
+    assert (
+        "".join(
+            each.text
+            for each in texts
+            if "font: 700" in each.get("style").replace("-weight", "") and len(each.text) == 1
+        )
+        == letters
+    )
     legend = re.search(rf"^Figure {number}\. .*", text, re.MULTILINE)[0]
     assert "".join(re.findall(r"\(([A-D])\) ", legend)) == letters
 

@@ -141,15 +141,25 @@ def summarise_results(folder):
 
 
 def summarise_figures(folder):
-    """Yield a name, a checksum of the labels and styles, and totals of the coordinates for each figure."""
+    """Yield a name, a checksum of the labels and colours, and totals of the coordinates for each figure.
+
+    The coordinates are of what is plotted inside the axes. Those of text vary with matplotlib's version.
+    """
     for path in sorted(folder.rglob("*.svg"), key=lambda path: path.as_posix()):
         root = ElementTree.parse(path).getroot()
-        shapes, labels = root.findall(".//{*}path"), root.findall(".//{*}text")
-        points = np.array(NUMBER.findall(" ".join(shape.attrib.pop("d") for shape in shapes)), float)
-        places = np.array([[label.attrib.pop("x"), label.attrib.pop("y")] for label in labels], float)
-        styles = [NUMBER.sub("", str(sorted(element.items()))) for element in shapes + labels]
+        shapes = root.findall(".//{*}path[@clip-path]")
+        markers = root.findall(".//{*}g[@clip-path]/{*}use")
+        points = np.array(NUMBER.findall(" ".join(shape.get("d", "") for shape in shapes)), float)
+        places = np.array([[marker.get("x"), marker.get("y")] for marker in markers], float).reshape(-1, 2)
+        colours = re.findall("#[0-9a-f]{6}", " ".join(shape.get("style", "") for shape in shapes + markers))
         totals = [total(points[0::2]), total(points[1::2]), total(places[:, 0]), total(places[:, 1])]
-        yield path.relative_to(folder).as_posix(), checksum(read_labels(path) + styles), totals
+        yield path.relative_to(folder).as_posix(), checksum(read_labels(path) + colours), totals
+
+
+def _find_corner(drawn):
+    """Return where a figure is placed on its page, or the lower left corner of anything else."""
+    is_figure = drawn.type == pypdfium2.raw.FPDF_PAGEOBJ_FORM
+    return drawn.get_matrix().get()[4:] if is_figure else drawn.get_bounds()[:2]
 
 
 def summarise_pages(folder):
@@ -160,7 +170,7 @@ def summarise_pages(folder):
         for number, page in enumerate(document, 1):
             text = page.get_textpage().get_text_bounded()
             # The other corner would move with the length of a version number.
-            corners = np.array([drawn.get_bounds()[:2] for drawn in page.get_objects()])
+            corners = np.array([_find_corner(drawn) for drawn in page.get_objects(max_depth=1)])
             letters = "".join(plain(text).split())
             yield f"appendix.pdf page {number}", checksum([letters]), [total(axis) for axis in corners.T]
 

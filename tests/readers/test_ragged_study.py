@@ -16,6 +16,7 @@ from sklearn.metrics import cohen_kappa_score
 from clineval.report.blocks import Subhead
 from tests.document.one_topic import analysed, exhibits, finding, labels, paragraphs
 from tests.helpers import row, value
+from tests.printed import drawn
 
 READERS = ["lee", "kim", "ito", "roy"]
 GROUPS = {"junior": ["lee", "kim"], "senior": ["ito", "roy"]}
@@ -350,8 +351,10 @@ def test_the_leading_model_is_the_second_reader_of_all_reads_together(frame, sho
     assert (rate["numerator"], rate["denominator"]) == (flagged.sum(), len(both))
     assert (errors["numerator"], errors["denominator"]) == ((flagged & wrong).sum(), wrong.sum())
     assert value(frame, "review_ceiling", **keys) == approx((flagged | ~wrong).mean())
-    notes = labels(shown["working-together"])
-    first, second = notes[notes.index(f"Cohort {site}") + 1 :][:2]
+    (axes,) = (
+        axes for axes in drawn.to_figure(shown["working-together"].chart).axes if site in drawn.title(axes)
+    )
+    first, second = (" ".join(text.get_text().split()) for text in axes.texts)
     assert first.startswith(f"Reads sent to review: {flagged.sum()}/{len(both)},")
     assert second.startswith(f"Errors flagged: {(flagged & wrong).sum()}/{wrong.sum()},")
 

@@ -6,7 +6,6 @@ import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
-from matplotlib.text import Text
 from pytest import approx
 from sklearn.metrics import roc_auc_score
 
@@ -133,7 +132,7 @@ def test_with_40_readers_the_questions_are_no_longer_and_no_numbers_overlap(tabl
     for title in ("Groups of readers", "What aid does", "Reading time"):
         assert len(tables_in(many, "readers")[title].rows) == len(tables[title].rows)
     figure = figures_in(many, "readers")["Sensitivity by class and reader"]
-    texts = [each.get_text() for each in figure.artists if isinstance(each, Text)]
+    texts = [text for text, *_ in drawn.texts(figure)]
     assert {"Model", "Reader 39"} <= set(texts)
     assert not [text for text in texts if text.startswith("0.")]
 

@@ -12,6 +12,7 @@ from clineval.app.option_rules import is_option_relevant
 from clineval.core.option_group import StudyOutline
 from tests.document.building import by_name, methods_paragraphs, printed
 from tests.document.one_topic import analysed, calls, exhibits, finding
+from tests.printed import drawn
 
 TRUTH = list("ab" * 20)
 READS = pd.DataFrame(
@@ -268,7 +269,7 @@ def test_the_curves_of_readers_leave_out_a_lone_case_and_say_which_cases_the_mod
         return exhibits(analysed(table, **options), "readers")["reader-roc"]
 
     figure = draw(table)
-    assert sorted(plot.name[0] for plot in figure.drawing.plots) == ["a", "b"]
+    assert sorted(title[0] for title in drawn.titles(figure.chart)) == ["a", "b"]
     assert "The model's curve is on all of its cases." in figure.caption
     assert figure.caption.endswith("No curve is drawn through a single case.")
     caption = draw(table[1:20].replace({"truth": {"c": "a"}})).caption

@@ -102,7 +102,11 @@ def test_a_confidence_gives_the_calibration_of_the_top_call_alone(least):
     result = clineval.evaluate(SURE, confidence="sure", min_confidence=least, replicates=200)
     frame, right = result.tidy(), SURE["predicted"] == SURE["truth"]
     of_calls = set(tidy(SURE.drop(columns="sure"))["metric"])
-    assert set(frame["metric"]) - of_calls == OF_TOP_CALL | {"confident_accuracy", "confident_share"}
+    assert set(frame["metric"]) - of_calls == OF_TOP_CALL | {
+        "confident_accuracy",
+        "confident_sensitivity",
+        "confident_share",
+    }
     assert value(frame, "mean_confidence") == pytest.approx(SURE["sure"].mean())
     assert value(frame, "top_call_oe_ratio") == pytest.approx(right.sum() / SURE["sure"].sum())
     assert value(frame, "confident_accuracy", threshold=0.9) == pytest.approx(

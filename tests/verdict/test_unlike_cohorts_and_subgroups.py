@@ -156,13 +156,13 @@ class TestMarks:
 class TestFigure:
     @pytest.fixture
     def drawn(self, monkeypatch):
-        rows, draw = [], verdict_report.draw_pass_mark_rows
+        rows, draw = [], verdict_report.lay_out_pass_marks
 
         def record(frame, marks, level):
             rows[:] = marks
             return draw(frame, marks, level)
 
-        monkeypatch.setattr(verdict_report, "draw_pass_mark_rows", record)
+        monkeypatch.setattr(verdict_report, "lay_out_pass_marks", record)
         return rows
 
     def test_its_rows_keep_their_order_and_name_only_a_model_that_does_not_lead(self, drawn):

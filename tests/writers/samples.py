@@ -18,9 +18,9 @@ from clineval.report.blocks import (
     ReportTable,
     Subhead,
 )
-from clineval.report.figures.drawing import LOOKS
-from clineval.report.figures.panels import Panel, Trace, draw_panels
-from clineval.report.figures.sheet import Frame, Room
+from clineval.report.figures.axes import plot_band
+from clineval.report.figures.layout import Frame, Room
+from clineval.report.figures.panels import Panel, lay_out_panels
 from clineval.report.numbers import NumberStyle
 from clineval.version import software_versions
 from clineval.writers.record import Record, RecordedInput
@@ -35,9 +35,9 @@ SENTENCE = (
 
 def figure(anchor, inches=2.5):
     x, frame = np.linspace(0, 1, 50), Frame(NumberStyle(format=1), room=Room(tallest=inf, height=inches))
-    panel = Panel(f"Drawn {anchor} $x^2$", [Trace(LOOKS[0], x, x, (x**2, x**0.5))])
-    (drawing,) = draw_panels(frame, [panel], "Across", "Up")
-    return Figure(anchor, f"Curves of {anchor}", drawing, "The band holds the 95% limits.")
+    panel = Panel(f"Drawn {anchor} $x^2$", lambda ax: plot_band(ax, (x, x, x**2, x**0.5), {}))
+    (chart,) = lay_out_panels(frame, [panel], "Across", "Up")
+    return Figure(anchor, f"Curves of {anchor}", chart, "The band holds the 95% limits.")
 
 
 def class_table(anchor, labels, measures=("Sensitivity", "PPV")):

@@ -11,9 +11,10 @@ from pypdf import PdfReader
 
 import clineval
 from clineval.report import fonts
-from clineval.report.figures.drawing import Drawing, Label
+from clineval.report.figures.layout import AxesGrid, Chart, Frame, Room
 from clineval.report.fonts import escape_controls, make_printable
-from clineval.writers.figure_files import render_pixels
+from clineval.report.numbers import NumberStyle
+from clineval.writers.figure_files import DrawnCharts
 from tests.writers.samples import MARKUP, SCRIPTS
 
 
@@ -111,8 +112,13 @@ def test_east_asian_labels_print_in_a_font_that_is_found_or_named(installed, tmp
 
 def test_a_borrowed_letter_is_really_drawn(installed, tmp_path):
     installed.append(font_with(tmp_path / "squares.otf", "肺", postscript=True))
-    drawing = Drawing(1, 1, [Label("肺", 0, 0.9, 72, False, "left", "#000000", 0)])
-    with Image.open(io.BytesIO(render_pixels(drawing))) as image:
+
+    def plot(axes):
+        axes[0].set_axis_off()
+        axes[0].text(0, 0.1, "肺", size=72)
+
+    chart = Chart(plot, Frame(NumberStyle(format=1), room=Room(width=1)), AxesGrid(1, 0.96), 1)
+    with Image.open(io.BytesIO(DrawnCharts([chart]).to_pixels(chart))) as image:
         assert (np.asarray(image.convert("L")) < 128).mean() == pytest.approx(0.9 * 0.8, abs=0.01)
 
 

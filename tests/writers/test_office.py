@@ -1,22 +1,26 @@
 import re
 import zipfile
-from unittest.mock import ANY, Mock
+from unittest.mock import Mock
 from xml.etree import ElementTree
 
 import docx
+import matplotlib.style
 import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
+from matplotlib.font_manager import fontManager
 from PIL import Image
 from pypdf import PdfReader
 
+import clineval
 from clineval.report.blocks import Document, Listing, PageSetup
 from clineval.writers import figure_files
 from clineval.writers.excel import frame_to_xlsx, write_tables
 from clineval.writers.figure_files import write_figures
 from clineval.writers.pdf import write_pdf
 from clineval.writers.word import write_word
+from tests.helpers import simulated
 from tests.writers import samples
 
 AWKWARD = [*samples.MARKUP, *samples.SCRIPTS, samples.UNBROKEN, "肺癌", "bell[U+0007]"]
@@ -159,10 +163,60 @@ def test_a_figure_is_vectors_and_real_text_in_pdf_and_svg(tmp_path):
     assert {"Drawn roc $x^2$", "Across", "Up"} <= {node.text for node in svg.findall(".//{*}text")}
 
 
-def test_writers_share_one_rendering(tmp_path, monkeypatch):
-    figure = samples.figure("roc")
-    rasterise = Mock(wraps=figure_files._rasterise)
+def test_a_report_draws_each_figure_once_and_only_what_was_asked_for(tmp_path, monkeypatch):
+    draw, rasterise = (Mock(wraps=getattr(figure_files, name)) for name in ("draw_figure", "_rasterise"))
+    monkeypatch.setattr(figure_files, "draw_figure", draw)
     monkeypatch.setattr(figure_files, "_rasterise", rasterise)
-    for write in (write_pdf, write_word, write_figures):
-        write(Document("Title", "", [figure]), tmp_path / write.__name__)
-    rasterise.assert_called_once_with(ANY, "png")
+    result = clineval.evaluate(truth=list("aabb"), predicted=list("abbb"), replicates=20)
+    result.report(tmp_path / "none", formats=["xlsx", "text"])
+    assert draw.call_count == 0
+    folder = result.report(tmp_path / "all", formats=["pdf", "docx", "figures"])
+    assert draw.call_count == rasterise.call_count == len(list(folder.glob("figures/*.svg"))) == 3
+    result.report(tmp_path / "pdf", formats=["pdf"])
+    assert (draw.call_count, rasterise.call_count) == (6, 3)
+
+
+def test_the_appendix_holds_the_figures_as_vectors_with_embedded_truetype_fonts(tmp_path):
+    write_pdf(Document("Title", "", [samples.figure("roc"), samples.figure("other")]), tmp_path / "a.pdf")
+    (page,) = PdfReader(tmp_path / "a.pdf").pages
+    assert not page.images
+    assert {"Drawn roc $x^2$", "Drawn other $x^2$"} <= set(page.extract_text().splitlines())
+    forms = page["/Resources"]["/XObject"].values()
+    fonts = {font.idnum: font for form in forms for font in form["/Resources"]["/Font"].values()}
+    (font,) = fonts.values()  # which the figures share
+    descriptor = font["/DescendantFonts"][0]["/FontDescriptor"]
+    assert descriptor["/FontName"].split("+")[1].startswith("Arimo") and "/FontFile2" in descriptor
+
+
+def test_a_report_is_the_same_under_any_rcparams_and_leaves_them_alone(tmp_path):
+    result = clineval.evaluate(simulated(60), replicates=20)
+    theirs = {"font.size": 19, "text.usetex": True, "savefig.bbox": "tight", "svg.fonttype": "path"}
+    files = []
+    for name, style in (("plain", []), ("styled", ["dark_background", "ggplot", theirs])):
+        with matplotlib.style.context(style):
+            before = dict(matplotlib.rcParams.copy()), list(fontManager.ttflist)
+            folder = result.report(tmp_path / name, formats=["pdf", "figures"])
+            assert (dict(matplotlib.rcParams.copy()), fontManager.ttflist) == before
+        files.append(
+            {path.name: path.read_bytes() for path in [folder / "appendix.pdf", *folder.glob("figures/*")]}
+        )
+    assert files[0] == files[1]
+    assert all(
+        b"font-family: 'Arial'" in svg or b" 'Arial'" in svg
+        for name, svg in files[0].items()
+        if ".svg" in name
+    )
+
+
+def test_the_notice_is_in_a_figures_own_files_and_only_at_the_foot_of_the_appendix(tmp_path):
+    result = clineval.evaluate(simulated(60), min_confidence=0.5, replicates=20)
+    folder, notice = result.report(tmp_path, formats=["pdf", "figures"]), "A model gave no answer where"
+    (svg,) = folder.glob("figures/*confusion.svg")
+    assert notice in svg.read_text("utf-8")
+    assert notice in PdfReader(svg.with_suffix(".pdf")).pages[0].extract_text()
+    page = next(
+        text
+        for page in PdfReader(folder / "appendix.pdf").pages
+        if "Share of the row" in (text := page.extract_text())
+    )
+    assert page.count(notice) == 1

@@ -144,7 +144,11 @@ def test_pages_are_compressed_as_binary_whatever_reportlabs_settings(report, tmp
         monkeypatch.setattr(rl_config, name, setting)
     write_pdf(document, tmp_path / "again.pdf")
     assert (tmp_path / "again.pdf").read_bytes() == path.read_bytes()
-    assert all(page["/Contents"]["/Filter"] == ["/FlateDecode"] for page in reader.pages)
+    contents = [page["/Contents"] for page in reader.pages]  # a page with a figure has several streams
+    streams = [
+        stream for content in contents for stream in (content if isinstance(content, list) else [content])
+    ]
+    assert {str(stream["/Filter"]).strip("[']") for stream in streams} == {"/FlateDecode"}
 
 
 @pytest.mark.parametrize("lines", range(36, 58, 3))

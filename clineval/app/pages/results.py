@@ -33,8 +33,8 @@ from clineval.report.explorer import (
     draw_class_figures,
     list_cut_offs,
 )
-from clineval.report.figures.drawing import is_dark
-from clineval.report.figures.heat_map import HeatMap, shade_colours
+from clineval.report.figures.heat_map import HeatMap
+from clineval.report.figures.style import PALETTE, is_dark, mix_shades
 from clineval.report.findings import collect_statements
 from clineval.report.phrases import format_marked_cohort
 from clineval.report.report import Report, Subject, join_sentences
@@ -253,14 +253,13 @@ def _build_matrix(report: Report, subject: Subject) -> ClickableMatrix | None:
     calls = list(grid.columns)
     if subject.matrix.no_call:
         calls[-1] = ""
-    palette = report.room.palette
     is_filled = ~np.isnan(grid.shades)
-    colours = shade_colours(palette, grid.shades[is_filled])
+    colours = mix_shades(PALETTE[0], grid.shades[is_filled])
     cells = [[MatrixButton("")] * len(calls) for _ in grid.rows]
     for (row, column), colour in zip(np.argwhere(is_filled).tolist(), colours, strict=True):
         value = _encode_cell(grid.rows[row], calls[column])
         cells[row][column] = MatrixButton(grid.texts[row][column], colour, is_dark(colour), value)
-    legend = shade_colours(palette, np.linspace(0, 1, _LEGEND_SHADES))
+    legend = mix_shades(PALETTE[0], np.linspace(0, 1, _LEGEND_SHADES))
     caption = join_sentences(
         describe_mean_counts(report, [subject]), report.warn_of_tuning_cohort([subject.cohort.group])
     )

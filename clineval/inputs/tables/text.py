@@ -118,8 +118,6 @@ def _read_grid(path: Path, encoding: str | None, separator: str | None) -> CellG
 
 def _detect_separator(path: Path, encoding: str | None) -> str:
     """Detect the separator from outlines of the lines, such as x,x,x, so that the cells cannot mislead."""
-    from clevercsv import Detector
-
     with _open_text(path, encoding) as file:
         head = file.read(_BLOCK_SIZE).removeprefix("\ufeff")
     lines = (_QUOTED_CELL.sub("x", head) if '"' in head else head).splitlines()
@@ -134,6 +132,11 @@ def _detect_separator(path: Path, encoding: str | None) -> str:
     candidates = list(_SEPARATORS)
     if not all(" " in outline for outline in counts):
         candidates.remove(" ")  # the spaces are those between words
+    present = [separator for separator in candidates if separator in sample]
+    if len(counts) == len(present) == 1:  # lines that are all alike leave no doubt
+        return present[0]
+    from clevercsv import Detector  # slow to import
+
     dialect = Detector().detect(sample, delimiters=candidates)
     if dialect and dialect.delimiter:
         return dialect.delimiter

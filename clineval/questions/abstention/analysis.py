@@ -10,11 +10,14 @@ from clineval.engine.requests import build_confusion_matrix, request_confidence_
 from clineval.measures.catalogue import find_measure
 from clineval.results.keys import RaterKey
 
+_CLASS_CUT_OFFS = (0.0, 0.5, 0.7, 0.9)
+
 
 def score_answered_cases(context: Context) -> Iterator[Output]:
     """Yield the "answered" view of each rater who abstains, and the results at each cut-off of confidence.
 
     The cut-offs are for raters who abstain or state a confidence, and for featured models on a whole cohort.
+    Only those models also have results by class, at a few cut-offs.
     """
     for cohort in context.scored_cohorts:
         for case_set in cohort.case_sets:
@@ -26,6 +29,10 @@ def score_answered_cases(context: Context) -> Iterator[Output]:
                     yield from _score_abstaining_rater(case_set, rater)
                 elif rater.confidence is not None or is_featured:
                     yield from request_confidence_curve(case_set, rater)
+                if is_featured and (
+                    sample := case_set.get_sample(rater, "confidence", thresholds=_CLASS_CUT_OFFS)
+                ):
+                    yield case_set.request_one(find_measure("confident_sensitivity"), sample)
 
 
 def _score_abstaining_rater(case_set: CaseSet, rater: Rater) -> Iterator[Output]:

@@ -10,7 +10,7 @@ QUESTION = Question(
         Section(
             "abstention",
             report.build_abstention_section,
-            exhibits=["abstention", "abstention-curve", "class-abstention"],
+            exhibits=["abstention", "abstention-curve", "class-cut-offs", "class-abstention"],
         )
     ],
     findings=[report.describe_abstention],

@@ -9,9 +9,21 @@ import numpy as np
 
 from clineval.report.blocks import Block, Figure, ReportTable
 from clineval.report.cells import COUNTED
-from clineval.report.figures.charts import build_figures, build_frame, declare_figure
-from clineval.report.figures.drawing import CURVE_LOOK, LOOKS, Scale
-from clineval.report.figures.panels import Panel, Trace, draw_panels
+from clineval.report.figures.axes import Axes, get_font_size, plot_band, set_range, shift
+from clineval.report.figures.charts import (
+    build_figures,
+    build_frame,
+    build_subject_frame,
+    declare_figure,
+    describe_omitted_classes,
+    list_drawn_classes,
+    select_largest_classes,
+    sort_by_size,
+    split_series,
+)
+from clineval.report.figures.forest import ForestColumn, ForestRow, lay_out_forest
+from clineval.report.figures.panels import Panel, lay_out_panels
+from clineval.report.figures.style import LINES, MARKERS, MUTED, Style
 from clineval.report.findings import (
     Priority,
     Statement,
@@ -28,11 +40,11 @@ from clineval.results.keys import View
 
 NEEDS_NEW_CASES = "A cut-off chosen {where} needs testing on new $cases."
 
-_CUT_OFF_LOOK = replace(LOOKS[0], dashes=None, size=2.2)
-# The legend entry of each view that is marked as a point beside the curve.
-_OPERATING_POINTS = {
-    "answered": ("As run in this study", replace(LOOKS[1], dashes=None, size=3.5)),
-    "locked": ("At the locked cut-off", replace(LOOKS[2], dashes=None, size=4.5)),
+_CURVE: Style = {**LINES[0], "label": "At each cut-off of confidence"}
+# The style of each view that is marked as a point beside the curve.
+_OPERATING_POINTS: dict[View, Style] = {
+    "answered": {**MARKERS[1], "markersize": 4, "label": "As run in this study"},
+    "locked": {**MARKERS[2], "markersize": 4.5, "label": "At the locked cut-off"},
 }
 _CUT_OFFS_TO_LABEL = (0.9, 0.5, 0.99, 0.7, 0.8, 0.6, 0.3, 0.999, 0.96, 0.4, 0.2)  # in order of preference
 _MIN_LABEL_GAP = 0.17  # in the share answered
@@ -40,11 +52,17 @@ _MIN_ANSWERED_FOR_AXIS = 10  # the accuracy of fewer cases is noise, and must no
 
 
 def build_abstention_section(report: Report) -> Iterator[Block]:
-    """Yield the section's heading, tables and figure. Where nobody abstained, it has the figure alone."""
+    """Yield the section's heading, tables and figures. Where nobody abstained, it has no table."""
     if report.results.has_reference:
         title = "Abstention" if any(map(_list_abstainers, report.cohorts)) else "Accuracy by confidence"
         yield from add_heading(
-            title, chain(_build_overall_table(report), _draw_model_curves(report), _build_class_table(report))
+            title,
+            chain(
+                _build_overall_table(report),
+                _draw_model_curves(report),
+                _draw_class_cut_offs(report),
+                _build_class_table(report),
+            ),
         )
 
 
@@ -94,7 +112,7 @@ def _build_class_table(report: Report) -> Iterator[ReportTable]:
     yield from tabulate_across(report, caption, ["Class"], [("", rows)], measures)
 
 
-# The figure
+# The figures
 
 
 @declare_figure("abstention", "a model with probabilities or a confidence", of_runs="")
@@ -109,14 +127,21 @@ def draw_answer_curves(report: Report, subjects: Sequence[Subject]) -> Iterator[
     """Draw accuracy against the share answered, with a panel for each subject that has cut-offs."""
     subjects = [subject for subject in subjects if list_cut_off_results(subject)]
     accuracies = [accuracy for subject in subjects for _, accuracy in list_cut_off_results(subject)]
-    scale = _choose_accuracy_scale(accuracies)
-    panels = [_build_panel(report, subject, scale) for subject in subjects]
-
-    looks = [trace.look for panel in panels for trace in panel.traces]
-    legend = [("At each cut-off of confidence", CURVE_LOOK)]
-    legend += [(title, look) for title, look in _OPERATING_POINTS.values() if look in looks]
+    lowest = _choose_lowest_accuracy(accuracies)
+    panels = [
+        Panel(
+            subject.name or report.title_of_rater(subject.rater),
+            partial(_plot_answer_curve, report, subject, lowest),
+        )
+        for subject in subjects
+    ]
+    views = {view for subject in subjects for view in _find_operating_points(subject)}
+    legend = [
+        _CURVE["label"],
+        *(style["label"] for view, style in _OPERATING_POINTS.items() if view in views),
+    ]
     x_title = report.words("Share of $cases answered")
-    drawings = draw_panels(build_frame(report, legend=legend), panels, x_title, "Accuracy if answered")
+    charts = lay_out_panels(build_frame(report, legend=legend), panels, x_title, "Accuracy if answered")
 
     # The panels of one rater in several cohorts are titled by the cohort, so the caption names the rater.
     raters = {subject.rater for subject in subjects}
@@ -133,7 +158,7 @@ def draw_answer_curves(report: Report, subjects: Sequence[Subject]) -> Iterator[
         report.say("results of {whose}.", whose=report.describe_subjects(subjects)) if needs_rater else "",
         report.warn_of_tuning_cohort([subject.cohort.group for subject in subjects]),
     )
-    return build_figures("abstention-curve", "Accuracy against the share answered", drawings, caption)
+    return build_figures("abstention-curve", "Accuracy against the share answered", charts, caption)
 
 
 def _mention_recalibration(report: Report, subjects: Sequence[Subject]) -> Phrase:
@@ -165,42 +190,102 @@ def list_cut_off_results(subject: Subject) -> list[tuple[Estimate, Estimate]]:
     ]
 
 
-def _choose_accuracy_scale(accuracies: Sequence[Estimate]) -> Scale:
-    """Return an axis that starts at a whole tenth, at least 0.05 under the lowest accuracy."""
+def _choose_lowest_accuracy(accuracies: Sequence[Estimate]) -> float:
+    """Return where the axis starts: at a whole tenth, at least 0.05 under the lowest accuracy."""
     # Not written as >=, which would also drop the means over runs whose denominator is NaN.
     stable = [row.estimate for row in accuracies if not row.denominator < _MIN_ANSWERED_FOR_AXIS]
     start = np.floor(10 * min(stable, default=0) - 0.5) / 10
-    return Scale.over(max(0, start), 1, steps=5, is_share=True)
+    return max(0, start)
 
 
-def _build_panel(report: Report, subject: Subject, scale: Scale) -> Panel:
-    """Return one subject's curve, with labels on the cut-offs that have room and its operating points."""
+def _plot_answer_curve(report: Report, subject: Subject, lowest: float, ax: Axes) -> None:
+    """Plot one subject's curve, with its operating points, and labels on the cut-offs that have room."""
+    set_range(ax.xaxis, report.style)
+    set_range(ax.yaxis, report.style, lowest, 1)
     points = {
         accuracy.key.threshold: (share.estimate, accuracy.estimate, accuracy.conf_low, accuracy.conf_high)
         for share, accuracy in list_cut_off_results(subject)
     }
-    labels: list[tuple[float, float, str]] = []
+    plot_band(ax, np.transpose(list(points.values())), _CURVE)
+    labelled: list[tuple[float, float]] = []
+    under_left = shift(ax, ax.transData, -0.025, -0.035)
     for cut_off in _CUT_OFFS_TO_LABEL:
-        if cut_off in points:
-            x, y, _, _ = points[cut_off]
-            has_room = x > _MIN_LABEL_GAP and all(abs(x - taken) > _MIN_LABEL_GAP for taken, _, _ in labels)
-            if has_room and y > scale.low:
-                labels.append((x, y, report.style.format_exact(cut_off)))
-    shares, accuracies, low, high = np.transpose(list(points.values()))
-    traces = [
-        Trace(CURVE_LOOK, shares, accuracies, (low, high)),
-        Trace(_CUT_OFF_LOOK, [x for x, _, _ in labels], [y for _, y, _ in labels], points=True),
-        *_trace_operating_points(subject),
-    ]
-    return Panel(subject.name or report.title_of_rater(subject.rater), traces, y=scale, labels=labels)
+        x, y, *_ = points.get(cut_off, (0, 0))
+        has_room = all(abs(x - taken) > _MIN_LABEL_GAP for taken, _ in [(0, 0), *labelled])
+        if has_room and y > lowest + 0.12 * (1 - lowest):
+            labelled.append((x, y))
+            text = report.style.format_exact(cut_off)
+            ax.text(x, y, text, ha="right", va="top", size=get_font_size(), color=MUTED, transform=under_left)
+    ax.plot(*np.reshape(labelled, (-1, 2)).T, linestyle="none", **MARKERS[0])
+    for view, point in _find_operating_points(subject).items():
+        colour = {"color": "C0"} if report.room.is_shared else {}  # which shows whose it is
+        ax.plot(*point, linestyle="none", **{**_OPERATING_POINTS[view], **colour})
 
 
-def _trace_operating_points(subject: Subject) -> Iterator[Trace]:
-    for view, (_, look) in _OPERATING_POINTS.items():
+def _find_operating_points(subject: Subject) -> dict[View, tuple[float, float]]:
+    """Return the answer rate and the accuracy of each view that has a point."""
+    points = {}
+    for view in _OPERATING_POINTS:
         rate = subject.get_defined("answer_rate", view=view)
         accuracy = subject.get_defined("accuracy", view=view)
         if rate and accuracy and (view != "locked" or subject.get("cut_off", view=view)):
-            yield Trace(look, [rate.estimate], [accuracy.estimate], points=True)
+            points[view] = (rate.estimate, accuracy.estimate)
+    return points
+
+
+@declare_figure("class_cut_offs", "a reference standard and a model with probabilities or a confidence")
+def _draw_class_cut_offs(report: Report) -> Iterator[Figure]:
+    """Draw each class's accuracy among the confident, with a column for each cut-off."""
+    estimates, metric = report.results.estimates, "confident_sensitivity"
+    for subjects in split_series(report.subjects):
+        all_labels = list_drawn_classes(report, subjects)
+        labels = select_largest_classes(report, all_labels, subjects)
+        if not report.results.options.ordered:
+            labels = sort_by_size(labels, subjects)
+        cut_offs = {
+            subject: [row.key.threshold or 0 for row in rows]
+            for subject in subjects
+            for label in labels
+            if (rows := estimates.get_along_thresholds(metric, label=label, **subject.keys))
+        }
+        if not (subjects := list(cut_offs)):
+            continue
+        levels = cut_offs[subjects[0]]
+        forest_rows = [
+            ForestRow(
+                label,
+                [
+                    [subject.get(metric, label=label, threshold=level) for subject in subjects]
+                    for level in levels
+                ],
+            )
+            for label in labels
+        ]
+        titles = [
+            f"Accuracy at confidence ≥ {report.style.format_exact(level)}"
+            if level
+            else "Accuracy at any confidence"
+            for level in levels
+        ]
+        caption = join_sentences(
+            report.say(
+                "how often the top prediction of {whose} was right, among the $cases of each reference class "
+                "whose highest probability{before} reaches the cut-off, with {level} confidence intervals "
+                "and the counts. A class with no such $case has no point.",
+                whose=report.describe_subjects(subjects),
+                before=Phrase(", before any recalibration," if any(map(_get_curve_view, subjects)) else ""),
+                level=report.level,
+            ),
+            describe_omitted_classes(all_labels, labels, "results.csv has"),
+            report.say(NEEDS_NEW_CASES, where="from this figure"),
+            report.warn_of_tuning_cohort([subject.cohort.group for subject in subjects]),
+        )
+        frame = replace(build_subject_frame(report, subjects), notice="")  # whoever abstained
+        columns = [ForestColumn(title, span=(0, 1)) for title in titles]
+        charts = lay_out_forest(frame, forest_rows, columns, report.style.format_fraction)
+        yield from build_figures(
+            "class-cut-offs", "Accuracy by class at cut-offs of confidence", charts, caption
+        )
 
 
 # The finding

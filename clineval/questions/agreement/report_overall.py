@@ -6,7 +6,7 @@ They are apart from `report`, since that asks the summary what it shows, and the
 from collections.abc import Iterator, Sequence
 
 from clineval.report.blocks import Figure, ReportTable
-from clineval.report.figures.charts import build_figures, declare_figure, draw_rater_maps
+from clineval.report.figures.charts import build_figures, declare_figure, lay_out_rater_maps
 from clineval.report.phrases import format_cohort
 from clineval.report.report import Report, Subject
 from clineval.report.tables import Caption, MeasureColumns, RowSource, tabulate_across
@@ -57,5 +57,5 @@ def draw_kappa_maps(report: Report) -> Iterator[Figure]:
         return column.get_defined("pairwise_kappa", versus=raters_by_row[row_title])
 
     caption = describe_pairwise_kappa(report) + " The counts and confidence intervals are in results.csv."
-    drawings = draw_rater_maps(report, list(raters_by_row), columns, get_kappa, ("", "Kappa"))
-    return build_figures("agreement-map", "Map of agreement in pairs", drawings, caption)
+    charts = lay_out_rater_maps(report, list(raters_by_row), columns, get_kappa, ("", "Kappa"))
+    return build_figures("agreement-map", "Map of agreement in pairs", charts, caption)

@@ -12,11 +12,10 @@ from clineval.report.descriptions import describe_withheld_subgroups
 from clineval.report.figures.charts import (
     build_figures,
     build_frame,
-    build_legend,
     declare_figure,
     split_series,
 )
-from clineval.report.figures.forest import ForestColumn, ForestRow, draw_forest
+from clineval.report.figures.forest import ForestColumn, ForestRow, lay_out_forest
 from clineval.report.phrases import format_cohort, join_words, pluralize
 from clineval.report.references import HOLM_1979, Citations
 from clineval.report.report import Report, Subject, add_heading, join_sentences
@@ -265,16 +264,14 @@ def _draw_forest_plots(report: Report) -> Iterator[Figure]:
             whose=report.describe_subjects(report.subjects),
             level=report.level,
         )
-        legend = (
-            build_legend([report.title_of_rater(rater) for rater in raters]) if len(all_raters) > 1 else ()
-        )
-        drawings = draw_forest(
+        legend = [report.title_of_rater(rater) for rater in raters] if len(all_raters) > 1 else ()
+        charts = lay_out_forest(
             build_frame(report, legend=legend),
             rows,
             columns,
             lambda row: f"n = {report.style.format_count(row.cases)}",
         )
-        yield from build_figures("subgroup-forest", "Subgroups side by side", drawings, caption)
+        yield from build_figures("subgroup-forest", "Subgroups side by side", charts, caption)
 
 
 # Methods.

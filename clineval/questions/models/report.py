@@ -8,9 +8,9 @@ from clineval.questions.runs.report import describe_differences_within_run_sprea
 from clineval.report.blocks import Block, Figure, ReportTable
 from clineval.report.cells import COUNTED, TESTED
 from clineval.report.descriptions import describe_difference, describe_shared_cases, is_on_fewer_cases
-from clineval.report.figures.charts import build_figures, build_frame, build_legend, declare_figure
-from clineval.report.figures.drawing import LOOKS
-from clineval.report.figures.forest import ForestColumn, ForestRow, draw_forest
+from clineval.report.figures.charts import build_figures, build_frame, declare_figure
+from clineval.report.figures.forest import ForestColumn, ForestRow, lay_out_forest
+from clineval.report.figures.style import MAX_SERIES
 from clineval.report.findings import Priority, Statement, describe_each_cohort
 from clineval.report.phrases import (
     Phrase,
@@ -100,7 +100,7 @@ def draw_class_differences(
 
     Each of `differences` is a title for the legend and a getter of its estimates.
     """
-    if len(differences) > len(LOOKS):
+    if len(differences) > MAX_SERIES:
         return iter(())
     rows = [
         ForestRow(label, [[get(metric, label=label) for _, get in differences] for metric in metrics])
@@ -118,9 +118,9 @@ def draw_class_differences(
         "classes; results.csv has the adjusted p values. Points to the right of the dashed line favour the "
         "first named."
     )
-    legend = build_legend([name for name, _ in differences])
+    legend = [name for name, _ in differences]
     return build_figures(
-        anchor, title, draw_forest(build_frame(report, legend=legend), rows, columns), caption
+        anchor, title, lay_out_forest(build_frame(report, legend=legend), rows, columns), caption
     )
 
 

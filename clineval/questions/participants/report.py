@@ -19,7 +19,7 @@ from clineval.report.blocks import (
 )
 from clineval.report.cells import build_count_cell, build_share_cell
 from clineval.report.figures.charts import build_frame, declare_figure
-from clineval.report.figures.flow import Stage, draw_flow
+from clineval.report.figures.flow import Stage, lay_out_flow
 from clineval.report.findings import Priority, Statement
 from clineval.report.numbers import NA
 from clineval.report.phrases import (
@@ -245,8 +245,8 @@ def draw_flow_diagram(report: Report) -> Iterator[Figure]:
         caption = "From the $cases considered to those analysed."
     if first_noun == _ENTRY:
         caption += " An entry is a line of the data set, such as one model's result for one $case."
-    drawing = draw_flow(build_frame(report), trunk, branches)
-    yield Figure("flow", report.words("Flow of $cases"), drawing, report.words(caption))
+    chart = lay_out_flow(build_frame(report), trunk, branches)
+    yield Figure("flow", report.words("Flow of $cases"), chart, report.words(caption))
 
 
 def _build_quartiles_cell(report: Report, characteristic: Characteristic) -> Cell:

@@ -22,8 +22,9 @@ from clineval.report.figures.charts import (
     sort_by_size,
     split_series,
 )
-from clineval.report.figures.forest import ForestColumn, ForestRow, draw_forest
-from clineval.report.figures.heat_map import HeatMap, draw_heat_map, plan_heat_map
+from clineval.report.figures.forest import ForestColumn, ForestRow, lay_out_forest
+from clineval.report.figures.heat_map import HeatMap, lay_out_heat_map, plan_heat_map
+from clineval.report.numbers import MetricValue
 from clineval.report.phrases import describe_range, format_marked_cohort
 from clineval.report.report import MEANS_OVER_RUNS, Report, Subject, join_sentences
 from clineval.report.tables import Caption, Row, tabulate_rows
@@ -34,6 +35,13 @@ _NEEDS_CALLS = "a reference standard and a rater who makes calls"
 _FOREST_OVER_RUNS = f"{MEANS_OVER_RUNS} Counts are means too, given where all runs share the denominator."
 _CONFUSIONS_IN_TABLE, _MIN_CONFUSIONS_PER_SUBJECT = 10, 3
 _MAX_COLUMNS_SIDE_BY_SIDE = 26
+_MARGIN_TITLES = {"sensitivity": "Sensitivity", "ppv": "PPV"}
+# For each value of `normalize`, the axis along which shares sum to 1, and their title.
+_SHARES = {
+    "true": (1, "Share of the row"),
+    "pred": (0, "Share of the column"),
+    "all": (None, "Share of all $cases"),
+}
 _ROUNDING_ERROR = 1e-9  # in a sum of mean counts
 
 
@@ -77,15 +85,16 @@ def draw_unlabelled_matrices(report: Report) -> Iterator[Figure]:
     for subject in report.subjects_with_calls:
         if grid := build_confusion_grid(report, subject):
             grid = replace(grid, rows=[""] * len(grid.rows), columns=[""] * len(grid.columns))
+            grid = replace(grid, row_margins={}, families={})
             caption = report.say(
                 subject.word_for_calls
                 + " of {whose} (columns) against the reference diagnosis (rows), shaded by "
-                "their share of the row; those on the diagonal are correct. Where the classes are not named, "
-                "they stand in the order of Table 1.",
+                "their share of the row; those on the diagonal are correct. The classes are too many to "
+                "name, and stand in the order of the appendix's matrix.",
                 whose=subject.description,
             )
             yield from build_figures(
-                "confusion", "Confusion matrix", draw_heat_map(build_frame(report), grid), caption
+                "confusion", "Confusion matrix", lay_out_heat_map(build_frame(report), grid), caption
             )
 
 
@@ -104,7 +113,7 @@ def draw_family_matrices(
     if len(grids) > 1 and have_same_rows and n_columns <= _MAX_COLUMNS_SIDE_BY_SIDE:
         joint_grid = _join_grids(report, grids, view)
         plan = plan_heat_map(build_frame(report), joint_grid)
-        if plan.has_texts and not plan.numbered:
+        if plan.has_texts and not plan.is_numbered:
             yield from _draw_matrix(report, list(grids), joint_grid, "family-confusion", title)
             return
     for subject, grid in grids.items():
@@ -117,45 +126,96 @@ def build_confusion_grid(report: Report, subject: Subject, view: View = "") -> H
     """Return a subject's confusion matrix laid out for a heat map, or None if it would have no row.
 
     It has a row for each class that has a case, and a column for each of those and for any other answer.
+    The members of a family stand together, and the margins have the totals, the sensitivity and the PPV.
     """
     matrix = report.results.matrices[subject.get_key(view)]
     labels = list(matrix.size.classes) if view else list_drawn_classes(report, [subject])
     if not labels:
         return None
+    labels, families = _group_by_family(report, labels, view)
     rows = [matrix.classes.index(label) for label in labels]
     answers = np.flatnonzero(matrix.counts[rows].any(axis=0)).tolist()
     columns = rows + [index for index in answers if index not in rows]
-    names = [*matrix.classes, "No answer"]
+    names = [(*matrix.classes, "No answer")[index] for index in columns]
     counts = matrix.counts[np.ix_(rows, columns)]
     format_count = report.style.format_mean_count
+    row_margins = {"Total": list(map(format_count, counts.sum(axis=1)))}
+    column_margins = {"Total": list(map(format_count, counts.sum(axis=0)))}
+    row_margins |= _format_margin(report, subject, "sensitivity", labels, view)
+    if len(labels) == len(matrix.size.classes):  # or a column's total would not be its PPV's denominator
+        column_margins |= _format_margin(report, subject, "ppv", names, view)
+
+    # A share is of the whole matrix's row, column or sum, whichever classes are shown.
+    summed_axis, shade_title = _SHARES[report.normalize or "true"]
+    totals = np.broadcast_to(matrix.counts.sum(axis=summed_axis, keepdims=True), matrix.counts.shape)
+    shades = counts / np.where(counts > 0, totals[np.ix_(rows, columns)], np.nan)
+    texts = [[""] * len(columns) for _ in rows]
+    for row, column in np.argwhere(counts).tolist():
+        texts[row][column] = (
+            _format_share(report, shades[row, column])
+            if report.normalize
+            else format_count(counts[row, column])
+        )
     return HeatMap(
         rows=labels,
-        columns=[names[index] for index in columns],
-        shades=np.where(counts > 0, matrix.row_shares[np.ix_(rows, columns)], np.nan),
-        texts=[[format_count(count) if count else "" for count in row] for row in counts.tolist()],
+        columns=names,
+        shades=shades,
+        texts=texts,
         row_title="Reference diagnosis",
         column_title=report.say(subject.word_for_calls + " by {whose}", whose=subject.description),
-        shade_title="Share of the row",
-        row_totals=() if report.as_panel else [*map(format_count, counts.sum(axis=1)), "Total"],
-        column_totals=() if report.as_panel else [*map(format_count, counts.sum(axis=0)), "Total"],
+        shade_title=report.words(shade_title),
+        row_margins=row_margins,
+        column_margins=column_margins,
         diagonal=[(index, index) for index in range(len(rows))],
-        families=[] if report.as_panel else _find_family_blocks(report, labels, view),
-        has_long_texts=bool((counts % 1).any()),
+        families=families,
+        darkest=np.ceil(100 * np.nanmax(shades)) / 100 if report.normalize == "all" else 1,
     )
 
 
-def _find_family_blocks(report: Report, labels: Sequence[str], view: View) -> list[range]:
-    """Return the ranges of neighbouring rows that share a family at the level above this view's."""
+def _format_share(report: Report, share: float) -> str:
+    """Format a cell's share with two decimals, or with as many as keep it from reading as 0."""
+    digits = max(2, int(np.ceil(-np.log10(2 * share) + 1e-9)))
+    if report.style.percentages:
+        return report.style.format_number(100 * share, digits - 2) + "%"
+    return report.style.format_number(share, digits)
+
+
+def _format_margin(
+    report: Report, subject: Subject, metric: str, labels: Sequence[str], view: View
+) -> dict[str, list[str]]:
+    """Return a metric's title with its value for each class, or nothing if it was not computed."""
+    rows = [subject.get_defined(metric, label=label, view=view) for label in labels]
+    texts = [
+        report.style.format_value(MetricValue(row.estimate, row.metric, digits=2)) if row else ""
+        for row in rows
+    ]
+    return {_MARGIN_TITLES[metric]: texts} if any(texts) else {}
+
+
+def _group_by_family(report: Report, labels: list[str], view: View) -> tuple[list[str], dict[range, str]]:
+    """Return the rows with families together, and the rows of each family at the level above this view's.
+
+    Grades keep their order, so only neighbours are grouped.
+    """
     hierarchy = report.results.hierarchy
-    views = ["", *hierarchy]
-    if view == views[-1]:
-        return []
-    level_above = hierarchy[views[views.index(view) + 1]]
-    family_of = {member: family for family, members in level_above.items() for member in members}
+    levels = list(hierarchy.values())[["", *hierarchy].index(view) :]
+    if not levels:
+        return labels, {}
     # Every level lists classes as its members, so a row that is a family is looked up by its first class.
-    classes = [hierarchy[view][label][0] if view else label for label in labels]
-    blocks = (list(rows) for _, rows in groupby(range(len(labels)), lambda row: family_of[classes[row]]))
-    return [range(rows[0], rows[-1] + 1) for rows in blocks if len(rows) > 1]
+    first_class = {label: hierarchy[view][label][0] if view else label for label in labels}
+    families = []
+    for level in levels:
+        family_of = {member: family for family, members in level.items() for member in members}
+        families.append({label: family_of[first_class[label]] for label in labels})
+        if not report.results.options.ordered:
+            order = list(dict.fromkeys(families[-1][label] for label in labels))
+            labels = sorted(labels, key=lambda label: order.index(families[-1][label]))
+    blocks = {}
+    for family, group in groupby(enumerate(labels), lambda pair: families[0][pair[1]]):
+        rows = [row for row, _ in group]
+        if len(rows) > 1:
+            blocks[range(rows[0], rows[-1] + 1)] = family
+    return labels, blocks
 
 
 def _join_grids(report: Report, grids: Mapping[Subject, HeatMap], view: View) -> HeatMap:
@@ -177,7 +237,6 @@ def _join_grids(report: Report, grids: Mapping[Subject, HeatMap], view: View) ->
             format_marked_cohort(subject.cohort) for subject in subjects for _ in grids[subject].columns
         ],
         diagonal=[(row, start + row) for start in starts for row in rows],
-        has_long_texts=any(part.has_long_texts for part in parts),
     )
 
 
@@ -185,21 +244,36 @@ def _draw_matrix(
     report: Report, subjects: Sequence[Subject], grid: HeatMap, anchor: str, title: str
 ) -> Iterator[Figure]:
     plan = plan_heat_map(build_frame(report), grid)
+    cells = report.words("Cells give counts of $cases, and are") if plan.has_texts else "Cells are"
+    margins = _describe_margins(plan.labelled, "The margins give", "the tables have")
+    if report.as_panel and not plan.has_texts:  # the legend also serves a wider figure
+        cells = report.words("Cells give counts of $cases where there is room, and are")
+        margins = _describe_margins(grid, "Where there is room, the margins give", "the appendix has")
+    elif report.as_panel:
+        margins = _describe_margins(grid, "The margins give", "the appendix has")
     caption = join_sentences(
         report.say(
             subjects[0].word_for_calls
             + " of {whose} (columns) against the reference diagnosis (rows). {cells} "
             "shaded by their share of the row; outlined cells are correct, and empty cells have no $case.",
             whose=subjects[0].description if len(subjects) == 1 else report.describe_subjects(subjects),
-            cells=report.words("Cells give counts of $cases, and are") if plan.has_texts else "Cells are",
+            cells=cells,
         ),
+        margins,
         "Orange frames hold the members of a family." if grid.families else "",
         describe_mean_counts(report, subjects),
         report.warn_of_tuning_cohort([subject.cohort.group for subject in subjects]),
-        "A numbered column is the class of the row with that number." if plan.numbered else "",
-        _describe_extra_columns(grid) if plan.numbered else "",
+        "A numbered column is the class of the row with that number." if plan.is_numbered else "",
+        _describe_extra_columns(grid) if plan.is_numbered else "",
     )
-    return build_figures(anchor, title, draw_heat_map(build_frame(report), grid), caption)
+    return build_figures(anchor, title, lay_out_heat_map(build_frame(report), grid), caption)
+
+
+def _describe_margins(grid: HeatMap, opening: str, where: str) -> str:
+    has_sensitivity, has_ppv = "Sensitivity" in grid.row_margins, "PPV" in grid.column_margins
+    shown = ["each row's sensitivity"] if has_sensitivity else []
+    shown += ["each column's positive predictive value (PPV)"] if has_ppv else []
+    return f"{opening} {' and '.join(shown)}; {where} their confidence intervals." if shown else ""
 
 
 def _describe_extra_columns(grid: HeatMap) -> str:
@@ -292,8 +366,8 @@ def draw_class_forests(report: Report) -> Iterator[Figure]:
             order="" if is_graded else "largest class first, ",
             counts="" if report.as_panel else " and the counts behind them",
         )
-        drawings = draw_forest(
+        charts = lay_out_forest(
             build_subject_frame(report, subjects), rows, columns, report.style.format_fraction
         )
         title = "Sensitivity and PPV by " + ("grade" if is_graded else "size of class")
-        yield from build_figures("class-forest", title, drawings, caption)
+        yield from build_figures("class-forest", title, charts, caption)

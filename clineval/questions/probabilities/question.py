@@ -23,6 +23,7 @@ QUESTION = Question(
                 "calibration",
                 "class-calibration",
                 "top-call",
+                "confidence-histograms",
             ],
         )
     ],

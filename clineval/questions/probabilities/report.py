@@ -1,35 +1,24 @@
 """Report how good the probabilities or scores are: proper scores, discrimination, and the findings.
 
-The tables and figures of calibration are in `report_calibration.py`.
+The tables and figures of calibration are in `report_calibration.py`, and the other curves in
+`report_curves.py`.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-
-import numpy as np
 
 from clineval.questions.probabilities.report_calibration import (
     CALIBRATION_COLUMNS,
     build_calibration_table,
     draw_class_calibration,
+    draw_confidence_histograms,
     draw_top_call_calibration,
 )
+from clineval.questions.probabilities.report_curves import draw_precision_recall_curves, draw_roc_curves
 from clineval.questions.probabilities.results import ProbabilityFinding
-from clineval.report.blocks import Block, Figure, Paragraph, ReportTable
+from clineval.report.blocks import Block, Paragraph, ReportTable
 from clineval.report.cells import COUNTED
-from clineval.report.figures.charts import (
-    add_class_sizes,
-    build_figures,
-    build_subject_frame,
-    declare_figure,
-    describe_missing_curves,
-    has_curve,
-    select_panel_classes,
-    split_series,
-)
-from clineval.report.figures.drawing import GLYPHS, GUIDE, LOOKS, MUTED, Look
-from clineval.report.figures.panels import Panel, Trace, draw_panels, open_roc_axis
 from clineval.report.findings import (
     Priority,
     Statement,
@@ -40,7 +29,7 @@ from clineval.report.findings import (
 )
 from clineval.report.phrases import Phrase, describe_range, join_clauses, name_rater, phrase, pluralize
 from clineval.report.references import VAN_CALSTER_2016, Citations
-from clineval.report.report import PATIENTS_NOT_TRAINING, Report, Subject, add_heading, join_sentences
+from clineval.report.report import Report, Subject, add_heading
 from clineval.report.tables import Caption, MeasureColumns, build_class_rows, tabulate_across, tabulate_down
 from clineval.results.doubts import Finding, FindingKind
 from clineval.results.metrics import CLIP, FEW_CASES, Method
@@ -57,13 +46,6 @@ GOORBERGH_2022 = (
 HAND_2001 = (
     "Hand DJ, Till RJ. A simple generalisation of the area under the ROC curve for multiple class "
     "classification problems. Mach Learn 2001;45:171–86."
-)
-
-_NEEDS_SCORES = "a reference standard and a rater with probabilities or scores"
-_AREA_ABBREVIATIONS = {"auroc": "AUC", "average_precision": "AP"}
-_CURVES_OVER_RUNS = (
-    "{its} curves are those of its runs averaged vertically, so that each area is the mean over runs. "
-    f"Intervals hold {PATIENTS_NOT_TRAINING}."
 )
 
 
@@ -89,6 +71,7 @@ def _build_exhibits(report: Report, subjects: Sequence[Subject]) -> Iterator[Blo
     yield from draw_class_calibration(report)
     yield from build_calibration_table(report)
     yield from draw_top_call_calibration(report)
+    yield from draw_confidence_histograms(report)
 
 
 def name_model_outputs(subjects: Sequence[Subject]) -> str:
@@ -157,106 +140,6 @@ def _build_discrimination_table(report: Report) -> Iterator[ReportTable]:
     yield from tabulate_across(
         report, caption, ["Class"], build_class_rows(subjects, with_cases=True), measures
     )
-
-
-# ROC and precision-recall curves
-
-
-@declare_figure("roc", _NEEDS_SCORES, _CURVES_OVER_RUNS)
-def draw_roc_curves(report: Report) -> Iterator[Figure]:
-    """Draw each class's ROC curves, with a point for each reader beside the leading model's curve."""
-    for subjects in split_series(report.subjects_with_scores):
-        caption = _describe_panels(report, subjects, "the area under the curve (AUC)")
-        sizes = [subject.get_curves().size.cases for subject in subjects]
-        reader_sizes = [
-            reader.get_curves().size.cases for subject in subjects for reader in _list_readers(subject)
-        ]
-        legend = []
-        if reader_sizes:
-            legend = [(report.words("Each $reader"), Look(MUTED, None, "o", hollow=True))]
-            caption += report.say(
-                " Open symbols are the $readers, each on the {read} $cases that they read; "
-                "the model had {total}.",
-                read=describe_range(reader_sizes),
-                total=describe_range(sizes),
-            )
-        panels, axis_text = open_roc_axis(_build_panels(report, subjects, "auroc", _trace_roc), max(sizes))
-        caption = join_sentences(caption, axis_text, describe_missing_curves(report, subjects))
-        figure_frame = build_subject_frame(report, subjects, legend)
-        drawings = draw_panels(figure_frame, panels, "1 − specificity", "Sensitivity")
-        yield from build_figures("roc", "Receiver operating characteristic curves", drawings, caption)
-
-
-@declare_figure("precision_recall", _NEEDS_SCORES, _CURVES_OVER_RUNS)
-def draw_precision_recall_curves(report: Report) -> Iterator[Figure]:
-    """Draw each class's precision-recall curves, each with a line at the prevalence."""
-    for subjects in split_series(report.subjects_with_scores):
-        caption = join_sentences(
-            _describe_panels(report, subjects, "the average precision (AP)"),
-            "A thin level line marks the prevalence.",
-            describe_missing_curves(report, subjects),
-        )
-        panels = _build_panels(report, subjects, "average_precision", _trace_precision_recall)
-        axis_titles = ("Sensitivity (recall)", "Positive predictive value (precision)")
-        drawings = draw_panels(build_subject_frame(report, subjects), panels, *axis_titles)
-        yield from build_figures("precision-recall", "Precision–recall curves", drawings, caption)
-
-
-def _describe_panels(report: Report, subjects: Sequence[Subject], area: str) -> str:
-    """Return the opening of a caption. `area` names the number that is printed above each curve."""
-    pattern = "each class against all the others" if len(report.classes) > 1 else "{label} against the rest"
-    return report.say(
-        pattern + ", for {whose}. Above the curves are the $cases of the class and {area}, with its {level} "
-        "confidence interval.",
-        label=report.classes[0],
-        whose=report.describe_subjects(subjects),
-        area=area,
-        level=report.level,
-    )
-
-
-def _build_panels(
-    report: Report,
-    subjects: Sequence[Subject],
-    metric: str,
-    trace_curve: Callable[[Subject, str, Look], list[Trace]],
-) -> list[Panel]:
-    """Return a panel for each class, with the subjects' curves and, as notes, their values of the metric."""
-    panels = []
-    for label in select_panel_classes(report, subjects):
-        traces, notes = [], []
-        for subject, look, glyph in zip(subjects, LOOKS, GLYPHS, strict=False):
-            if label in subject.get_curves().roc and has_curve(subject, label):
-                traces += trace_curve(subject, label, look)
-            if area := subject.get(metric, label=label):
-                prefix = glyph if len(subjects) > 1 else _AREA_ABBREVIATIONS[metric]
-                notes.append((f"{prefix} {report.style.format_interval(area)}", look.colour))
-        if traces:
-            panels.append(Panel(add_class_sizes(report, label, subjects), traces, notes))
-    return panels
-
-
-def _list_readers(subject: Subject) -> list[Subject]:
-    """Return the readers to mark beside a subject's curves: if it leads its cohort, those who make calls."""
-    if subject.rater != subject.cohort.lead:
-        return []
-    readers = [replace(subject, rater=name) for name in subject.cohort.readers]
-    return [reader for reader in readers if reader.facts.makes_calls]
-
-
-def _trace_roc(subject: Subject, label: str, look: Look) -> list[Trace]:
-    traces = [Trace(GUIDE, [0, 1], [0, 1])]
-    by_reader = [reader.get_curves().roc_points for reader in _list_readers(subject)]
-    if points := [by_class[label] for by_class in by_reader if label in by_class]:
-        x, y = np.concatenate(points, axis=1)
-        traces.append(Trace(replace(look, hollow=True, size=look.size + 0.6), x, y, points=True))
-    return [*traces, Trace(look, *subject.get_curves().roc[label])]
-
-
-def _trace_precision_recall(subject: Subject, label: str, look: Look) -> list[Trace]:
-    curves = subject.get_curves()
-    prevalence = Trace(replace(look, thickness=0.4), [0, 1], [curves.prevalence[label]] * 2)
-    return [prevalence, Trace(look, *curves.precision_recall[label])]
 
 
 # Findings

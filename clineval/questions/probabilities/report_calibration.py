@@ -1,10 +1,21 @@
 """Build the tables and figures of calibration, for the sections on probabilities and on recalibration."""
 
 from collections.abc import Iterator
-from dataclasses import replace
+from functools import partial
+
+import numpy as np
 
 from clineval.report.blocks import Figure, ReportTable
 from clineval.report.cells import COUNTED
+from clineval.report.figures.axes import (
+    Axes,
+    add_boxes,
+    fix_ticks,
+    get_ink,
+    plot_band,
+    plot_points,
+    set_range,
+)
 from clineval.report.figures.charts import (
     add_class_sizes,
     add_counts,
@@ -16,14 +27,14 @@ from clineval.report.figures.charts import (
     qualify_title,
     select_panel_classes,
 )
-from clineval.report.figures.drawing import CURVE_LOOK, GUIDE, INK, LOOKS, MUTED, UNIT, Legend, Scale
-from clineval.report.figures.panels import Panel, Trace, draw_panels
+from clineval.report.figures.panels import Panel, lay_out_panels
+from clineval.report.figures.style import GUIDE, LINES, MARKERS, MUTED
 from clineval.report.report import PATIENTS_NOT_TRAINING, Report, Subject, join_sentences
 from clineval.report.tables import Caption, MeasureColumns, build_class_rows, tabulate_across
 from clineval.results.estimates import Estimate
 from clineval.results.keys import View
 from clineval.results.metrics import FEW_CASES
-from clineval.results.summaries import CalibrationCurve
+from clineval.results.summaries import CalibrationCurve, Histograms, Points
 
 CALIBRATION_COLUMNS = (
     MeasureColumns("oe_ratio", COUNTED),
@@ -33,7 +44,11 @@ CALIBRATION_COLUMNS = (
     MeasureColumns("ici_if_calibrated"),
 )
 
-_GROUPED_LOOK = replace(LOOKS[0], colour=INK, dashes=None, size=2.2)
+_SMOOTH, _GROUPED, _IDEAL = "Smooth curve", "Grouped $cases", "Ideal"
+_STRIP_INCHES = 0.26
+_OUTCOMES = ("Right", "Wrong")
+_CONFIDENCE_BINS = 10
+_NEEDS_CONFIDENCE = "a reference standard and a rater with probabilities or a confidence"
 _MAX_ZOOMED_PANELS = 4
 _CURVES_OVER_RUNS = (
     "{its} smooth curves, bands and O:E are means over runs; points and strips are of all runs' predictions, "
@@ -78,7 +93,7 @@ def draw_calibration_curves(
     for label in labels:
         ratio = subject.get_defined("oe_ratio", label=label, view=view)
         panels.append(
-            _build_panel(report, add_class_sizes(report, label, [subject]), curves[label], ratio, zoom)
+            _build_panel(report, add_class_sizes(report, label, [subject]), curves[label], ratio, zoom, label)
         )
     pattern = "each class against all the others, for {whose}" + (", {view_name}." if view else ".")
     caption = join_sentences(
@@ -87,52 +102,136 @@ def draw_calibration_curves(
         describe_missing_curves(report, [subject]),
     )
     figure_frame = build_subject_frame(report, [subject], _build_legend(report))
-    drawings = draw_panels(figure_frame, panels, "Predicted probability", "Observed proportion")
+    charts = lay_out_panels(
+        figure_frame,
+        panels,
+        "Predicted probability",
+        "Observed proportion",
+        shared="" if zoom else "xy",
+        extra_height=_STRIP_INCHES,
+    )
     title = qualify_title(f"Calibration curves {view_name}".strip(), subject.name)
-    return build_figures("calibration", title, drawings, caption)
+    return build_figures("calibration", title, charts, caption)
 
 
-@declare_figure(
-    "top_call", "a reference standard and a rater with probabilities or a confidence", _CURVES_OVER_RUNS
-)
-def draw_top_call_calibration(report: Report) -> Iterator[Figure]:
-    """Draw the calibration of the top prediction: a panel for every model, or for the rater asked for."""
-    subjects = report.all_models if report.subjects and not report.rater else report.subjects
-    panels = []
-    for subject in subjects:
+def _list_top_call_curves(report: Report) -> Iterator[tuple[Subject, str, CalibrationCurve]]:
+    """Yield every model that has a confidence, or the rater asked for, with its panel's title and curve."""
+    for subject in report.all_models if report.subjects and not report.rater else report.subjects:
         has_confidence = subject.has_probabilities or subject.facts.has_confidence_alone
         if has_confidence and (curve := subject.get_curves().top_call):
-            title = add_counts(
-                report, subject.name or report.title_of_rater(subject.rater), subject.get_curves().size.cases
-            )
-            panels.append(_build_panel(report, title, curve, subject.get("top_call_oe_ratio")))
+            name = subject.name or report.title_of_rater(subject.rater)
+            yield subject, add_counts(report, name, subject.get_curves().size.cases), curve
+
+
+@declare_figure("confidence", _NEEDS_CONFIDENCE, "{its} counts are of all runs' predictions.")
+def draw_confidence_histograms(report: Report) -> Iterator[Figure]:
+    """Draw the distribution of confidence among right and among wrong predictions, for every model."""
+    shares, notes = {}, {}
+    for _, title, curve in _list_top_call_curves(report):
+        _, *by_outcome = curve.histograms
+        counts = np.reshape(by_outcome, (2, _CONFIDENCE_BINS, -1)).sum(axis=2)
+        totals = counts.sum(axis=1)
+        shares[title] = counts / np.maximum(totals, 1)[:, None]
+        notes[title] = [
+            (f"{label}: {report.style.format_count(total)}", style["color"])
+            for label, total, style in zip(_OUTCOMES, totals, LINES, strict=False)
+        ]
+    highest = max((rows.max() for rows in shares.values()), default=1)
+    panels = [
+        Panel(title, partial(_plot_confidence, report, rows, highest), notes[title])
+        for title, rows in shares.items()
+    ]
+    caption = (
+        "The probability given to the top prediction, where that was right and where it was wrong. Each "
+        f"histogram has {_CONFIDENCE_BINS} equal bins, and sums to 1; its count is above the panel. "
+        "The further apart they lie, the better a cut-off of confidence sets wrong predictions aside."
+    )
+    frame = build_frame(report, legend=_OUTCOMES)
+    charts = lay_out_panels(frame, panels, "Probability of the top prediction", "Share of the group")
+    return build_figures(
+        "confidence-histograms", "Confidence of right and wrong predictions", charts, caption
+    )
+
+
+def _plot_confidence(report: Report, shares: Points, highest: float, ax: Axes) -> None:
+    set_range(ax.xaxis, report.style)
+    set_range(ax.yaxis, report.style, 0, highest)
+    edges = np.repeat(np.linspace(0, 1, _CONFIDENCE_BINS + 1), 2)
+    for label, heights, style in zip(_OUTCOMES, shares, LINES, strict=False):
+        if heights.any():
+            outline = np.r_[0, np.repeat(heights, 2), 0]
+            plot_band(ax, (edges, outline, 0, outline), {**style, "label": label})
+
+
+@declare_figure("top_call", _NEEDS_CONFIDENCE, _CURVES_OVER_RUNS)
+def draw_top_call_calibration(report: Report) -> Iterator[Figure]:
+    """Draw the calibration of the top prediction: a panel for every model, or for the rater asked for."""
+    panels = [
+        _build_panel(report, title, curve, subject.get("top_call_oe_ratio"))
+        for subject, title, curve in _list_top_call_curves(report)
+    ]
     caption = (
         "How often the top prediction was right, against the probability given to it. A curve under the "
         "diagonal shows over-confidence. " + _explain_panels(report, "right predictions", "wrong ones")
     )
     figure_frame = build_frame(report, legend=_build_legend(report))
-    drawings = draw_panels(figure_frame, panels, "Probability of the top prediction", "Share that were right")
-    return build_figures("top-call", "Calibration of the top prediction", drawings, caption)
+    charts = lay_out_panels(
+        figure_frame,
+        panels,
+        "Probability of the top prediction",
+        "Share that were right",
+        extra_height=_STRIP_INCHES,
+    )
+    return build_figures("top-call", "Calibration of the top prediction", charts, caption)
 
 
 def _build_panel(
-    report: Report, title: str, curve: CalibrationCurve, ratio: Estimate | None, zoom: bool = False
+    report: Report,
+    title: str,
+    curve: CalibrationCurve,
+    ratio: Estimate | None,
+    zoom: bool = False,
+    name: str = "",
 ) -> Panel:
     """Return a curve's panel, with its O:E as a note. With `zoom` the axes end where the probabilities do."""
-    grouped, smooth = curve.grouped, curve.smooth
-    traces = [
-        Trace(GUIDE, [0, 1], [0, 1]),
-        Trace(_GROUPED_LOOK, grouped.x, grouped.y, (grouped.low, grouped.high), points=True),
-    ]
-    if smooth:
-        traces.append(Trace(CURVE_LOOK, smooth.x, smooth.y, (smooth.low, smooth.high)))
-    scale = Scale.over(0, curve.close_up.upper_limit, steps=5, is_share=True) if zoom else UNIT
-    notes = [(f"O:E {report.style.format_interval(ratio)}", MUTED)] if ratio else []
-    return Panel(title, traces, notes, scale, scale, curve.close_up if zoom else curve.histograms)
+    colour = "C0" if report.room.is_shared else MUTED
+    notes = [(f"O:E {report.style.format_interval(ratio)}", colour)] if ratio else []
+    return Panel(title, partial(_plot_calibration, report, curve, zoom), notes, name)
 
 
-def _build_legend(report: Report) -> Legend:
-    return [("Smooth curve", CURVE_LOOK), (report.words("Grouped $cases"), _GROUPED_LOOK), ("Ideal", GUIDE)]
+def _plot_calibration(report: Report, curve: CalibrationCurve, zoom: bool, ax: Axes) -> None:
+    histograms = curve.close_up if zoom else curve.histograms
+    set_range(ax.xaxis, report.style, 0, histograms.upper_limit)
+    set_range(ax.yaxis, report.style, 0, histograms.upper_limit)
+    ax.plot([0, 1], [0, 1], label=_IDEAL, **GUIDE)
+    if curve.smooth:
+        plot_band(ax, curve.smooth, {**LINES[0], "label": _SMOOTH})
+    colour = "C0" if report.room.is_shared else get_ink()
+    plot_points(ax, curve.grouped, {**MARKERS[0], "color": colour, "label": report.words(_GROUPED)})
+    if not report.room.is_shared:  # where the strips of two curves would cover each other
+        _plot_strip(ax, histograms)
+
+
+def _plot_strip(ax: Axes, histograms: Histograms) -> None:
+    """Plot the histograms back to back under 0, each scaled to its tallest bar.
+
+    A square root keeps single cases in sight.
+    """
+    fix_ticks(ax.yaxis)
+    (low, high), inches = ax.get_ylim(), ax.bbox.height / ax.figure.dpi
+    depth = (high - low) * min(_STRIP_INCHES / max(inches - _STRIP_INCHES, 0.1), 0.35)
+    ax.set_ylim(low - depth, high)
+    middle, (end, *counts) = low - depth / 2, histograms
+    edges = np.linspace(0, end, len(counts[0]) + 1)
+    left, right = edges[:-1] + edges[1] / 8, edges[1:] - edges[1] / 8
+    for heights, sign, colour in zip(np.sqrt(counts), (1, -1), (get_ink(), "#959595"), strict=True):
+        tips = middle + sign * depth * np.maximum(0.06, 0.42 * heights / max(heights.max(), 1))
+        filled = heights > 0
+        add_boxes(ax, left[filled], middle, right[filled], tips[filled], facecolor=colour)
+
+
+def _build_legend(report: Report) -> list[str]:
+    return [_SMOOTH, report.words(_GROUPED), _IDEAL]
 
 
 def _explain_panels(report: Report, upward: str, downward: str) -> str:

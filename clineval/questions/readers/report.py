@@ -1,6 +1,6 @@
 """Put the sections on readers together, with the panel's own tables and figures and the methods text."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -18,20 +18,21 @@ from clineval.questions.readers.report_findings import (
 from clineval.questions.readers.results import ReaderFinding
 from clineval.report.blocks import Block, Cell, Figure, ReportColumn, ReportTable, Subhead
 from clineval.report.cells import COUNTED, TESTED, build_count_cell
+from clineval.report.figures import roc
+from clineval.report.figures.axes import Axes
 from clineval.report.figures.charts import (
     add_counts,
     build_figures,
     build_frame,
-    build_legend,
     declare_figure,
-    draw_rater_maps,
     has_curve,
+    lay_out_rater_maps,
     qualify_title,
     split_series,
 )
-from clineval.report.figures.drawing import GUIDE, LOOKS, Look
-from clineval.report.figures.forest import ForestColumn, ForestRow, draw_forest
-from clineval.report.figures.panels import Panel, Trace, draw_panels, open_roc_axis
+from clineval.report.figures.forest import ForestColumn, ForestRow, lay_out_forest
+from clineval.report.figures.panels import Panel, lay_out_panels
+from clineval.report.figures.style import LINES, Style
 from clineval.report.numbers import MetricValue
 from clineval.report.phrases import describe_range, format_cohort, lower_metric_title
 from clineval.report.references import HILLIS_2007, Citations
@@ -51,7 +52,7 @@ from clineval.results.keys import AVERAGE_AIDED, AVERAGE_READER
 from clineval.results.metrics import MIN_RANDOM_READERS, Method
 
 _TOP_K = ("top2_accuracy", "top3_accuracy", "top5_accuracy")
-_EACH_READER = Look("#A8A8A8", thickness=0.4)
+_EACH_READER: Style = {"color": "#A8A8A8", "linewidth": 0.4}
 _MOST_MATRIX_FIGURES = 6
 _FEW_CLASSES = 3  # whose matrices read as well in a table
 
@@ -189,11 +190,9 @@ def _draw_readers_forest(report: Report) -> Iterator[Figure]:
             getters = [by_title.get(title) for by_title in series]
             estimates = [[get(metric) if get else None for get in getters] for metric in metrics]
             rows.append(ForestRow(title, estimates, bold=title == report.title_of_rater(AVERAGE_READER)))
-        legend = build_legend([format_cohort(cohort.name) for cohort in cohorts])
-        drawings = draw_forest(build_frame(report, legend=legend), rows, columns, format_with_counts)
-        yield from build_figures(
-            "reader-forest", report.words("The $readers side by side"), drawings, caption
-        )
+        legend = [format_cohort(cohort.name) for cohort in cohorts]
+        charts = lay_out_forest(build_frame(report, legend=legend), rows, columns, format_with_counts)
+        yield from build_figures("reader-forest", report.words("The $readers side by side"), charts, caption)
 
 
 @declare_figure("sensitivity_map", "a reference standard and two or more raters")
@@ -218,12 +217,10 @@ def _draw_sensitivity_maps(report: Report) -> Iterator[Figure]:
         " An empty cell means that they had none. Small classes give unsteady values; results.csv has the "
         "counts and intervals."
     )
-    drawings = draw_rater_maps(
+    charts = lay_out_rater_maps(
         report, classes, columns, get_sensitivity, ("Reference diagnosis", "Sensitivity")
     )
-    return build_figures(
-        "sensitivity-map", report.words("Sensitivity by class and $reader"), drawings, caption
-    )
+    return build_figures("sensitivity-map", report.words("Sensitivity by class and $reader"), charts, caption)
 
 
 @declare_figure("reader_roc", "a reference standard and readers with ratings or probabilities")
@@ -233,13 +230,34 @@ def draw_reader_roc_curves(report: Report) -> Iterator[Figure]:
         if not _select_with_roc(average, [AVERAGE_READER]):
             continue
         subjects = _select_with_roc(average, [*average.cohort.models[:1], AVERAGE_READER, AVERAGE_AIDED])
-        series = [(subject, replace(look, marker="")) for subject, look in zip(subjects, LOOKS, strict=False)]
         curves = average.get_curves()
         labels = [label for label in report.classes if label in curves.roc and has_curve(average, label)]
-        panels = [_build_roc_panel(report, average, label, series) for label in labels]
-        panels, axis_note = open_roc_axis(panels, curves.size.cases)
-        legend = [(report.title_of_rater(subject.rater), look) for subject, look in series]
-        legend.append((report.words(f"Each {report.unaided_prefix}$reader"), _EACH_READER))
+        each_reader = report.words(f"Each {report.unaided_prefix}$reader")
+        legend = [*(report.title_of_rater(subject.rater) for subject in subjects), each_reader]
+        readers = _select_with_roc(average, average.cohort.readers)
+        styles = {reader: {**_EACH_READER, "label": each_reader} for reader in readers}
+        for subject, style, title in zip(subjects, LINES, legend, strict=False):
+            styles[subject] = {**style, "label": title}
+        linear_width = roc.choose_linear_width(
+            (
+                [curve for subject in styles if (curve := subject.get_curves().roc.get(label))]
+                for label in labels
+            ),
+            curves.size.cases,
+        )
+        panels = [
+            Panel(
+                add_counts(report, label, curves.size.classes[label]),
+                partial(_plot_roc_curves, report, styles, label, linear_width),
+                [
+                    (report.style.format_interval(row), styles[subject]["color"])
+                    for subject in subjects
+                    if (row := subject.get_defined("auroc", label=label))
+                ],
+                label,
+            )
+            for label in labels
+        ]
         text = (
             "Each class against all the others. An average curve is the $readers' own averaged vertically, "
             "so its area is their mean area. Above each panel are the $cases of the class that were rated, "
@@ -248,12 +266,10 @@ def draw_reader_roc_curves(report: Report) -> Iterator[Figure]:
         if report.get_subject(average.cohort).read_view:
             text += " The model's curve is on all of its $cases."
         lone = "No curve is drawn through a single $case." if 1 in curves.size.classes.values() else ""
-        caption = join_sentences(report.words(text), axis_note, report.words(lone))
-        drawings = draw_panels(
-            build_frame(report, average.name, legend), panels, "1 − specificity", "Sensitivity"
-        )
+        caption = join_sentences(report.words(text), roc.describe_roc_axes(linear_width), report.words(lone))
+        charts = lay_out_panels(build_frame(report, average.name, legend), panels, roc.X_TITLE, roc.Y_TITLE)
         title = qualify_title(report.words("ROC curves of the $readers"), average.name)
-        yield from build_figures("reader-roc", title, drawings, caption)
+        yield from build_figures("reader-roc", title, charts, caption)
 
 
 def _select_with_roc(average: Subject, raters: list[str]) -> list[Subject]:
@@ -266,20 +282,13 @@ def _select_with_roc(average: Subject, raters: list[str]) -> list[Subject]:
     ]
 
 
-def _build_roc_panel(
-    report: Report, average: Subject, label: str, series: list[tuple[Subject, Look]]
-) -> Panel:
-    traces = [Trace(GUIDE, [0, 1], [0, 1])]
-    for reader in _select_with_roc(average, average.cohort.readers):
-        if curve := reader.get_curves().roc.get(label):
-            traces.append(Trace(_EACH_READER, *curve))
-    notes = []
-    for subject, look in series:
+def _plot_roc_curves(
+    report: Report, styles: Mapping[Subject, Style], label: str, linear_width: float, ax: Axes
+) -> None:
+    roc.set_roc_axes(ax, report.style, linear_width)
+    for subject, style in styles.items():
         if curve := subject.get_curves().roc.get(label):
-            traces.append(Trace(look, *curve))
-        if row := subject.get_defined("auroc", label=label):
-            notes.append((report.style.format_interval(row), look.colour))
-    return Panel(add_counts(report, label, average.get_curves().size.classes[label]), traces, notes)
+            roc.plot_roc_curve(ax, curve, style)
 
 
 # The model against the readers

@@ -1,7 +1,6 @@
 """Show the leading model beside the readers: confidence, differentials, working together, and errors."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import partial
 from itertools import zip_longest
 
@@ -11,9 +10,10 @@ from clineval.questions.readers.report_findings import format_subhead, list_lead
 from clineval.questions.readers.results import ModelOnlyConfusion
 from clineval.report.blocks import Figure, Paragraph, ReportColumn, ReportTable, Subhead
 from clineval.report.cells import EstimateCell, build_share_cell
+from clineval.report.figures.axes import Axes, get_ink, plot_band, plot_points, set_range
 from clineval.report.figures.charts import build_figures, build_frame, declare_figure
-from clineval.report.figures.drawing import CURVE_LOOK, INK, LOOKS, Look, Scale
-from clineval.report.figures.panels import Panel, Trace, draw_panels
+from clineval.report.figures.panels import Panel, lay_out_panels
+from clineval.report.figures.style import HOLLOW, INK, LINES, MARKERS, Style
 from clineval.report.findings import Priority, Statement, add_consequences, add_evidence, describe_each_cohort
 from clineval.report.phrases import Phrase, name_rater, phrase, pluralize
 from clineval.report.report import Report, Subject
@@ -21,22 +21,21 @@ from clineval.report.tables import Caption, MeasureColumns, Row, RowSource, tabu
 from clineval.results.estimates import Estimate
 from clineval.results.keys import AVERAGE_AIDED, AVERAGE_READER
 from clineval.results.metrics import RARER_IN_READERS
+from clineval.results.summaries import Points
 
 _VIEW = "with_readers"
 _MOST_CONFUSIONS = 8  # for each cohort
 
 _TEAMWORK_TITLE = "Working together, estimated from the unaided reads"
 _TABULATED_WORKLOADS = (0, 0.2, 0.5, 1)
-_HANDOVER = replace(LOOKS[2], dashes=None, size=4.2)
-_ALONE = Look(INK, None, "o", size=3.5, hollow=True)
-_REVIEW = replace(LOOKS[1], dashes=None, size=3.5)
-_CEILING = replace(_REVIEW, hollow=True)
-_TEAMWORK_LEGEND = {
-    "The model answers its most confident $cases": CURVE_LOOK,
-    "At the model's own cut-off": _HANDOVER,
-    "$Reader alone": _ALONE,
-    "Model as second reader": _REVIEW,
-    "The same, if review never erred": _CEILING,
+_TRIAGE, _HANDOVER = "The model answers its most confident $cases", "At the model's own cut-off"
+_ALONE, _REVIEW, _CEILING = "$Reader alone", "Model as second reader", "The same, if review never erred"
+_TEAMWORK_STYLES: dict[str, Style] = {
+    _TRIAGE: LINES[0],
+    _HANDOVER: {**MARKERS[2], "markersize": 4.5},
+    _ALONE: {"marker": "o", "markersize": 4, **HOLLOW},
+    _REVIEW: {**MARKERS[1], "markersize": 4},
+    _CEILING: {**MARKERS[1], "markersize": 4, **HOLLOW},
 }
 
 
@@ -134,33 +133,36 @@ def _list_triage_rows(model: Subject) -> list[Estimate]:
 def draw_teamwork(report: Report) -> Iterator[Figure]:
     """Yield the figure of accuracy against the readers' workload, for each way of working together."""
     models = [model for model in list_leading_models(report) if model.get_defined("review_rate", view=_VIEW)]
-    traces_by_model = {model: list(_build_teamwork_traces(model)) for model in models}
-    traces = [trace for model in models for trace in traces_by_model[model]]
-    if not traces:
+    ways_by_model = {model: dict(_list_ways(model)) for model in models}
+    points = [points for ways in ways_by_model.values() for points in ways.values()]
+    if not points:
         return
-    most_reads = max(1, *(np.max(trace.x) for trace in traces))
-    x_scale = Scale.over(0, np.ceil(2 * most_reads) / 2 + 0.03)  # to the next half, with room for a marker
-    limits = np.hstack([side for trace in traces for side in trace.limits or ()])
-    y_scale = Scale.over(np.nanmin(limits), np.nanmax(limits), steps=5, is_share=True)
+    reads, _, lows, highs = np.hstack(points)
+    # To the next half, with room for a marker.
+    ranges = (0, np.ceil(2 * max(1, reads.max())) / 2 + 0.03), (np.nanmin(lows), np.nanmax(highs))
     panels = [
-        Panel(model.name, traces_by_model[model], list(_build_review_notes(report, model)), x_scale, y_scale)
-        for model in models
+        Panel(
+            model.name, partial(_plot_ways, report, ways, *ranges), list(_build_review_notes(report, model))
+        )
+        for model, ways in ways_by_model.items()
     ]
-    looks = [trace.look for trace in traces]
-    legend = [(report.words(title), look) for title, look in _TEAMWORK_LEGEND.items() if look in looks]
-    x_title = report.words("Reads by a person for each $case")
-    drawings = draw_panels(build_frame(report, legend=legend), panels, x_title, "Accuracy")
-    yield from build_figures("working-together", _TEAMWORK_TITLE, drawings, _describe_teamwork(report, looks))
+    drawn = [way for way in _TEAMWORK_STYLES if any(way in ways for ways in ways_by_model.values())]
+    frame = build_frame(report, legend=list(map(report.words, drawn)))
+    charts = lay_out_panels(frame, panels, report.words("Reads by a person for each $case"), "Accuracy")
+    yield from build_figures("working-together", _TEAMWORK_TITLE, charts, _describe_teamwork(report, drawn))
 
 
-def _build_teamwork_traces(model: Subject) -> Iterator[Trace]:
-    """Yield the line of triage and the points of the other ways. x is the reads by a person for each case."""
+def _list_ways(model: Subject) -> Iterator[tuple[str, Points]]:
+    """Yield each way of working, with its reads by a person for each case, its accuracies and the limits."""
+
+    def stack(reads: list[float], rows: list[Estimate]) -> Points:
+        return np.vstack([reads, np.transpose([(row.estimate, row.conf_low, row.conf_high) for row in rows])])
+
     if triage := _list_triage_rows(model):
-        yield _build_trace(CURVE_LOOK, [row.key.threshold or 0 for row in triage], triage)
-    alone = triage[-1] if triage else model.get_defined("accuracy", rater=AVERAGE_READER)
-    if alone:
-        yield _build_trace(_ALONE, [1], [alone])
-    for look, first_reads, rate_metric, accuracy_metric in (
+        yield _TRIAGE, stack([row.key.threshold or 0 for row in triage], triage)
+    if alone := triage[-1] if triage else model.get_defined("accuracy", rater=AVERAGE_READER):
+        yield _ALONE, stack([1], [alone])
+    for way, first_reads, rate_metric, accuracy_metric in (
         (_HANDOVER, 0, "handover_rate", "handover_accuracy"),
         (_REVIEW, 1, "review_rate", "review_accuracy"),
         (_CEILING, 1, "review_rate", "review_ceiling"),
@@ -168,12 +170,21 @@ def _build_teamwork_traces(model: Subject) -> Iterator[Trace]:
         rate = model.get_defined(rate_metric, view=_VIEW)
         accuracy = model.get_defined(accuracy_metric, view=_VIEW)
         if rate and accuracy:
-            yield _build_trace(look, [first_reads + rate.estimate], [accuracy])
+            yield way, stack([first_reads + rate.estimate], [accuracy])
 
 
-def _build_trace(look: Look, x: list[float], rows: list[Estimate]) -> Trace:
-    values, lows, highs = np.transpose([(row.estimate, row.conf_low, row.conf_high) for row in rows])
-    return Trace(look, x, values, (lows, highs), points=len(rows) == 1)
+def _plot_ways(
+    report: Report,
+    ways: dict[str, Points],
+    x_range: tuple[float, float],
+    y_range: tuple[float, float],
+    ax: Axes,
+) -> None:
+    set_range(ax.xaxis, report.style, *x_range, is_share=False)
+    set_range(ax.yaxis, report.style, *y_range)
+    for way, points in ways.items():
+        plot = plot_band if way == _TRIAGE else plot_points
+        plot(ax, points, {"color": get_ink(), **_TEAMWORK_STYLES[way], "label": report.words(way)})
 
 
 def _build_review_notes(report: Report, model: Subject) -> Iterator[tuple[str, str]]:
@@ -183,22 +194,22 @@ def _build_review_notes(report: Report, model: Subject) -> Iterator[tuple[str, s
             yield f"{title}: {report.style.format_fraction(row)}, {report.style.format_interval(row, 2)}", INK
 
 
-def _describe_teamwork(report: Report, looks: list[Look]) -> str:
-    """Return the caption of a figure in which these looks were drawn."""
+def _describe_teamwork(report: Report, drawn: list[str]) -> str:
+    """Return the caption of a figure in which these ways of working are drawn."""
     text = "no $reader worked with {model} in these ways."
-    if CURVE_LOOK in looks:
+    if _TRIAGE in drawn:
         text += (
             " On the line, the model answers the $cases of which it is surest and $a_reader reads the rest, "
             "from the model alone on the left to the $reader alone at 1. A point chosen from the line needs "
             "testing on new $cases."
         )
     text += " As a second reader, the model sends each read with which it disagrees to review"
-    text += ", where another $reader's unaided diagnosis stands." if _REVIEW in looks else "."
+    text += ", where another $reader's unaided diagnosis stands." if _REVIEW in drawn else "."
     text += (
         " Errors flagged are the $readers' wrong reads that it would send. {marks} are {level} confidence "
         "intervals."
     )
-    marks = "The band and bars" if CURVE_LOOK in looks else "Bars"
+    marks = "The band and bars" if _TRIAGE in drawn else "Bars"
     return report.say(text, model=_name_leading_models(report), marks=marks, level=report.level)
 
 

@@ -9,11 +9,10 @@ from clineval.report.blocks import Block, Figure, ReportTable
 from clineval.report.figures.charts import (
     build_figures,
     build_frame,
-    build_legend,
     declare_figure,
     qualify_title,
 )
-from clineval.report.figures.forest import ForestColumn, ForestRow, draw_forest
+from clineval.report.figures.forest import ForestColumn, ForestRow, lay_out_forest
 from clineval.report.phrases import format_cohort
 from clineval.report.references import Citations
 from clineval.report.report import Report, Subject, add_heading, join_sentences
@@ -165,10 +164,10 @@ def _draw_rebalancing(report: Report) -> Iterator[Figure]:
         # Only the intercept has keys, and its ideal value is 0.
         columns = [ForestColumn(column.title, guide=0 if column.keys else None) for column in measures]
         heading = format_cohort(cohort.name)
-        legend = build_legend(list(views.values())) if len(views) > 1 else ()
-        drawings = draw_forest(build_frame(report, heading, legend), rows, columns)
+        legend = list(views.values()) if len(views) > 1 else ()
+        charts = lay_out_forest(build_frame(report, heading, legend), rows, columns)
         title = qualify_title("Discrimination, calibration and balanced accuracy by method", heading)
-        yield from build_figures("rebalancing", title, drawings, caption)
+        yield from build_figures("rebalancing", title, charts, caption)
 
 
 def _build_rebalancing_blocks(report: Report) -> Iterator[Block]:

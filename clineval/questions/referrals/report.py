@@ -1,7 +1,6 @@
 """Report the model against the doctors who chose which cases got a diagnosis."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -9,9 +8,10 @@ import numpy as np
 from clineval.questions.referrals.results import ReferralFinding
 from clineval.report.blocks import Block, Figure, Paragraph, ReportTable
 from clineval.report.cells import COUNTED
+from clineval.report.figures.axes import Axes, plot_band, plot_points, set_range
 from clineval.report.figures.charts import build_figures, build_frame, declare_figure, qualify_title
-from clineval.report.figures.drawing import CURVE_LOOK, LOOKS, Scale
-from clineval.report.figures.panels import Panel, Trace, draw_panels
+from clineval.report.figures.panels import Panel, lay_out_panels
+from clineval.report.figures.style import LINES, MARKERS
 from clineval.report.findings import Priority, Statement, add_consequences, describe_each_cohort, get_findings
 from clineval.report.phrases import (
     Phrase,
@@ -29,7 +29,7 @@ from clineval.results.estimates import Estimate
 from clineval.results.keys import DOCTORS, Group
 
 _MOST_CLASSES_IN_DETAIL = 2  # with more classes than this, the doctors are pooled
-_DOCTOR_LOOK = replace(LOOKS[1], dashes=None)
+_MODEL_LABEL, _DOCTOR_LABEL = "The model, by contraction", "Each doctor"
 _FOUND_TITLE = "Found per 1000 seen"
 _FOUND_COLUMNS = [
     MeasureColumns("cases_found", ["per thousand"], "Doctor", {"rater": DOCTORS}, _FOUND_TITLE),
@@ -127,7 +127,7 @@ def _stack_per_thousand(rows: Sequence[Estimate | None]) -> np.ndarray:
     return 1000 * np.transpose([(row.estimate, row.conf_low, row.conf_high) for row in rows if row])
 
 
-def _build_panel(report: Report, subject: Subject, label: str) -> Panel:
+def _plot_referrals(report: Report, subject: Subject, label: str, ax: Axes) -> None:
     rate_rows, doctor_rows, model_rows = [], [], []
     for doctor in _list_doctors(subject):
         get = partial(_get_row, subject, label=label, group=doctor)
@@ -138,13 +138,10 @@ def _build_panel(report: Report, subject: Subject, label: str) -> Panel:
     rates = _stack_per_thousand(rate_rows)[0] / 1000
     by_model, model_low, model_high = _stack_per_thousand(model_rows)
     by_doctor, doctor_low, doctor_high = _stack_per_thousand(doctor_rows)
-    traces = [
-        Trace(CURVE_LOOK, rates, by_model, (model_low, model_high)),
-        Trace(_DOCTOR_LOOK, rates, by_doctor, (doctor_low, doctor_high), points=True),
-    ]
-    title = ", ".join(filter(None, [_name_label(report, label), subject.name]))
-    highest = max(model_high.max(), doctor_high.max())
-    return Panel(title, traces, x=Scale.over(0, rates.max()), y=Scale.over(0, highest))
+    set_range(ax.xaxis, report.style, 0, rates.max(), is_share=False)
+    set_range(ax.yaxis, report.style, 0, max(model_high.max(), doctor_high.max()), is_share=False)
+    plot_band(ax, (rates, by_model, model_low, model_high), {**LINES[0], "label": _MODEL_LABEL})
+    plot_points(ax, (rates, by_doctor, doctor_low, doctor_high), {**MARKERS[1], "label": _DOCTOR_LABEL})
 
 
 @declare_figure("referrals", "the option referred_by, and no more than two classes sought")
@@ -153,15 +150,17 @@ def _draw_referrals(report: Report) -> Iterator[Figure]:
     for subject in _list_subjects(report):
         labels = _list_sought_labels(subject)
         if len(labels) <= _MOST_CLASSES_IN_DETAIL and _list_doctors(subject):
-            panels += (_build_panel(report, subject, label) for label in labels)
-    legend = [("The model, by contraction", CURVE_LOOK), ("Each doctor", _DOCTOR_LOOK)]
+            for label in labels:
+                title = ", ".join(filter(None, [_name_label(report, label), subject.name]))
+                panels.append(Panel(title, partial(_plot_referrals, report, subject, label), name=label))
+    legend = [_MODEL_LABEL, _DOCTOR_LABEL]
     x_title = report.words("Share of $cases referred")
-    drawings = draw_panels(build_frame(report, legend=legend), panels, x_title, _FOUND_TITLE)
+    charts = lay_out_panels(build_frame(report, legend=legend), panels, x_title, _FOUND_TITLE, shared="")
     caption = report.words(
         f"$Cases found against the share referred, with {report.level} confidence intervals. A doctor under "
         "the line found fewer than the model would."
     )
-    return build_figures("referrals-curve", "The model against the referring doctors", drawings, caption)
+    return build_figures("referrals-curve", "The model against the referring doctors", charts, caption)
 
 
 def _describe_doctors_left_out(report: Report, subject: Subject) -> str:

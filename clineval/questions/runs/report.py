@@ -21,12 +21,11 @@ from clineval.report.descriptions import describe_withheld_folds
 from clineval.report.figures.charts import (
     build_figures,
     build_frame,
-    build_legend,
     declare_figure,
     qualify_title,
     split_series,
 )
-from clineval.report.figures.forest import ForestColumn, ForestRow, draw_forest
+from clineval.report.figures.forest import ForestColumn, ForestRow, lay_out_forest
 from clineval.report.findings import Priority, Statement, add_consequences, describe_each_cohort, get_findings
 from clineval.report.numbers import POINTS_IN_SHORT
 from clineval.report.phrases import (
@@ -227,15 +226,11 @@ def _draw_runs_forest(report: Report) -> Iterator[Figure]:
                 whose=report.describe_subjects(models),
                 level=report.level,
             )
-            legend = (
-                build_legend([report.title_of_rater(model.rater) for model in models])
-                if len(shown) > 1
-                else ()
-            )
+            legend = [report.title_of_rater(model.rater) for model in models] if len(shown) > 1 else ()
             rows = list(_build_forest_rows(models, metrics))
-            drawings = draw_forest(build_frame(report, heading, legend), rows, columns)
+            charts = lay_out_forest(build_frame(report, heading, legend), rows, columns)
             yield from build_figures(
-                "runs-forest", qualify_title("The runs side by side", heading), drawings, caption
+                "runs-forest", qualify_title("The runs side by side", heading), charts, caption
             )
 
 

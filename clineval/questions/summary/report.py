@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import product
 from math import inf, isnan
 from typing import NamedTuple
@@ -20,17 +20,19 @@ from clineval.questions.readers.report_findings import (
 )
 from clineval.report.blocks import Block, Contents, Figure, Heading, Paragraph, ReportTable
 from clineval.report.cells import COUNTED
+from clineval.report.figures.axes import Axes, format_ticks, plot_points, set_range
 from clineval.report.figures.charts import (
     Draw,
     build_figures,
     build_frame,
     build_subject_frame,
     declare_figure,
+    label_subject,
     list_drawn_classes,
 )
-from clineval.report.figures.drawing import LOOKS, Scale
-from clineval.report.figures.forest import MARGIN, MEMBER, ForestColumn, ForestRow, draw_forest
-from clineval.report.figures.panels import Panel, Trace, draw_panels
+from clineval.report.figures.forest import MARGIN_LABEL, ForestColumn, ForestRow, lay_out_forest
+from clineval.report.figures.panels import Panel, lay_out_panels
+from clineval.report.figures.style import MARKERS, MAX_SERIES
 from clineval.report.findings import collect_statements
 from clineval.report.numbers import POINTS, POINTS_IN_SHORT, MetricValue
 from clineval.report.phrases import (
@@ -235,7 +237,8 @@ def draw_against_readers(report: Report) -> Iterator[Figure]:
     rows: list[ForestRow] = []
     for cohort in cohorts:
         rows += _build_forest_rows(report, cohort, name, row_per_reader=are_few)
-    legend = [(report.words("Each $reader"), MEMBER)] if any(row.members for row in rows) else []
+    each_reader = report.words("Each $reader")
+    legend = [each_reader] if any(row.members for row in rows) else []
     caption = report.words(
         f"The {lower_metric_title(metric)} on the $cases that were read, with {report.level} confidence "
         "intervals."
@@ -249,7 +252,7 @@ def draw_against_readers(report: Report) -> Iterator[Figure]:
     limit = None
     if report.results.options.margin and any(row.key.metric == name for row in list_margin_rows(report)):
         limit = -report.results.options.margin
-        legend.append(("Margin of non-inferiority", MARGIN))
+        legend.append(MARGIN_LABEL)
         limit_text = report.style.format_value(MetricValue(limit, metric, True))
         caption += f" Non-inferiority is shown where its interval lies above {limit_text}."
     if any(report.style.is_in_points(row) for row in differences if row):
@@ -258,39 +261,52 @@ def draw_against_readers(report: Report) -> Iterator[Figure]:
         ForestColumn(report.title_of(metric)),
         ForestColumn(report.words("Difference from the average $reader"), guide=0, margin=limit),
     ]
-    drawings = draw_forest(
+    charts = lay_out_forest(
         build_frame(report, legend=legend),
         rows,
         columns,
         lambda row: report.style.format_interval(row, signed=row.is_difference),
+        each_reader,
     )
     title = "The model against the $readers" if any(cohort.models for cohort in cohorts) else "The $readers"
-    return build_figures("overview", report.words(title), drawings, caption)
+    return build_figures("overview", report.words(title), charts, caption)
 
 
-def _trace_by_class_size(report: Report, subjects: Sequence[Subject], metric: str) -> Iterator[Trace]:
-    for index, (subject, look) in enumerate(zip(subjects, LOOKS, strict=False)):
-        points = [
-            (subject.size.classes[name] * _SERIES_OFFSET**index, row.estimate, row.conf_low, row.conf_high)
-            for name in list_drawn_classes(report, [subject])
-            if (row := subject.get_defined(metric, label=name))
-        ]
-        if points:
+def _list_class_results(report: Report, subject: Subject, metric: str) -> list[tuple[float, ...]]:
+    """Return each class's size, and its estimate of a metric with the limits."""
+    return [
+        (subject.size.classes[name], row.estimate, row.conf_low, row.conf_high)
+        for name in list_drawn_classes(report, [subject])
+        if (row := subject.get_defined(metric, label=name))
+    ]
+
+
+def _plot_by_class_size(report: Report, subjects: Sequence[Subject], metric: str, ax: Axes) -> None:
+    from matplotlib.ticker import LogLocator, NullLocator
+
+    largest = max(2, *(max(subject.size.classes.values()) for subject in subjects))
+    ax.set(xscale="log", xlim=(0.85, 1.2 * largest))
+    ticks = LogLocator(subs=(1, 2, 5) if largest <= 200 else (1,), numticks=99)
+    ax.xaxis.set(major_locator=ticks, minor_locator=NullLocator())
+    format_ticks(ax.xaxis, report.style, is_share=False)
+    set_range(ax.yaxis, report.style)
+    for index, subject in enumerate(subjects):
+        if points := _list_class_results(report, subject, metric):
             sizes, values, low, high = np.transpose(points)
-            yield Trace(replace(look, dashes=None), sizes, values, (low, high), points=True)
+            style = {**MARKERS[index], "label": label_subject(report, subject, subjects)}
+            plot_points(ax, (sizes * _SERIES_OFFSET**index, values, low, high), style)
 
 
 @declare_figure("class_sizes", "a reference standard")
 def draw_by_class_size(report: Report) -> Iterator[Figure]:
     """Yield a plot of each class's results against its size, for more classes than can be named."""
-    subjects = [subject for subject in report.subjects if subject.size.classes][: len(LOOKS)]
+    subjects = [subject for subject in report.subjects if subject.size.classes][:MAX_SERIES]
     makes_calls = any(subject.facts.makes_calls for subject in subjects)
     metrics = ["sensitivity", "ppv"] if makes_calls else ["auroc"]
-    largest = max((max(subject.size.classes.values()) for subject in subjects), default=1)
     panels = [
-        Panel(report.title_of(metric), traces, x=Scale.of_counts(largest))
+        Panel(report.title_of(metric), partial(_plot_by_class_size, report, subjects, metric), name=metric)
         for metric in metrics
-        if (traces := list(_trace_by_class_size(report, subjects, metric)))
+        if any(_list_class_results(report, subject, metric) for subject in subjects)
     ]
     if not panels:
         return iter(())
@@ -302,8 +318,8 @@ def draw_by_class_size(report: Report) -> Iterator[Figure]:
         terms=" PPV, positive predictive value." if makes_calls else "",
     )
     x_title = report.words("$Cases in the class (logarithmic scale)")
-    drawings = draw_panels(build_subject_frame(report, subjects), panels, x_title, "")
-    return build_figures("overview", "Results by size of class", drawings, caption)
+    charts = lay_out_panels(build_subject_frame(report, subjects), panels, x_title, "")
+    return build_figures("overview", "Results by size of class", charts, caption)
 
 
 def build_finding_paragraphs(report: Report, but: Collection[str] = ()) -> list[Paragraph]:
@@ -333,11 +349,11 @@ def _fit_figure(report: Report, draw: Draw, lines: float) -> Figure | None:
     excess_lines = estimate_lines(parts) - lines
     if excess_lines <= 0:
         return parts[0]
-    inches = parts[0].drawing.height - excess_lines / LINES_PER_INCH
+    inches = parts[0].chart.height - excess_lines / LINES_PER_INCH
     if inches < _MIN_FIGURE_INCHES:
         return None
     figure = next(draw(replace(report, room=replace(report.room, height=inches))))
-    return figure if figure.drawing.height <= inches + 0.01 else None
+    return figure if figure.chart.height <= inches + 0.01 else None
 
 
 @lru_cache(maxsize=1)  # other sections ask what it had room for

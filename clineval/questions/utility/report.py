@@ -1,7 +1,6 @@
 """Report what acting on a model would bring: decision curves, the workload at thresholds, and costs."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from functools import partial
 from itertools import chain, product
 
@@ -9,19 +8,19 @@ import numpy as np
 
 from clineval.report.blocks import Block, Figure, ReportTable
 from clineval.report.cells import COUNTED
+from clineval.report.figures.axes import Axes, fix_ticks, get_ink, plot_band, set_range
 from clineval.report.figures.charts import (
     add_class_sizes,
     build_figures,
     build_frame,
-    build_legend,
     declare_figure,
     describe_missing_curves,
     list_drawn_classes,
     qualify_title,
     select_panel_classes,
 )
-from clineval.report.figures.drawing import INK, LOOKS, Look, Scale
-from clineval.report.figures.panels import Panel, Trace, draw_panels
+from clineval.report.figures.panels import Panel, lay_out_panels
+from clineval.report.figures.style import LINES, MAX_SERIES, Style
 from clineval.report.phrases import describe_range, format_cohort, join_words
 from clineval.report.references import Citations
 from clineval.report.report import Report, Subject, add_heading, join_sentences
@@ -34,7 +33,7 @@ from clineval.report.tables import (
     move_long_table_to_workbook,
     tabulate_across,
 )
-from clineval.results.estimates import CaveatKind
+from clineval.results.estimates import CaveatKind, Estimate
 from clineval.results.finished import Cohort
 from clineval.results.keys import AVERAGE_AIDED, AVERAGE_READER
 from clineval.results.summaries import Curves
@@ -44,9 +43,9 @@ VICKERS_2006 = (
     "Decis Making 2006;26:565–74."
 )
 
-_TREAT_ALL_LOOK = Look(INK, (3, 1.5), thickness=0.7)
-_TREAT_NONE_LOOK = Look(INK, thickness=0.7)
-_READER_LOOK = Look("#B4B4B4", thickness=0.4)
+_TREAT_ALL: Style = {"linestyle": (0, (3, 1.5)), "linewidth": 0.7, "label": "Treat all"}
+_TREAT_NONE: Style = {"linewidth": 0.7, "label": "Treat none"}
+_READER: Style = {"color": "#B4B4B4", "linewidth": 0.4}
 _USUAL_AXIS_END = 0.8  # of the thresholds
 _BENEFIT_AXIS_START, _BENEFIT_AXIS_END = -0.25, 1.35  # as multiples of the prevalence
 _MAX_CONSOLE_ROWS = 400
@@ -75,9 +74,9 @@ def _draw_decision_curves(report: Report) -> Iterator[Figure]:
         models = [subject for subject in subjects if subject.has_probabilities]
         # Net benefit depends on the class mix, so models share a figure only if they share that.
         by_mix: dict[tuple[tuple[str, int], ...], list[Subject]] = {}
-        for model in models[: len(LOOKS)]:
+        for model in models[:MAX_SERIES]:
             by_mix.setdefault(tuple(model.get_curves().size.classes.items()), []).append(model)
-        note = "The other models are in results.csv." if len(models) > len(LOOKS) else ""
+        note = "The other models are in results.csv." if len(models) > MAX_SERIES else ""
         for group in by_mix.values():
             names = join_words([model.rater for model in group]) if len(by_mix) > 1 else ""
             heading = ", ".join(filter(None, [names, format_cohort(cohort.name)]))
@@ -90,9 +89,8 @@ def _draw_decision_figure(
     """Draw models of one cohort and class mix beside its readers. `note` is a sentence for the caption."""
     first = models[0]
     readers = [report.get_subject(first.cohort, name).get_curves() for name in first.cohort.readers]
-    model_legend = build_legend([report.title_of_rater(model.rater) for model in models])
-    legend = [(title, replace(look, marker="")) for title, look in model_legend]
-    legend += [("Treat all", _TREAT_ALL_LOOK), ("Treat none", _TREAT_NONE_LOOK)]
+    legend = [report.title_of_rater(model.rater) for model in models]
+    legend += [_TREAT_ALL["label"], _TREAT_NONE["label"]]
     text = report.say(
         "net benefit of treating $a_case as the class when its probability reaches the threshold: true "
         "positives per $case, less false positives weighted by the odds of the threshold. The band is the "
@@ -103,49 +101,59 @@ def _draw_decision_figure(
     )
     reader_text = ""
     if readers:
-        legend.append((report.words("Each $reader"), _READER_LOOK))
+        legend.append(report.words("Each $reader"))
         reader_text = report.say(
             "$A_reader's diagnosis is the same at every threshold, on the {count} $cases that they read.",
             count=describe_range([reader.size.cases for reader in readers]),
         )
     caption = join_sentences(text, note, reader_text, describe_missing_curves(report, [first]))
-    panels = list(_build_decision_panels(report, models, readers))
-    drawings = draw_panels(
-        build_frame(report, heading, legend), panels, "Threshold probability", "Net benefit"
+    panels = [
+        Panel(
+            add_class_sizes(report, label, [first]),
+            partial(_plot_net_benefit, report, models, readers, label),
+            name=label,
+        )
+        for label in select_panel_classes(report, [first])
+        if label in first.get_curves().treat_all and any(_list_net_benefits(model, label) for model in models)
+    ]
+    charts = lay_out_panels(
+        build_frame(report, heading, legend), panels, "Threshold probability", "Net benefit", shared="x"
     )
-    return build_figures("decision", qualify_title("Decision curves", heading), drawings, caption)
+    return build_figures("decision", qualify_title("Decision curves", heading), charts, caption)
 
 
-def _build_decision_panels(
-    report: Report, models: Sequence[Subject], readers: Sequence[Curves]
-) -> Iterator[Panel]:
-    """Yield a panel for each class for which the first model has curves."""
+def _list_net_benefits(model: Subject, label: str) -> Sequence[Estimate]:
+    """Return a class's net benefit at each threshold, or nothing if it is defined at none."""
+    rows = model.results.estimates.get_along_thresholds("net_benefit", label=label, **model.keys)
+    return rows if any(row.is_defined for row in rows) else []
+
+
+def _plot_net_benefit(
+    report: Report, models: Sequence[Subject], readers: Sequence[Curves], label: str, ax: Axes
+) -> None:
+    """Plot one class's decision curves. The first model's has a band, and comes last to lie on top."""
     curves = models[0].get_curves()
     highest = max(report.results.options.thresholds, default=0)
-    x_scale = Scale.over(0, _USUAL_AXIS_END if highest <= _USUAL_AXIS_END else 1, is_share=True)
-    for label in select_panel_classes(report, models[:1]):
-        model_traces = _trace_net_benefit(models, label)
-        if label not in curves.treat_all or not model_traces:
-            continue
-        reader_lines = (reader.acting_on_calls.get(label) for reader in readers)
-        traces = [Trace(_READER_LOOK, *line) for line in reader_lines if line]
-        traces += [Trace(_TREAT_NONE_LOOK, [0, 1], [0, 0]), Trace(_TREAT_ALL_LOOK, *curves.treat_all[label])]
-        prevalence = curves.prevalence[label]
-        y_scale = Scale.over(_BENEFIT_AXIS_START * prevalence, _BENEFIT_AXIS_END * prevalence)
-        y_scale = replace(y_scale, ticks=[tick for tick in y_scale.ticks if tick >= 0])
-        yield Panel(add_class_sizes(report, label, models[:1]), traces + model_traces, x=x_scale, y=y_scale)
-
-
-def _trace_net_benefit(models: Sequence[Subject], label: str) -> list[Trace]:
-    """Return the models' curves for one class. The first model's has a band, and comes last to lie on top."""
-    traces = []
-    for model, look in zip(models, LOOKS, strict=False):
-        rows = model.results.estimates.get_along_thresholds("net_benefit", label=label, **model.keys)
-        if any(row.is_defined for row in rows):
+    set_range(ax.xaxis, report.style, 0, _USUAL_AXIS_END if highest <= _USUAL_AXIS_END else 1, fewest_steps=5)
+    ends = curves.prevalence[label] * np.array([_BENEFIT_AXIS_START, _BENEFIT_AXIS_END])
+    set_range(ax.yaxis, report.style, *ends, is_share=False, fewest_steps=5)
+    if not report.room.is_shared:
+        fix_ticks(ax.yaxis, lowest=0)
+    for reader in readers:
+        if line := reader.acting_on_calls.get(label):
+            ax.plot(*line, label=report.words("Each $reader"), **_READER)
+    ax.plot([0, 1], [0, 0], color=get_ink(), **_TREAT_NONE)
+    # It depends on the prevalence, so in shared axes it must show whose it is.
+    ax.plot(*curves.treat_all[label], color="C0" if report.room.is_shared else get_ink(), **_TREAT_ALL)
+    for model, style in reversed(list(zip(models, LINES, strict=False))):
+        if rows := _list_net_benefits(model, label):
             points = [(row.key.threshold or 0, row.estimate, row.conf_low, row.conf_high) for row in rows]
             x, y, low, high = np.transpose(points)
-            traces.append(Trace(look, x, y, (low, high) if model is models[0] else None))
-    return traces[::-1]
+            style = {**style, "label": report.title_of_rater(model.rater)}
+            if model is models[0]:
+                plot_band(ax, (x, y, low, high), style)
+            else:
+                ax.plot(x, y, **style)
 
 
 # Workload

@@ -25,6 +25,7 @@ from clineval.questions.summary.report import (
 )
 from clineval.questions.verdict.report_changes import build_changes_table
 from clineval.questions.verdict.report_evidence import build_checks_table, build_verdict_paragraphs
+from clineval.questions.verdict.report_figure import MarkRow, lay_out_pass_marks
 from clineval.questions.verdict.results import Decision, PassMark
 from clineval.report.blocks import (
     AlignedText,
@@ -39,7 +40,6 @@ from clineval.report.blocks import (
 from clineval.report.cells import COUNTED, EstimateCell, build_verdict_cell, format_value_head
 from clineval.report.descriptions import describe_withheld_verdicts, name_estimate_in_full
 from clineval.report.figures.charts import build_frame, declare_figure
-from clineval.report.figures.forest import MarkRow, draw_pass_mark_rows
 from clineval.report.findings import Priority, Statement
 from clineval.report.numbers import POINTS_IN_SHORT, MetricValue
 from clineval.report.phrases import (
@@ -201,7 +201,7 @@ def _draw_pass_marks(report: Report, max_rows: int = _MAX_MARKS_IN_FIGURE) -> It
         )
     if len(rows) < len(marks):
         caption += f" These are {len(rows)} of the {len(marks)}: the worst, overall and by class."
-    yield Figure("marks", _TITLE, draw_pass_mark_rows(build_frame(report), rows, report.level), caption)
+    yield Figure("marks", _TITLE, lay_out_pass_marks(build_frame(report), rows, report.level), caption)
 
 
 def describe_pass_marks(report: Report) -> Iterator[Statement]:

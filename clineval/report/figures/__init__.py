@@ -1,5 +1,12 @@
-"""Figures, laid out by arithmetic from the numbers that they are given. Each becomes a `Drawing`.
+"""Figures. Each is a function that plots finished results in matplotlib axes, with the size that it needs.
 
-`charts.py` has what a question needs to declare and frame one. `forest.py`, `panels.py`, `heat_map.py` and
-`flow.py` draw the kinds of figure, on the `Sheet` of `sheet.py`.
+| File | Job |
+|---|---|
+| `charts.py` | What a question needs to declare a figure, frame it and choose its classes |
+| `layout.py` | `Chart`: a plotting function with its size, and the placing of its axes |
+| `panels.py`, `forest.py`, `heat_map.py`, `flow.py` | The kinds of chart |
+| `axes.py` | Ticks, bands, error bars and labels beside the axes |
+| `style.py`, `text.py` | Colours, lines and the reports' rcParams; the measuring and wrapping of labels |
+
+Sizes are worked out without matplotlib, which is slow to load and is imported only where something is drawn.
 """

@@ -9,9 +9,9 @@ from typing import TypeVar
 import numpy as np
 
 from clineval.report.blocks import Figure
-from clineval.report.figures.drawing import LOOKS, Drawing, Legend
-from clineval.report.figures.heat_map import HeatMap, draw_heat_map
-from clineval.report.figures.sheet import Frame
+from clineval.report.figures.heat_map import HeatMap, lay_out_heat_map
+from clineval.report.figures.layout import Chart, Frame
+from clineval.report.figures.style import MAX_SERIES
 from clineval.report.numbers import MetricValue
 from clineval.report.phrases import abridge, format_cohort
 from clineval.report.report import MEANS_OVER_RUNS, Report, Subject, join_sentences
@@ -52,14 +52,15 @@ def declare_figure(kind: str = "", needs: str = "", of_runs: str = MEANS_OVER_RU
     return declare
 
 
-def build_frame(report: Report, heading: str = "", legend: Legend = ()) -> Frame:
+def build_frame(report: Report, heading: str = "", legend: Sequence[str] = ()) -> Frame:
     """Return the frame for one of the report's figures. A lettered panel gets no heading or notice."""
+    legend = [label for label in legend if label]
     if report.as_panel:
         return Frame(report.style, "", legend, report.room)
     return Frame(report.style, heading, legend, report.room, report.notice)
 
 
-def build_subject_frame(report: Report, subjects: Sequence[Subject], legend: Legend = ()) -> Frame:
+def build_subject_frame(report: Report, subjects: Sequence[Subject], legend: Sequence[str] = ()) -> Frame:
     """Return a frame that says whose results these are, wherever the study leaves any doubt."""
     raters = {subject.rater for subject in subjects}
     needs_rater = len(raters) == 1 and (report.rater or len(report.results.list_raters("model")) > 1)
@@ -67,20 +68,20 @@ def build_subject_frame(report: Report, subjects: Sequence[Subject], legend: Leg
     if len(subjects) == 1:
         heading = ", ".join(filter(None, [heading, format_cohort(subjects[0].cohort.name)]))
     else:
-        legend = [*build_legend([subject.name for subject in subjects]), *legend]
+        legend = [*(subject.name for subject in subjects), *legend]
     return build_frame(report, heading, legend)
 
 
-def build_legend(names: Sequence[str]) -> Legend:
-    """Return each series' name with its look, leaving out those without a name."""
-    return [(name, look) for name, look in zip(names, LOOKS, strict=False) if name]
+def label_subject(report: Report, subject: Subject, subjects: Sequence[Subject]) -> str:
+    """Return the label of a subject's lines: what tells it from the others, or else the rater's title."""
+    return subject.name if len(subjects) > 1 else report.title_of_rater(subject.rater)
 
 
-def build_figures(anchor: str, title: str, drawings: Sequence[Drawing], caption: str) -> Iterator[Figure]:
-    """Yield a figure for each drawing. Several are titled "part 1 of 2" and so on."""
-    for number, drawing in enumerate(drawings, 1):
-        part = f" (part {number} of {len(drawings)})" if len(drawings) > 1 else ""
-        yield Figure(anchor, title + part, drawing, caption)
+def build_figures(anchor: str, title: str, charts: Sequence[Chart], caption: str) -> Iterator[Figure]:
+    """Yield a figure for each chart. Several are titled "part 1 of 2" and so on."""
+    for number, chart in enumerate(charts, 1):
+        part = f" (part {number} of {len(charts)})" if len(charts) > 1 else ""
+        yield Figure(anchor, title + part, chart, caption)
 
 
 def qualify_title(title: str, name: str) -> str:
@@ -90,7 +91,7 @@ def qualify_title(title: str, name: str) -> str:
 
 def split_series(series: Sequence[Item]) -> list[Sequence[Item]]:
     """Return the series in groups, each as many as one figure can tell apart."""
-    return [series[start : start + len(LOOKS)] for start in range(0, len(series), len(LOOKS))]
+    return [series[start : start + MAX_SERIES] for start in range(0, len(series), MAX_SERIES)]
 
 
 def list_drawn_classes(report: Report, subjects: Sequence[Subject]) -> list[str]:
@@ -113,11 +114,24 @@ def _list_classes_with_curves(report: Report, subjects: Sequence[Subject]) -> li
     return [label for label in labels if any(has_curve(subject, label) for subject in subjects)]
 
 
-def select_panel_classes(report: Report, subjects: Sequence[Subject]) -> list[str]:
-    """Return the classes that get a panel of curves. In print, where there are very many, the largest."""
-    labels = _list_classes_with_curves(report, subjects)
+def select_largest_classes(report: Report, labels: Sequence[str], subjects: Sequence[Subject]) -> list[str]:
+    """Return these classes in their order: in print, where there are very many, only the largest."""
     shown = sort_by_size(labels, subjects)[:_MAX_PANELS] if isfinite(report.room.tallest) else labels
     return [label for label in labels if label in shown]
+
+
+def select_panel_classes(report: Report, subjects: Sequence[Subject]) -> list[str]:
+    """Return the classes that get a panel of curves."""
+    return select_largest_classes(report, _list_classes_with_curves(report, subjects), subjects)
+
+
+def describe_omitted_classes(labels: Sequence[str], shown: Sequence[str], where: str) -> str:
+    """Return what a caption must say if only the largest classes are shown, or ""."""
+    return (
+        f"Only the {len(shown)} largest classes are drawn; {where} them all."
+        if len(shown) < len(labels)
+        else ""
+    )
 
 
 def describe_missing_curves(report: Report, subjects: Sequence[Subject]) -> str:
@@ -127,10 +141,10 @@ def describe_missing_curves(report: Report, subjects: Sequence[Subject]) -> str:
         for label in list_drawn_classes(report, subjects)
         if any(subject.get_curves().size.classes.get(label) == 1 for subject in subjects)
     ]
-    is_cut = len(_list_classes_with_curves(report, subjects)) > len(select_panel_classes(report, subjects))
+    labels = _list_classes_with_curves(report, subjects)
     return join_sentences(
         report.say("no curve is drawn through a single $case ({lone}).", lone=abridge(lone)) if lone else "",
-        f"Only the {_MAX_PANELS} largest classes are drawn; the tables have them all." if is_cut else "",
+        describe_omitted_classes(labels, select_panel_classes(report, subjects), "the tables have"),
     )
 
 
@@ -148,13 +162,13 @@ def add_class_sizes(report: Report, label: str, subjects: Sequence[Subject]) -> 
     )
 
 
-def draw_rater_maps(
+def lay_out_rater_maps(
     report: Report,
     rows: Sequence[str],
     raters: Mapping[Cohort, Mapping[str, str]],
     find: Callable[[Subject, str], Estimate | None],
     titles: tuple[str, str],
-) -> list[Drawing]:
+) -> list[Chart]:
     """Return heat maps with a column for each rater, and the cohorts side by side if they fit.
 
     Args:
@@ -174,7 +188,7 @@ def draw_rater_maps(
     if sum(map(len, parts)) <= _MAX_MAP_COLUMNS:
         parts = [[subject for part in parts for subject in part]]
     row_title, shade_title = titles
-    drawings = []
+    charts = []
     for subjects in parts:
         cells = [[find(subject, row) for subject in subjects] for row in rows]
         if any(map(any, cells)):
@@ -188,7 +202,6 @@ def draw_rater_maps(
                 shade_title=shade_title,
                 column_groups=[format_cohort(subject.cohort.name) for subject in subjects],
                 of_shares=all(cell.metric.is_share for row in cells for cell in row if cell),
-                has_long_texts=True,
             )
-            drawings += draw_heat_map(build_frame(report), heat_map)
-    return drawings
+            charts += lay_out_heat_map(build_frame(report), heat_map)
+    return charts

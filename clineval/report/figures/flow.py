@@ -1,13 +1,17 @@
-"""The flow of cases: a trunk of boxes, which may branch into cohorts."""
+"""The flow of cases: a trunk of boxes, which may branch into cohorts. Its axes are in inches, downward."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
 
-from clineval.report.figures.drawing import LEADING, MUTED, NORMAL, Box, Drawing, wrap
-from clineval.report.figures.sheet import Frame, Sheet
+from clineval.report.figures.axes import Axes, add_segments, get_font_size
+from clineval.report.figures.layout import AxesGrid, Chart, Frame
+from clineval.report.figures.style import INK, MUTED, WHITE
+from clineval.report.figures.text import LEADING, NORMAL, SMALL, wrap
 
-_PADDING, _ARROW, _GAP, _EDGE = 0.06, 0.18, 0.14, 0.02
-_WIDEST_CHAIN = 4.6
+_PADDING, _ARROW, _FORK, _GAP, _EDGE = 0.06, 0.18, 0.1, 0.14, 0.02
+_WIDEST_CHAIN, _LEAST_CHAIN = 4.6, 2.2
 _ROOM_FOR_A_CENTRAL_ARROW = 3.0
 _FILL = "#EEF3F9"
 
@@ -20,76 +24,88 @@ class Stage:
     left_out: Sequence[str] = ()  # on the way to this stage
 
 
-@dataclass(frozen=True)
-class _Text:
-    box: Box
+class _Box(NamedTuple):
     lines: list[tuple[str, bool]]  # each with whether it is bold
+    size: float
+    left: float
+    top: float
+    width: float
+    arrow_start: tuple[float, float]
+    is_aside: bool
+
+    @property
+    def bottom(self) -> float:
+        return self.top + len(self.lines) * self.size * LEADING + 2 * _PADDING
 
 
-@dataclass(frozen=True)
-class _Placed:
-    main: _Text
-    arrow: tuple[float, float]  # where the one that leads to it starts
-    aside: _Text | None
+def lay_out_flow(frame: Frame, trunk: Sequence[Stage], branches: Sequence[Sequence[Stage]] = ()) -> Chart:
+    """Return a flow diagram: a chain of stages, and under it a chain for each branch.
 
-
-def _boxed(texts: Sequence[str], left: float, top: float, room: float) -> _Text:
-    lines = [
-        (line, not place)
-        for place, text in enumerate(texts)
-        for line in wrap(text, room - 2 * _PADDING, bold=not place)
-    ]
-    return _Text(Box(left, top, room, len(lines) * NORMAL * LEADING + 2 * _PADDING), lines)
-
-
-def _chain(stages: Sequence[Stage], left: float, top: float, room: float) -> list[_Placed]:
-    x, placed = left + (room / 2 if room >= _ROOM_FOR_A_CENTRAL_ARROW else _GAP), []
-    for stage in stages:
-        aside, y = None, top + _ARROW if top else _EDGE
-        if stage.left_out:
-            aside = _boxed(stage.left_out, x + _GAP, top + 0.07, left + room - x - _GAP)
-            y = aside.box.bottom + 0.09
-        placed.append(_Placed(_boxed(stage.lines, left, y, room), (x, top), aside))
-        top = placed[-1].main.box.bottom
-    return placed
-
-
-def draw_flow(frame: Frame, trunk: Sequence[Stage], branches: Sequence[Sequence[Stage]] = ()) -> Drawing:
-    """Return a flow diagram: a chain of stages, and under it a chain for each branch."""
-    whole, centre = frame.width - 2 * _EDGE, frame.width / 2
+    Its text is as large as the room's height allows.
+    """
+    whole = frame.width - 2 * _EDGE
     span, room = min(_WIDEST_CHAIN, whole), (whole + _GAP) / max(len(branches), 1) - _GAP
-    stem = _chain(trunk, centre - span / 2, 0, span)
-    fork = stem[-1].main.box.bottom + 0.1
-    limbs = [
-        _chain(stages, _EDGE + place * (room + _GAP), fork, room) for place, stages in enumerate(branches)
-    ]
-    sheet = Sheet(frame, max(chain[-1].main.box.bottom for chain in [stem, *limbs]) + 0.03)
+    for size in (NORMAL, SMALL, frame.room.smallest_text):
+        stem = _place_chain(trunk, size, (frame.width - span) / 2, 0, span)
+        fork = max(box.bottom for box in stem) + _FORK
+        limbs = [
+            _place_chain(stages, size, _EDGE + place * (room + _GAP), fork, room)
+            for place, stages in enumerate(branches)
+        ]
+        height = max(box.bottom for chain in [stem, *limbs] for box in chain) + 0.03
+        if frame.top + height <= (frame.room.height or frame.room.tallest):
+            break
+    grid = AxesGrid(frame.width, height)
+    return Chart(partial(_plot_flow, stem, limbs, grid), frame, grid, _LEAST_CHAIN * max(len(branches), 1))
+
+
+def _place_chain(stages: Sequence[Stage], size: float, left: float, top: float, room: float) -> list[_Box]:
+    def wrap_lines(texts: Sequence[str], width: float) -> list[tuple[str, bool]]:
+        wrapped = (wrap(text, width - 2 * _PADDING, size, bold=not place) for place, text in enumerate(texts))
+        return [(line, not place) for place, text in enumerate(wrapped) for line in text.splitlines()]
+
+    x = left + (room / 2 if room >= _ROOM_FOR_A_CENTRAL_ARROW else _GAP)
+    boxes = []
+    for stage in stages:
+        asides, y = [], top + _ARROW if top else _EDGE
+        if stage.left_out:
+            width = left + room - x - _GAP
+            lines = wrap_lines(stage.left_out, width)
+            asides = [_Box(lines, size, x + _GAP, top + 0.07, width, (x, top), is_aside=True)]
+            y = asides[0].bottom + 0.09
+        main = _Box(wrap_lines(stage.lines, room), size, left, y, room, (x, top), is_aside=False)
+        boxes += [main, *asides]
+        top = main.bottom
+    return boxes
+
+
+def _plot_flow(stem: list[_Box], limbs: list[list[_Box]], grid: AxesGrid, axes: Sequence[Axes]) -> None:
+    (ax,) = axes
+    ax.set(xlim=(0, grid.width), ylim=(grid.height, 0))
+    ax.set_axis_off()
     if limbs:
-        sheet.rule((centre, fork - 0.1), (centre, fork))
-        sheet.rule((centre, fork), *(limb[0].arrow for limb in limbs))
+        (first, fork), (last, _) = limbs[0][0].arrow_start, limbs[-1][0].arrow_start
+        middle = grid.width / 2
+        ends = ([middle, min(first, middle)], [fork - _FORK, fork], [middle, max(last, middle)], fork)
+        add_segments(ax, *ends, color=MUTED, linewidth=0.5)
     for chain in [stem, *limbs]:
-        sheet.fill([placed.main.box.corners for placed in chain], _FILL)
-        for placed in chain:
-            _draw(sheet, placed)
-    return sheet.done()
+        for box in chain:
+            _plot_box(ax, box)
 
 
-def _draw(sheet: Sheet, placed: _Placed) -> None:
-    (x, start), top = placed.arrow, placed.main.box.top
-    for each in filter(None, [placed.main, placed.aside]):
-        sheet.outline(box := each.box)
-        at, align = (
-            (box.left + box.width / 2, "center") if each is placed.main else (box.left + _PADDING, "left")
-        )
-        for place, (line, is_bold) in enumerate(each.lines):
-            sheet.text(
-                at, box.top + _PADDING + (place + 0.5) * NORMAL * LEADING, line, align=align, bold=is_bold
-            )
-    if start:
-        sheet.rule((x, start), (x, top - 0.04))
-        sheet.fill([[(x, top), (x - 0.025, top - 0.06), (x + 0.025, top - 0.06)]], MUTED)
-    if placed.aside:
-        box = placed.aside.box
-        y = box.top + box.height / 2
-        sheet.rule((x, y), (box.left - 0.04, y))
-        sheet.fill([[(box.left, y), (box.left - 0.06, y - 0.025), (box.left - 0.06, y + 0.025)]], MUTED)
+def _plot_box(ax: Axes, box: _Box) -> None:
+    from matplotlib.patches import Rectangle
+
+    height, fill = box.bottom - box.top, WHITE if box.is_aside else _FILL
+    ax.add_patch(Rectangle((box.left, box.top), box.width, height, fc=fill, ec=MUTED, linewidth=0.5))
+    x, align = (box.left + _PADDING, "left") if box.is_aside else (box.left + box.width / 2, "center")
+    for place, (line, is_bold) in enumerate(box.lines):
+        y = box.top + _PADDING + (place + 0.8) * box.size * LEADING
+        weight = "bold" if is_bold else "normal"
+        ax.text(x, y, line, ha=align, size=get_font_size(box.size), weight=weight, color=INK)
+    x, y = box.arrow_start
+    head = {"head_width": 0.05, "head_length": 0.06, "length_includes_head": True}
+    if box.is_aside:
+        ax.arrow(x, box.top + height / 2, box.left - x, 0, width=0.007, color=MUTED, linewidth=0, **head)
+    elif y:
+        ax.arrow(x, y, 0, box.top - y, width=0.007, color=MUTED, linewidth=0, **head)

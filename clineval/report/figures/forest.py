@@ -1,46 +1,37 @@
-"""Estimates and their intervals down the page: forest plots, and pass marks against their intervals."""
+"""Forest plots: estimates and their intervals down the page, with one axes for each measure."""
 
 from collections import Counter
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
-from clineval.questions.verdict.results import PassMark, Verdict
-from clineval.report.blocks import FIGURE_WIDTH_INCHES
-from clineval.report.figures.drawing import (
-    FAINT,
-    GUIDE,
-    INK,
-    LARGE,
-    LEADING,
-    LOOKS,
-    MUTED,
-    NORMAL,
-    SMALL,
-    Box,
-    Drawing,
-    Line,
-    Look,
-    Plot,
-    Scale,
-    lines_for_a_label,
-    width,
-    wrap,
+from clineval.report.figures.axes import (
+    Axes,
+    add_segments,
+    format_ticks,
+    get_font_size,
+    get_text_scale,
+    set_range,
+    shade_rows,
+    shift,
 )
-from clineval.report.figures.sheet import Frame, Sheet, strokes
-from clineval.report.numbers import POINTS_IN_SHORT
+from clineval.report.figures.layout import AxesGrid, Chart, Frame
+from clineval.report.figures.style import GUIDE, HOLLOW, MARKERS, MUTED, Style
+from clineval.report.figures.text import NORMAL, SMALL, count_label_lines, measure_height, measure_width, wrap
+from clineval.report.numbers import POINTS_IN_SHORT, NumberStyle
 from clineval.results.estimates import Estimate
 
-MEMBER = Look(MUTED, None, "o", size=2.6, hollow=True)
-MARGIN = Look(LOOKS[1].colour, (1, 1.2), thickness=0.9)
+MARGIN_LABEL = "Margin of non-inferiority"
+_MARGIN_LINE: Style = {"color": "C1", "linestyle": (0, (1, 1.2)), "label": MARGIN_LABEL}
+_MEMBER: Style = {"color": MUTED, "marker": "o", "linestyle": "none", **HOLLOW}
 
-_WIDEST_LABEL, _NARROWEST_PLOT = 1.9, 0.42
-_SERIES_PITCH = 0.092
+_WIDEST_LABEL, _NARROWEST_PLOT = 1.9, 0.5
+_SERIES_PITCH, _SERIES_PITCH_WITHOUT_TEXT = 0.092, 0.06
 _AIR = 0.8  # shared among the rows, so that a few do not make a sliver
 _INDENT, _FOOT = 0.08, 0.2
 _DOT, _MOST_FOR_DOTS = 0.045, 1.6
-_STRIPE = "#F4F4F4"
 
 
 @dataclass(frozen=True)
@@ -51,6 +42,11 @@ class ForestRow:
     estimates: Sequence[Sequence[Estimate | None]] = ()
     bold: bool = False
     members: Sequence[float] = ()  # the values of which the first column's estimate is the mean
+
+    @property
+    def is_bold(self) -> bool:
+        """Whether its label is bold, as a subheading always is."""
+        return self.bold or not self.estimates
 
 
 @dataclass(frozen=True)
@@ -63,237 +59,198 @@ class ForestColumn:
     margin: float | None = None  # where a dotted line marks the limit of non-inferiority
 
 
-def draw_forest(
+@dataclass(frozen=True)
+class _Forest:
+    """A forest plot as it is to be drawn: labels are wrapped, and each column has its span."""
+
+    style: NumberStyle
+    columns: dict[int, ForestColumn]  # by their place in a row's estimates
+    series: Sequence[str]
+    members_label: str
+    annotate: Callable[[Estimate], str] | None
+    text_width: float
+    gap: float
+    pitch: float
+    series_pitch: float
+
+
+def lay_out_forest(
     frame: Frame,
     rows: Sequence[ForestRow],
     columns: Sequence[ForestColumn],
     annotate: Callable[[Estimate], str] | None = None,
-) -> list[Drawing]:
-    """Return a forest plot, as one drawing for each page. Columns with nothing to draw are left out.
+    members_label: str = "",
+) -> list[Chart]:
+    """Return a forest plot, as one chart for each page. Columns with nothing to draw are left out.
 
-    `annotate` gives a text to go beside each estimate.
+    The frame's legend starts with the names of the series, if they have any. `annotate` gives a text to go
+    beside each estimate, and `members_label` is the legend's name for the rows' members.
     """
-    found = {index: estimates for index in range(len(columns)) if (estimates := _defined(rows, index))}
+    found = {index: estimates for index in range(len(columns)) if (estimates := _list_defined(rows, index))}
     if not found:
         return []
-    keys = [(name, replace(look, dashes=()) if look in LOOKS else look) for name, look in frame.legend]
-    frame = replace(frame, legend=keys)  # series differ in their markers, and all intervals are solid
     gap = 0.2 if frame.width > 4 else 0.14
-    indent = _INDENT if any(not row.estimates for row in rows) else 0
-    widest = min(_WIDEST_LABEL, 0.42 * frame.width)
-    labels = [
-        wrap(
-            row.label,
-            widest if row.estimates else frame.width - 0.1,
-            most=lines_for_a_label(len(rows)),
-            bold=row.bold or not row.estimates,
-        )
-        for row in rows
-    ]
-    named = [(row, lines) for row, lines in zip(rows, labels, strict=True) if row.estimates]
-    left = indent + gap + max(width(line, bold=row.bold) for row, lines in named for line in lines)
-    series = max(len(row.estimates[0]) for row, _ in named)
-    step = (frame.width - left + gap - 0.12) / len(found)
-    texts = [annotate(each) for estimates in found.values() for each in estimates] if annotate else []
-    text_width = max((width(text, SMALL) + 0.4 * gap for text in texts), default=0)
+    rows = [_wrap_label(row, frame, count_label_lines(len(rows))) for row in rows]
+    named = [row for row in rows if row.estimates]
+    left = gap + _INDENT * (len(named) < len(rows))
+    left += max(measure_width(row.label, bold=row.bold) for row in named)
+    step = (frame.width - left + gap - 0.14) / len(found)
+    texts = [annotate(row) for estimates in found.values() for row in estimates] if annotate else []
+    text_width = max((measure_width(text, SMALL) + 0.4 * gap for text in texts), default=0)
+    least_width = left + len(found) * (2 * _NARROWEST_PLOT + text_width + gap)
     if step - gap - text_width < _NARROWEST_PLOT:
         annotate, text_width = None, 0
-    units = {
-        index: f" ({POINTS_IN_SHORT})" if frame.style.is_in_points(each[0]) else ""
-        for index, each in found.items()
-    }
-    titles = {index: wrap(columns[index].title + units[index], step - 0.1, LARGE, most=4) for index in found}
-    head = 0.1 + max(map(len, titles.values())) * LARGE * LEADING
-    tight = max(series * _SERIES_PITCH, max(map(len, labels)) * NORMAL * LEADING)
-    usual = tight + min(max(_AIR / (len(rows) * series), 0.04), 0.2)
-    deepest = max((count for row in rows for count in Counter(row.members).values()), default=0)
-    usual = max(usual, min(2 * _DOT * (deepest + 1), _MOST_FOR_DOTS / len(rows)) if deepest else 0)
-    pitch = max(tight, frame.pitch_to_fill(len(rows), head + _FOOT) or usual)
 
-    drawings = []
-    for part in frame.parts(range(len(rows)), pitch, head + _FOOT):
-        sheet, shown = Sheet(frame, head + len(part) * pitch + _FOOT), [rows[index] for index in part]
-        _labels(sheet, shown, [labels[index] for index in part], Box(indent, head, frame.width, pitch))
-        for place, (index, estimates) in enumerate(found.items()):
-            box = Box(left + place * step, head, step - gap - text_width, len(part) * pitch)
-            sheet.lines(box.left + (step - gap) / 2, head / 2, titles[index], LARGE)
-            marks = [
-                (each, (line + 0.5) * pitch + (each - (series - 1) / 2) * _SERIES_PITCH, estimate)
-                for line, row in enumerate(shown)
-                for each, estimate in enumerate(row.estimates[index] if row.estimates else ())
-                if estimate
-            ]
-            members = [] if index else [value for row in rows for value in row.members]
-            plot = _column(sheet, box, columns[index], _scale(columns[index], estimates, members, box.width))
-            if members:
-                plot.marks.append(_stacked(shown, pitch))
-            _intervals(plot, marks)
-            for _, depth, estimate in marks:
-                text = annotate(estimate) if annotate and estimate.is_defined else ""
-                sheet.text(box.right + text_width, head + depth, text, SMALL, align="right")
-        drawings.append(sheet.done())
-    return drawings
-
-
-def _defined(rows: Sequence[ForestRow], index: int) -> list[Estimate]:
-    return [
-        estimate
-        for row in rows
-        if row.estimates
-        for estimate in row.estimates[index]
-        if estimate and estimate.is_defined
-    ]
-
-
-def _labels(sheet: Sheet, rows: Sequence[ForestRow], labels: Sequence[list[str]], first: Box) -> None:
-    stripes, striped = [], False
-    for line, (row, lines) in enumerate(zip(rows, labels, strict=True)):
-        top, is_subheading = first.top + line * first.height, not row.estimates
-        x = 0.03 + (0 if is_subheading else first.left)
-        sheet.lines(x, top + first.height / 2, lines, align="left", bold=row.bold or is_subheading)
-        if striped := not striped and not is_subheading:
-            stripes.append(Box(0, top, first.width, first.height).corners)
-    sheet.fill(stripes, _STRIPE)
-
-
-def _scale(
-    column: ForestColumn, estimates: Sequence[Estimate], others: Sequence[float], room: float
-) -> Scale:
-    limits = [value for each in estimates for value in (each.estimate, each.conf_low, each.conf_high)]
-    values = np.array([*limits, *others, column.guide, column.margin], dtype=float)
-    low, high = column.span or (values[np.isfinite(values)].min(), values[np.isfinite(values)].max())
-    scale = Scale.over(low, high, steps=5 if room > 1.4 else 3, is_share=estimates[0].metric.is_share)
-    return replace(scale, is_difference=estimates[0].is_difference)
-
-
-def _column(sheet: Sheet, box: Box, column: ForestColumn, scale: Scale) -> Plot:
-    sheet.x_axis(box, scale)
-    for tick in scale.ticks:
-        x = box.left + scale.share(tick) * box.width
-        sheet.rule((x, box.top), (x, box.bottom), colour=FAINT, thickness=0.4)
-    plot = sheet.plot(Plot(box, column.title, scale, Scale(box.height, 0, ())))
-    for at, look in ((column.guide, replace(GUIDE, colour=MUTED)), (column.margin, MARGIN)):
-        if at is not None:
-            plot.marks.append(Line(look, [at, at], [0, box.height]))
-    return plot
-
-
-def _stacked(rows: Sequence[ForestRow], pitch: float) -> Line:
-    """The members above their row's interval, with equal values one upon another."""
-    x, y = [], []
-    for line, row in enumerate(rows):
-        counts = Counter(row.members)
-        step = min(_DOT, (pitch / 2 - _DOT) / max(counts.values(), default=1))
-        for value, count in counts.items():
-            x += [value] * count
-            y += [(line + 0.5) * pitch - _DOT - level * step for level in range(count)]
-    return Line(MEMBER, x, y)
-
-
-def _intervals(plot: Plot, marks: Sequence[tuple[int, float, Estimate]]) -> None:
-    """Each mark is a series, a depth under the top of the plot, and an estimate."""
-    for series, look in enumerate(LOOKS):
-        own = [
-            (depth, estimate.estimate, estimate.conf_low, estimate.conf_high)
-            for each, depth, estimate in marks
-            if each == series
-        ]
-        if own:
-            depths, values, lows, highs = np.array(own).T
-            ends = np.clip([lows, highs], plot.x.low, plot.x.high)
-            plot.marks.append(Line(Look(look.colour, thickness=0.8), strokes(*ends), strokes(depths, depths)))
-            plot.marks.append(Line(replace(look, dashes=None), values, depths))
-
-
-# Pass marks. All stand on one line, with the passing side shaded.
-
-PITCH = 0.255
-_HEAD = 0.17
-_LABEL_WIDTH, _MARK, _PLOT, _PLOT_WIDTH, _RESULT, _VERDICT = 2.05, 2.53, 2.61, 1.45, 4.15, 5.55
-_PASSING = "#E6F2EC"
-_LOOKS: dict[Verdict, Look] = {
-    "met": Look(LOOKS[2].colour, marker="o", size=4),
-    "not met": Look(LOOKS[1].colour, marker="s", size=3.7),
-    "too few cases to say": Look(INK, marker="o", size=4, hollow=True),
-}
-_WORDS: dict[Verdict, str] = {"met": "Met", "not met": "Not met", "too few cases to say": "Not settled"}
-
-
-@dataclass(frozen=True)
-class MarkRow:
-    """A pass mark with the texts of its row."""
-
-    mark: PassMark
-    label: str
-    bound: str  # the mark, with its sign
-    result: str
-    counts: str
-    needed: str
-
-    @property
-    def scale_key(self) -> Hashable:
-        """Rows of one mark share a scale, so that their cohorts and classes can be compared by eye."""
-        row = self.mark.actual
-        return row.key.metric, row.is_difference, self.mark.mark
-
-    @property
-    def reach(self) -> float:
-        """The greatest distance of the estimate or a finite limit from the mark."""
-        row = self.mark.actual
-        distances = np.abs(np.array([row.estimate, row.conf_low, row.conf_high]) - self.mark.mark)
-        return float(distances[np.isfinite(distances)].max(initial=1e-6))
-
-
-def _two_lines(
-    sheet: Sheet, x: float, y: float, first: str, second: str, colour: str = INK, *, bold: bool = False
-) -> None:
-    sheet.text(x, y - (0.052 if second else 0), first, align="left", colour=colour, bold=bold)
-    if second:
-        sheet.text(x, y + 0.058, second, SMALL, align="left", colour=MUTED)
-
-
-def _interval(sheet: Sheet, box: Box, row: MarkRow, reach: float) -> None:
-    mark, actual, look = row.mark, row.mark.actual, _LOOKS[row.mark.verdict]
-    middle = box.left + box.width / 2
-    sheet.fill(
-        [box._replace(left=middle if mark.at_least else box.left, width=box.width / 2).corners], _PASSING
-    )
-    sheet.rule((middle, box.top), (middle, box.bottom), colour=INK, thickness=0.7)
-    if actual.is_defined:
-        scale = Scale(mark.mark - 1.1 * reach, mark.mark + 1.1 * reach, ())
-        plot = sheet.plot(Plot(box, row.label, scale, Scale(-1, 1, ())))
-        ends = np.clip([actual.conf_low, actual.conf_high], scale.low, scale.high)
-        plot.marks.append(Line(Look(look.colour, thickness=1.3), ends, [0, 0]))
-        plot.marks.append(Line(replace(look, dashes=None), [actual.estimate], [0]))
-
-
-def draw_pass_mark_rows(frame: Frame, rows: Sequence[MarkRow], level: str) -> Drawing:
-    """Return a drawing with a row for each pass mark. `level` is that of the intervals, such as "95%"."""
-    frame = replace(frame, room=replace(frame.room, width=FIGURE_WIDTH_INCHES))  # its columns are fixed
-    sheet = Sheet(frame, _HEAD + len(rows) * PITCH + 0.03)
-    titles = {0.03: "Pass mark", _RESULT: f"Result ({level} CI)", _VERDICT: "Verdict"}
-    for x, title in titles.items():
-        sheet.text(x, _HEAD / 2, title, align="left", bold=True)
-    sheet.text(_PLOT + _PLOT_WIDTH / 2, _HEAD / 2, "Interval and mark", bold=True)
-    sheet.rule((0, _HEAD), (frame.width, _HEAD), colour=INK)
-    for place, row in enumerate(rows):
-        top = _HEAD + place * PITCH
-        y = top + PITCH / 2
-        lines = wrap(row.label, _LABEL_WIDTH, NORMAL, most=99)
-        size = NORMAL if len(lines) <= 2 else SMALL
-        sheet.lines(0.03, y, wrap(row.label, _LABEL_WIDTH, size, most=2), size, align="left")
-        sheet.text(_MARK, y, row.bound, align="right")
-        reach = max(each.reach for each in rows if each.scale_key == row.scale_key)
-        _interval(sheet, Box(_PLOT, top, _PLOT_WIDTH, PITCH), row, reach)
-        _two_lines(sheet, _RESULT, y, row.result, row.counts)
-        _two_lines(
-            sheet,
-            _VERDICT,
-            y,
-            _WORDS[row.mark.verdict],
-            row.needed,
-            _LOOKS[row.mark.verdict].colour,
-            bold=True,
+    members = [value for row in rows for value in row.members]
+    drawn = {}
+    for index, estimates in found.items():
+        column = columns[index]
+        unit = f" ({POINTS_IN_SHORT})" if frame.style.is_in_points(estimates[0]) else ""
+        span = column.span or _find_span(column, estimates, [] if index else members)
+        drawn[index] = replace(
+            column, title=wrap(column.title + unit, step - 0.1, frame.room.title_size, most=4), span=span
         )
-        sheet.rule((0, top + PITCH), (frame.width, top + PITCH), colour=FAINT, thickness=0.4)
-    return sheet.done()
+    head = 0.1 + max(measure_height(column.title, frame.room.title_size) for column in drawn.values())
+    n_series = max(len(row.estimates[0]) for row in named)
+    least_series_pitch = _SERIES_PITCH if annotate else _SERIES_PITCH_WITHOUT_TEXT
+    pitch = _choose_pitch(frame, rows, n_series, least_series_pitch, head + _FOOT)
+    series = [name for name in frame.legend if name not in (members_label, MARGIN_LABEL)]
+    series_pitch = min(_SERIES_PITCH, max(least_series_pitch, pitch / (n_series + 0.5)))
+    forest = _Forest(
+        frame.style, drawn, series, members_label, annotate, text_width, gap, pitch, series_pitch
+    )
+
+    charts = []
+    for part in frame.split_rows(rows, pitch, head + _FOOT):
+        size = (step - gap - text_width, len(part) * pitch)
+        grid = AxesGrid(*size, left, head, _FOOT, len(drawn), len(drawn), gap + text_width)
+        charts.append(Chart(partial(_plot_forest, forest, part), frame, grid, least_width))
+    return charts
+
+
+def _list_defined(rows: Sequence[ForestRow], index: int) -> list[Estimate]:
+    estimates = (estimate for row in rows if row.estimates for estimate in row.estimates[index])
+    return [estimate for estimate in estimates if estimate and estimate.is_defined]
+
+
+def _wrap_label(row: ForestRow, frame: Frame, most: int) -> ForestRow:
+    room = min(_WIDEST_LABEL, 0.42 * frame.width) if row.estimates else frame.width - 0.1
+    return replace(row, label=wrap(row.label, room, most=most, bold=row.is_bold))
+
+
+def _find_span(
+    column: ForestColumn, estimates: Sequence[Estimate], others: Sequence[float]
+) -> tuple[float, float]:
+    limits = [value for row in estimates for value in (row.estimate, row.conf_low, row.conf_high)]
+    values = np.array([*limits, *others, column.guide, column.margin], dtype=float)
+    finite = values[np.isfinite(values)]
+    return finite.min(), finite.max()
+
+
+def _choose_pitch(
+    frame: Frame, rows: Sequence[ForestRow], n_series: int, least_series_pitch: float, margins: float
+) -> float:
+    label_height = max(measure_height(row.label) for row in rows)
+    if wanted := frame.find_pitch_to_fill(len(rows), margins):
+        return max(wanted, label_height, n_series * least_series_pitch)
+    air = min(max(_AIR / (len(rows) * n_series), 0.03), 0.2)
+    deepest = max((count for row in rows for count in Counter(row.members).values()), default=0)
+    for_dots = min(2 * _DOT * (deepest + 1), _MOST_FOR_DOTS / len(rows)) if deepest else 0
+    return max(max(n_series * _SERIES_PITCH, label_height) + air, for_dots)
+
+
+def _plot_forest(forest: _Forest, rows: Sequence[ForestRow], axes: Sequence[Axes]) -> None:
+    """Plot each column in its axes. y is the number of the row, from the top."""
+    from matplotlib import rcParams
+    from matplotlib.colors import to_hex, to_rgb
+
+    stripe_colour = to_hex(tuple(0.91 * np.array(to_rgb(rcParams["figure.facecolor"])) + 0.045))
+    stripes, is_striped = [], False
+    for y, row in enumerate(rows):
+        is_striped = bool(row.estimates) and not is_striped
+        if is_striped:
+            stripes.append((y - 0.5, y + 0.5))
+    for ax, (index, column) in zip(axes, forest.columns.items(), strict=True):
+        ax.set(ylim=(len(rows) - 0.5, -0.5), yticks=[])
+        ax.spines[["left", "top", "right"]].set_visible(False)
+        label_width = _label_rows(ax, rows, forest.gap) if ax is axes[0] else 0
+        shade_rows(ax, stripes, label_width, forest.text_width + forest.gap, stripe_colour)
+        ax.set_title(column.title, loc="center").set_transform(
+            shift(ax, ax.title.get_transform(), forest.text_width / 2)
+        )
+        _plot_column(ax, forest, rows, index)
+        if index == 0:
+            _plot_members(ax, forest, rows)
+
+
+def _label_rows(ax: Axes, rows: Sequence[ForestRow], gap: float) -> float:
+    """Make the rows' labels the ticks, aligned on the left, and return the inches that they take."""
+    ax.set_yticks(range(len(rows)), [row.label for row in rows], ha="left", va="center")
+    ax.tick_params(axis="y", length=0, pad=0)
+    ax.yaxis.grid(visible=False)
+    labels = ax.get_yticklabels()
+    growth = float(labels[0].get_fontsize()) / get_font_size(NORMAL)  # where ticks have a size of their own
+    indent = 0 if all(row.estimates for row in rows) else _INDENT
+    widest = max(measure_width(row.label, bold=row.bold) for row in rows if row.estimates)
+    width = growth * widest + indent + gap
+    for label, row in zip(labels, rows, strict=True):
+        label.set_transform(shift(ax, label.get_transform(), 0.03 - width + (indent if row.estimates else 0)))
+        if row.is_bold:
+            label.set_fontweight("bold")
+    return width
+
+
+def _plot_column(ax: Axes, forest: _Forest, rows: Sequence[ForestRow], index: int) -> None:
+    column = forest.columns[index]
+    low, high = column.span or (0, 1)
+    by_series = zip(*(row.estimates[index] for row in rows if row.estimates), strict=True)
+    places = [y for y, row in enumerate(rows) if row.estimates]
+    series = [list(zip(places, estimates, strict=True)) for estimates in by_series]
+    first = next(filter(None, (row for marks in series for _, row in marks)), None)
+    steps = 5 if ax.bbox.width / ax.figure.dpi > 1.1 * get_text_scale() else 3
+    set_range(
+        ax.xaxis, forest.style, low, high, is_share=bool(first and first.metric.is_share), fewest_steps=steps
+    )
+    if first and forest.style.is_in_points(first):
+        format_ticks(ax.xaxis, forest.style, is_share=False, factor=100)
+    ax.xaxis.grid(visible=True)
+    ax.set_axisbelow(True)
+    if column.guide is not None:
+        ax.axvline(column.guide, **{**GUIDE, "color": MUTED})
+    if column.margin is not None:
+        ax.axvline(column.margin, **_MARGIN_LINE)
+
+    beside = shift(ax, ax.get_yaxis_transform(), forest.text_width)
+    for number, marks in enumerate(series):
+        offset = (number - (len(series) - 1) / 2) * forest.series_pitch / forest.pitch
+        defined = [(y + offset, row) for y, row in marks if row and row.is_defined]
+        if not defined:
+            continue
+        y, x, *limits = np.transpose([(y, row.estimate, row.conf_low, row.conf_high) for y, row in defined])
+        label = forest.series[number] if number < len(forest.series) else None
+        ax.plot(x, y, linestyle="none", label=label, zorder=3, **MARKERS[number])
+        lows, highs = np.clip(limits, *ax.get_xlim())  # a limit may be infinite
+        add_segments(ax, lows, y, highs, y, color=MARKERS[number]["color"], linewidth=0.8 * get_text_scale())
+        if forest.annotate:
+            for y, row in defined:
+                ax.text(
+                    1,
+                    y,
+                    forest.annotate(row),
+                    size=get_font_size(),
+                    ha="right",
+                    va="center_baseline",
+                    transform=beside,
+                )
+
+
+def _plot_members(ax: Axes, forest: _Forest, rows: Sequence[ForestRow]) -> None:
+    """Plot the members above their row's interval, with equal values one upon another."""
+    dot = _DOT / forest.pitch
+    points = []
+    for y, row in enumerate(rows):
+        counts = Counter(row.members)
+        step = min(dot, (0.5 - dot) / max(counts.values(), default=1))
+        points += [(x, y - dot - level * step) for x, count in counts.items() for level in range(count)]
+    if points:
+        ax.plot(*np.transpose(points), label=forest.members_label, **_MEMBER)

@@ -1,39 +1,48 @@
-"""Shaded grids: confusion matrices, and maps of sensitivity and agreement."""
+"""Heat maps: confusion matrices, and maps of sensitivity and agreement. x and y count the cells from 0."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import groupby
+from math import ceil
+from typing import Any
 
 import numpy as np
 
-from clineval.report.figures.drawing import (
-    FAINT,
-    INK,
-    LARGE,
+from clineval.report.blocks import FIGURE_WIDTH_INCHES
+from clineval.report.figures.axes import (
+    Axes,
+    add_boxes,
+    add_grid,
+    format_ticks,
+    get_font_size,
+    get_ink,
+    get_text_scale,
+    measure_from,
+    shift,
+)
+from clineval.report.figures.layout import AxesGrid, Chart, Frame
+from clineval.report.figures.style import INK, MUTED, WHITE, Style, is_dark, mix_shades
+from clineval.report.figures.text import (
     LEADING,
-    LOOKS,
-    MUTED,
     NORMAL,
     SMALL,
-    UNIT,
-    WHITE,
-    Box,
-    Drawing,
-    channels,
-    is_dark,
-    lines_for_a_label,
-    width,
+    clean_label,
+    count_label_lines,
+    measure_height,
+    measure_width,
     wrap,
 )
-from clineval.report.figures.sheet import Frame, Sheet
+from clineval.report.numbers import NumberStyle
 from clineval.results.summaries import Points
 
-_PALEST = 0.13  # of the darkest shade
-_WIDEST_ROW_LABEL, _WIDEST_COLUMN_LABEL = 1.8, 1.45
-_WIDEST_CELL, _NARROWEST_FOR_TEXT = 0.8, SMALL * LEADING * 0.9
-_AXIS_TITLE, _SHADE_KEY, _LINE = 0.2, 0.3, 0.15
+_WIDEST_ROW_LABEL, _WIDEST_COLUMN_LABEL, _WIDEST_FAMILY_LABEL = 1.8, 1.45, 1.0
+_WIDEST_CELL, _ROOMY_CELL, _NARROWEST_SLANTED = 0.8, 0.2, 0.115
+_AXIS_TITLE, _COLOUR_BAR, _LINE, _GAP = 0.17, 0.27, 0.13, 0.06
 _FINEST_RULED = 0.04  # around smaller cells, lines would hide the shades
+_FEW_ROWS = 25  # whose labels are never cut to save height
 _SLANT = 0.71  # the sine of 45 degrees
+_LINE_OF_TEXT = 0.85 * LEADING  # the least distance between lines of digits, for each point of size
 
 
 @dataclass(frozen=True)
@@ -47,267 +56,314 @@ class HeatMap:
     row_title: str
     column_title: str
     shade_title: str
-    row_totals: Sequence[str] = ()  # with their title last
-    column_totals: Sequence[str] = ()
+    row_margins: Mapping[str, Sequence[str]] = field(default_factory=dict)  # by title, a text for each row
+    column_margins: Mapping[str, Sequence[str]] = field(default_factory=dict)
     column_groups: Sequence[str] = ()  # for each column, a heading that its neighbours may share
     diagonal: Sequence[tuple[int, int]] = ()  # outlined cells
-    families: Sequence[range] = ()  # of rows, and of the same columns, each outlined as a block
+    families: Mapping[range, str] = field(default_factory=dict)  # the name of each block of rows and columns
+    darkest: float = 1  # the shade at the end of the colour bar
     of_shares: bool = True  # so a style may print the shades as percentages
-    has_long_texts: bool = False  # such as decimals, which may not fit where whole counts would
 
 
 @dataclass(frozen=True)
 class HeatMapPlan:
-    """The sizes of a heat map's cells, and how its labels are set."""
+    """A heat map with its labels as they will be printed, and the sizes of its parts."""
 
-    row_labels: list[list[str]]
-    column_labels: list[list[str]]
-    cell: Box  # the first
-    slanted: bool
-    label_height: float
-    has_texts: bool  # the cells are large enough for their numbers
-    numbered: bool
+    labelled: HeatMap
+    grid: AxesGrid  # whose axes are the size of one cell
+    label_size: float
+    column_angle: float
+    text_size: float  # 0 if the cells are too small for their texts
+    is_numbered: bool  # the columns have numbers in place of names
+    margin_angle: float  # of the titles of the row margins
 
-
-def shade_colours(palette: Sequence[str], shades: Points) -> list[str]:
-    """Return a colour for each shade, from nearly white to the first colour of the palette."""
-    strength = _PALEST + (1 - _PALEST) * np.asarray(shades)[:, None]
-    # Mixed as inks are, so that the middle shades keep their hue.
-    mixed = np.round(255 * np.maximum(channels(palette[0]), 0.08) ** (strength**1.45)).astype(int)
-    return ["#{:02X}{:02X}{:02X}".format(*each) for each in mixed.tolist()]
+    @property
+    def has_texts(self) -> bool:
+        """Whether the cells show their texts, and the columns their margins."""
+        return self.text_size > 0
 
 
-def _numbered(grid: HeatMap) -> tuple[Sequence[str], Sequence[str]]:
-    """Where columns cannot be named, they get numbers, which the rows and the caption explain."""
-    number = {name: str(place) for place, name in enumerate(dict.fromkeys([*grid.rows, *grid.columns]), 1)}
-    return [f"{name} [{number[name]}]" for name in grid.rows], [number[name] for name in grid.columns]
+def plan_heat_map(frame: Frame, heat_map: HeatMap) -> HeatMapPlan:
+    """Return how a heat map fits its frame.
+
+    Families are named only where the cells stay roomy. Where the columns of a matrix cannot be named, they
+    get numbers, which the rows explain.
+    """
+    if heat_map.families:
+        plan = _plan(frame, heat_map, is_numbered=False, names_families=True)
+        if plan.has_texts and plan.grid.width >= 0.7 * _ROOMY_CELL:
+            return plan
+    plan = _plan(frame, heat_map, is_numbered=False)
+    is_cut = any(measure_width(clean_label(name), SMALL) > _WIDEST_COLUMN_LABEL for name in heat_map.columns)
+    is_crowded = plan.grid.width < plan.label_size * _LINE_OF_TEXT
+    if not (heat_map.diagonal and any(heat_map.rows) and (is_cut or is_crowded)):
+        return plan
+    names = dict.fromkeys([*heat_map.rows, *heat_map.columns])
+    numbers = {name: str(number) for number, name in enumerate(names, 1)}
+    rows = [f"{name} [{numbers[name]}]" for name in heat_map.rows]
+    columns = [numbers[name] for name in heat_map.columns]
+    return _plan(frame, replace(heat_map, rows=rows, columns=columns), is_numbered=True)
 
 
-def _label_size(frame: Frame, grid: HeatMap) -> float:
-    return NORMAL if frame.width / len(grid.columns) > 0.25 else SMALL
+def _plan(frame: Frame, heat_map: HeatMap, *, is_numbered: bool, names_families: bool = False) -> HeatMapPlan:
+    n_rows, n_columns = len(heat_map.rows), len(heat_map.columns)
+    size = NORMAL if frame.width / n_columns > 0.25 else SMALL
+    most_lines = count_label_lines(n_rows)
+    rough_pitch = frame.find_pitch_to_fill(n_rows, margins=1.5)
+    if rough_pitch and n_rows > _FEW_ROWS and rough_pitch < 2 * size * LEADING:
+        most_lines = 1
+        if rough_pitch < SMALL * LEADING:
+            size = frame.room.smallest_text
+    label_room = min(_WIDEST_ROW_LABEL, (0.3 if most_lines > 1 else 0.4) * frame.width)
+    rows = [wrap(name, label_room, size, most=most_lines) for name in heat_map.rows]
+    columns = [wrap(name, _WIDEST_COLUMN_LABEL, SMALL, most=1) for name in heat_map.columns]
+    column_length = _measure_widest(columns, min(size, SMALL))
+    left = max(_AXIS_TITLE + _GAP + _measure_widest(rows, size), _SLANT * column_length + 0.05)
+
+    margin_angle = 90 if frame.width / n_columns < 0.25 or frame.width < 5 else 0
+    families = {
+        members: wrap(name, _WIDEST_FAMILY_LABEL, SMALL, most=2) if names_families else ""
+        for members, name in heat_map.families.items()
+    }
+    right = sum(_measure_row_margins(heat_map.row_margins, margin_angle)) + 0.04
+    right += 2 * _GAP + _measure_widest(list(families.values()), SMALL) if names_families else 0
+    width = min((frame.width - left - right) / n_columns, _WIDEST_CELL)
+    left += (frame.width - left - right - width * n_columns) / 2
+
+    words = [word for name in columns for word in name.split()]
+    if _measure_widest(words, SMALL) <= width - 0.04 or (is_numbered and width < size * _LINE_OF_TEXT):
+        angle = 0
+        if not is_numbered:
+            columns = [wrap(name, width - 0.04, SMALL, most=4) for name in heat_map.columns]
+        below = max(measure_height(name, SMALL) for name in columns)
+    else:
+        angle = 45 if width >= _NARROWEST_SLANTED and not is_numbered else 90
+        below = column_length * _SLANT + 0.03 if angle == 45 else column_length
+    title = wrap(
+        heat_map.column_title, 2 * min(left + width * n_columns / 2, right + width * n_columns / 2), most=3
+    )
+    bottom = _GAP + below + (measure_height(title) + 0.04 if title else 0)
+    top = _COLOUR_BAR + (_LINE if any(heat_map.column_groups) else 0)
+    if margin_angle:
+        top = max(top, _measure_widest(list(heat_map.row_margins), SMALL) + _GAP)
+
+    # Texts take the largest size that fits, and the longest few may lie on their side.
+    lengths = [measure_width(text, 1) for row in heat_map.texts for text in filter(None, row)] or [0]
+    per_point = max(lengths)
+    sizes = [size for size in (NORMAL, SMALL, frame.room.smallest_text) if width >= size * _LINE_OF_TEXT]
+    upright = [size for size in sizes if size * per_point < width - (0.08 if size == NORMAL else 0.004)]
+    text_size = upright[0] if upright else min(sizes, default=0)
+    if text_size * per_point > 2 * width or text_size * np.quantile(lengths, 0.6) > width:
+        text_size = 0
+    column_margins = heat_map.column_margins if text_size else {}
+    bottom += sum(_measure_column_margins(column_margins, width))
+
+    least = max(measure_height(name, size) for name in rows) * 0.9
+    least = max(least, text_size * (_LINE_OF_TEXT if upright else per_point + 0.001))
+    usual = 0.55 if n_rows < 4 else 0.35 if n_rows < 7 else 0.2 if n_rows < 13 else 0.17
+    height = max(least + 0.025, min(width * 0.7, usual))
+    on_one_page = (frame.room.tallest - frame.top - top - bottom) / n_rows
+    if wanted := frame.find_pitch_to_fill(n_rows, top + bottom):
+        height = max(least, min(wanted, _WIDEST_CELL if any(rows) else width), 0.001)
+    elif least <= on_one_page < height:
+        height = on_one_page
+    labelled = replace(
+        heat_map,
+        rows=rows,
+        columns=columns,
+        column_title=title,
+        column_margins=column_margins,
+        families=families,
+    )
+    grid = AxesGrid(width, height, left, top, bottom)
+    return HeatMapPlan(labelled, grid, size, angle, text_size, is_numbered, margin_angle)
 
 
-def _texts_fit(grid: HeatMap, room: float) -> bool:
-    return not grid.has_long_texts or all(width(text, SMALL) < room for row in grid.texts for text in row)
+def _measure_widest(labels: Sequence[str], size: float) -> float:
+    return max((measure_width(label, size) for label in labels), default=0)
 
 
-def plan_heat_map(frame: Frame, grid: HeatMap, numbered: bool = False) -> HeatMapPlan:
-    """Return how a heat map fits its frame. `numbered` gives the columns numbers in place of names."""
-    rows, columns = _numbered(grid) if numbered else (grid.rows, grid.columns)
-    size = _label_size(frame, grid)
-    row_labels = [
-        wrap(name, min(_WIDEST_ROW_LABEL, 0.3 * frame.width), size, most=lines_for_a_label(len(rows)))
-        for name in rows
+def _measure_row_margins(margins: Mapping[str, Sequence[str]], title_angle: float) -> list[float]:
+    """Return the width of each margin on the right."""
+    return [
+        1.3 * _GAP + _measure_widest(texts if title_angle else [title, *texts], SMALL)
+        for title, texts in margins.items()
     ]
-    widest_column = min(max(width(name, SMALL) for name in columns), _WIDEST_COLUMN_LABEL)
-    left = _AXIS_TITLE + 0.07 + max(width(line, size) for lines in row_labels for line in lines)
-    left = max(left, widest_column * _SLANT + 0.05)
-    right = 0.1 + max((width(text, SMALL) for text in grid.row_totals), default=0)
-    wide = min((frame.width - left - right) / len(columns), _WIDEST_CELL)
-    is_named = any(rows)
-    if (
-        is_named
-        and not numbered
-        and grid.diagonal
-        and (wide < 0.115 or max(map(width, columns)) > _WIDEST_COLUMN_LABEL)
-    ):
-        return plan_heat_map(frame, grid, numbered=True)
-    label_height = max(map(len, row_labels)) * size * LEADING if is_named else 0
-    high = max(
-        label_height + 0.012,
-        min(
-            wide * 0.7, 0.55 if len(rows) < 4 else 0.35 if len(rows) < 7 else 0.2 if len(rows) < 13 else 0.17
-        ),
-    )
-    longest = max(width(text, SMALL) for text in set().union(*grid.texts))
-    if wide - 0.005 < longest < 2 * wide and not grid.has_long_texts:  # such a count is set on its side
-        high = max(high, longest + 0.01)
-    slanted = not numbered and any(
-        width(word, SMALL) > wide - 0.04 for name in columns for word in name.split()
-    )
-    column_labels = [
-        wrap(name, _WIDEST_COLUMN_LABEL, SMALL, most=1)
-        if slanted or numbered
-        else wrap(name, wide - 0.04, SMALL, most=4)
-        for name in columns
-    ]
-    below = max(map(len, column_labels)) * SMALL * LEADING
-    if slanted or numbered:
-        below = widest_column * (_SLANT if slanted else 1) + 0.04
-    left += (frame.width - left - right - wide * len(columns)) / 2
-    top = _SHADE_KEY + _LINE * any(grid.column_groups)
-    if wanted := frame.pitch_to_fill(len(rows), top + _LINE + 0.06 + below + _AXIS_TITLE):
-        high = max(label_height if longest < wide or not is_named else high, min(wanted, _WIDEST_CELL))
-    return HeatMapPlan(
-        row_labels,
-        column_labels,
-        Box(left, top, wide, high),
-        slanted,
-        below,
-        min(wide, high) >= _NARROWEST_FOR_TEXT and _texts_fit(grid, max(wide, high)),
-        numbered,
-    )
 
 
-def draw_heat_map(frame: Frame, grid: HeatMap) -> list[Drawing]:
-    """Return a heat map, as one drawing for each page that it needs."""
-    plan = plan_heat_map(frame, grid)
-    title = wrap(grid.column_title, frame.width - 0.1, LARGE, most=3) if grid.column_title else []
-    title_height = len(title) * LARGE * LEADING
-    cell, labels = plan.cell, 0.06 + plan.label_height + title_height + (0.07 if title else 0)
-    drawings = []
-    for rows in frame.parts(
-        range(len(grid.rows)), cell.height, cell.top + _totals_height(grid, plan) + labels
-    ):
-        totals = _totals_height(grid, plan) if rows[-1] == len(grid.rows) - 1 else 0
-        foot = totals + labels
-        box = cell._replace(width=cell.width * len(grid.columns), height=cell.height * len(rows))
-        sheet = Sheet(frame, box.bottom + foot)
-        _cells(sheet, grid, plan, rows)
-        _rules(sheet, grid, box, cell, len(rows))
-        _row_margins(sheet, grid, plan, box, rows)
-        _column_labels(sheet, plan, box.bottom + totals + 0.06)
-        if totals:
-            sheet.text(
-                box.left - 0.05,
-                box.bottom + totals / 2,
-                grid.column_totals[-1],
-                SMALL,
-                align="right",
-                colour=MUTED,
-            )
-            for column, text in enumerate(grid.column_totals[:-1]):
-                _fitted(
-                    sheet, Box(box.left + column * cell.width, box.bottom, cell.width, totals), text, MUTED
-                )
-        half = max((width(line, LARGE) for line in title), default=0) / 2
-        middle = min(box.left + box.width / 2, frame.width - half - 0.02)
-        sheet.lines(middle, box.bottom + foot - 0.015 - title_height / 2, title, LARGE)
-        _shade_key(sheet, grid, box.left + box.width / 2)
-        drawings.append(sheet.done())
-    return drawings
+def _measure_column_margins(margins: Mapping[str, Sequence[str]], cell_width: float) -> list[float]:
+    """Return the height of each margin below. One that is over a line high has its texts on their side."""
+    widths = [_measure_widest(texts, SMALL) for texts in margins.values()]
+    return [_LINE if width < cell_width - 0.02 else max(width + 0.05, _LINE + 0.001) for width in widths]
 
 
-def _totals_height(grid: HeatMap, plan: HeatMapPlan) -> float:
-    if not grid.column_totals or not plan.has_texts:
-        return 0
-    widest = max(width(text, SMALL) for text in grid.column_totals[:-1])
-    return _LINE if widest < plan.cell.width - 0.01 else widest + 0.05
+def lay_out_heat_map(frame: Frame, heat_map: HeatMap) -> list[Chart]:
+    """Return a heat map, as one chart for each page that it needs."""
+    plan = plan_heat_map(frame, heat_map)
+    cell, n_columns = plan.grid, len(heat_map.columns)
+    in_print = plan_heat_map(
+        replace(frame, room=replace(frame.room, width=FIGURE_WIDTH_INCHES, height=None)), heat_map
+    ).grid
+    least_width = FIGURE_WIDTH_INCHES - (in_print.width - min(in_print.width, _ROOMY_CELL)) * n_columns
+    if in_print.width == _WIDEST_CELL:  # so that width was to spare
+        least_width = min(least_width, 2 + 0.3 * n_columns)
+    charts = []
+    for rows in frame.split_rows(range(len(heat_map.rows)), cell.height, cell.top + cell.bottom):
+        grid = cell._replace(width=cell.width * n_columns, height=cell.height * len(rows))
+        charts.append(Chart(partial(_plot_heat_map, frame, plan, rows), frame, grid, least_width))
+    return charts
 
 
-def _fitted(sheet: Sheet, box: Box, text: str, colour: str) -> None:
-    """A number in the largest type that fits, on its side if it is too long for the cell."""
-    size = next(
-        (
-            size
-            for size in (LARGE, NORMAL)
-            if width(text, size) < box.width - 0.1 and box.height > size * 0.026
-        ),
-        SMALL,
-    )
-    angle = 90 if width(text, size) > max(box.width - 0.005, 0) and box.height > box.width else 0
-    sheet.text(box.left + box.width / 2, box.top + box.height / 2, text, size, colour=colour, angle=angle)
+def _plot_heat_map(frame: Frame, plan: HeatMapPlan, rows: Sequence[int], axes: Sequence[Axes]) -> None:
+    from matplotlib.colors import LinearSegmentedColormap, to_hex
 
-
-def _cells(sheet: Sheet, grid: HeatMap, plan: HeatMapPlan, rows: Sequence[int]) -> None:
-    def place(row: int, column: int) -> Box:
-        cell = plan.cell
-        return cell._replace(
-            left=cell.left + column * cell.width, top=cell.top + (row - rows[0]) * cell.height
-        )
-
-    filled = [(row, column) for row, column in np.argwhere(~np.isnan(grid.shades)).tolist() if row in rows]
-    shades = np.clip([grid.shades[at] for at in filled], 0, 1)
+    (ax,) = axes
+    heat_map = plan.labelled
+    shades = np.ma.masked_invalid(heat_map.shades[rows[0] : rows[-1] + 1])
+    x_edges, y_edges = np.arange(shades.shape[1] + 1) - 0.5, np.arange(rows[0], rows[-1] + 2) - 0.5
     # Without its number, a single case must still stand out from an empty cell.
-    least = 0.2 if grid.diagonal and not plan.has_texts else 0
-    colours = shade_colours(sheet.frame.room.palette, least + (1 - least) * shades)
-    sheet.fill([place(*at).corners for at in filled], colours)
-    for (row, column), colour in zip(filled, colours, strict=True):
-        if plan.has_texts:
-            _fitted(sheet, place(row, column), grid.texts[row][column], WHITE if is_dark(colour) else INK)
-    for row, column in grid.diagonal:
-        if row in rows and plan.cell.width > _FINEST_RULED:
-            sheet.outline(place(row, column), INK)
-    for family in grid.families:
-        if shown := [row for row in family if row in rows]:
-            corner = place(shown[0], family[0])
-            block = corner._replace(width=len(family) * corner.width, height=len(shown) * corner.height)
-            sheet.outline(block, LOOKS[1].colour, 0.9)
-
-
-def _rules(sheet: Sheet, grid: HeatMap, box: Box, cell: Box, n_rows: int) -> None:
-    step, down = (1 if side > _FINEST_RULED else 10 for side in (cell.width, cell.height))
-    for x in box.left + cell.width * np.arange(step, len(grid.columns), step):
-        sheet.rule((x, box.top), (x, box.bottom), colour=FAINT, thickness=0.25)
-    for y in box.top + cell.height * np.arange(down, n_rows, down):
-        sheet.rule((box.left, y), (box.right, y), colour=FAINT, thickness=0.25)
-    left = box.left
-    for name, run in groupby(grid.column_groups or [""] * len(grid.columns)):
-        group = box._replace(left=left, width=len(list(run)) * cell.width)
-        sheet.outline(group, INK, 1.1 if name else 0.5)
-        if name:
-            sheet.lines(
-                left + group.width / 2,
-                box.top - _LINE / 2,
-                wrap(name, group.width, most=1, bold=True),
-                bold=True,
-            )
-        left = group.right
-
-
-def _row_margins(sheet: Sheet, grid: HeatMap, plan: HeatMapPlan, box: Box, rows: Sequence[int]) -> None:
-    size = _label_size(sheet.frame, grid)
-    total_width = max((width(text, SMALL) for text in grid.row_totals), default=0)
-    for line, row in enumerate(rows):
-        y = box.top + (line + 0.5) * plan.cell.height
-        sheet.lines(box.left - 0.05, y, plan.row_labels[row], size, align="right")
-        if grid.row_totals:
-            sheet.text(
-                box.right + 0.05 + total_width, y, grid.row_totals[row], SMALL, align="right", colour=MUTED
-            )
-    if grid.row_totals:
-        sheet.text(
-            box.right + 0.05 + total_width,
-            box.top - 0.06,
-            grid.row_totals[-1],
-            SMALL,
-            align="right",
-            colour=MUTED,
-        )
-    widest = max(width(line, size) for lines in plan.row_labels for line in lines)
-    size = LARGE if width(grid.row_title, LARGE) < box.height + box.top else SMALL
-    middle = max(box.top + box.height / 2, width(grid.row_title, size) / 2)
-    sheet.text(box.left - widest - _AXIS_TITLE, middle, grid.row_title, size, angle=90)
-
-
-def _column_labels(sheet: Sheet, plan: HeatMapPlan, top: float) -> None:
-    cell, last = plan.cell, len(plan.column_labels) - 1
-    if not any(map(any, plan.column_labels)):
-        return
-    is_thinned = not plan.has_texts and (plan.numbered or cell.width < _NARROWEST_FOR_TEXT)
-    for column, lines in enumerate(plan.column_labels):
-        x = cell.left + (column + 0.5) * cell.width
-        if is_thinned and column != last and ((column + 1) % 5 or column > last - 3):
-            continue
-        if is_thinned:
-            sheet.rule((x, top - 0.06), (x, top - 0.025))
-        if plan.slanted:
-            sheet.text(x + 0.01, top, lines[0], SMALL, align="right", angle=45)
-        elif max(width(line, SMALL) for line in lines) > cell.width - 0.02:
-            sheet.text(x, top - 0.01, lines[0], SMALL, align="right", angle=90)
-        else:
-            sheet.lines(x, top + len(lines) * SMALL * LEADING / 2 - 0.02, lines, SMALL)
-
-
-def _shade_key(sheet: Sheet, grid: HeatMap, centre: float) -> None:
-    title, scale = grid.shade_title, replace(UNIT, is_share=grid.of_shares)
-    steps, step = np.linspace(0, 1, 11), 0.07
-    left = centre + (width(title, SMALL) + 0.1 - len(steps) * step) / 2
-    sheet.fill(
-        [Box(left + place * step, 0.06, step, 0.08).corners for place in range(len(steps))],
-        shade_colours(sheet.frame.room.palette, steps),
+    palest = -heat_map.darkest / 4 if heat_map.diagonal and not plan.has_texts else 0
+    ax.grid(visible=False)
+    usual = LinearSegmentedColormap.from_list("clineval", mix_shades(to_hex("C0"), np.linspace(0, 1, 21)))
+    cmap = usual if frame.room.cmap is None else frame.room.cmap
+    cells = ax.pcolor(
+        x_edges, y_edges, shades, cmap=cmap, vmin=palest, vmax=heat_map.darkest, snap=False, antialiased=True
     )
-    sheet.text(left - 0.04, 0.1, f"{title}:  {sheet.tick_text(scale, 0)}", SMALL, align="right", colour=MUTED)
-    sheet.text(
-        left + len(steps) * step + 0.04, 0.1, sheet.tick_text(scale, 1), SMALL, align="left", colour=MUTED
+    ax.set(xlim=x_edges[[0, -1]], ylim=y_edges[[-1, 0]])
+    ax.spines[:].set(visible=True, color=get_ink())
+    if plan.has_texts:
+        _write_cells(ax, plan, rows, cells)
+    x_step, y_step = (1 if side > _FINEST_RULED else 10 for side in (plan.grid.width, plan.grid.height))
+    add_grid(ax, x_edges[x_step:-1:x_step], y_edges[y_step:-1:y_step], linewidth=0.25, zorder=1.5)
+    _draw_frames(ax, plan, rows)
+    _write_margins(ax, plan, rows)
+    _set_ticks(ax, plan, rows)
+    _add_colour_bar(ax, frame.style, plan, cells)
+
+
+def _write_cells(ax: Axes, plan: HeatMapPlan, rows: Sequence[int], cells: Any) -> None:
+    from matplotlib.colors import to_hex
+
+    heat_map, size = plan.labelled, get_font_size(plan.text_size)
+    places = np.argwhere(~np.isnan(heat_map.shades[rows[0] : rows[-1] + 1])) + np.array([rows[0], 0])
+    colours = cells.to_rgba(heat_map.shades[tuple(places.T)])
+    for (row, column), colour in zip(places.tolist(), colours, strict=True):
+        text = heat_map.texts[row][column]
+        angle = 90 if measure_width(text, plan.text_size) > plan.grid.width - 0.004 else 0
+        ink = WHITE if is_dark(to_hex(colour)) else INK
+        _write_centred(ax, column, row, text, size=size, color=ink, rotation=angle, in_layout=False)
+
+
+def _write_centred(ax: Axes, x: float, y: float, text: str, **settings: Any) -> None:
+    ax.text(x, y, text, ha="center", va="center_baseline", rotation_mode="anchor", **settings)
+
+
+def _draw_frames(ax: Axes, plan: HeatMapPlan, rows: Sequence[int]) -> None:
+    """Outline the correct cells, the families and the groups of columns, and name the groups."""
+
+    def outline(rows: Any, columns: Any, colour: str, width: float) -> None:
+        """Outline a block from the first row and column to the last. Each may be an array, for several."""
+        edges = (columns[0] - 0.5, rows[0] - 0.5, columns[-1] + 0.5, rows[-1] + 0.5)
+        add_boxes(ax, *edges, edgecolor=colour, linewidth=width, zorder=2.6, clip_on=False, in_layout=False)
+
+    heat_map = plan.labelled
+    if heat_map.diagonal and min(plan.grid.width, plan.grid.height) > _FINEST_RULED:
+        y, x = np.reshape([cell for cell in heat_map.diagonal if cell[0] in rows], (-1, 2)).T
+        outline([y], [x], get_ink(), 0.5)
+    for members in heat_map.families:
+        if shown := [row for row in members if row in rows]:
+            outline(shown, members, "C1", 0.9)
+    above = shift(ax, ax.get_xaxis_transform(), up=0.04)
+    for name, group in groupby(enumerate(heat_map.column_groups), lambda pair: pair[1]):
+        columns = [column for column, _ in group]
+        if name:
+            outline(rows, columns, get_ink(), 1.1)
+            label = wrap(name, len(columns) * plan.grid.width, most=1, bold=True)
+            ax.text(float(np.mean(columns)), 1, label, ha="center", weight="bold", transform=above)
+
+
+def _write_margins(ax: Axes, plan: HeatMapPlan, rows: Sequence[int]) -> None:
+    heat_map = plan.labelled
+    small: Style = {"size": get_font_size(min(SMALL, plan.label_size)), "color": MUTED}
+    right = 0.0
+    widths = _measure_row_margins(heat_map.row_margins, plan.margin_angle)
+    for (title, texts), width in zip(heat_map.row_margins.items(), widths, strict=True):
+        right += width
+        beside = shift(ax, ax.get_yaxis_transform(), right)
+        for row in rows:
+            ax.text(1, row, texts[row], ha="right", va="center_baseline", transform=beside, **small)
+        above = shift(ax, ax.transAxes, right, 0.02)
+        ax.text(1, 1, title, ha="right", va="bottom", rotation=plan.margin_angle, transform=above, **small)
+    for members, name in heat_map.families.items():
+        if (shown := [row for row in members if row in rows]) and name:
+            beside = shift(ax, ax.get_yaxis_transform(), right + _GAP)
+            ax.plot([1, 1], [shown[0] - 0.35, shown[-1] + 0.35], color="C1", transform=beside, clip_on=False)
+            label = ax.text(1, float(np.mean(shown)), name, va="center", size=small["size"])
+            label.set_transform(shift(ax, beside, 0.04))
+
+    down = 0.0
+    heights = _measure_column_margins(heat_map.column_margins, plan.grid.width)
+    is_last_part = rows[-1] == len(heat_map.rows) - 1
+    for (title, texts), height in zip(heat_map.column_margins.items(), heights, strict=True):
+        if is_last_part:
+            under = shift(ax, ax.get_xaxis_transform(), up=-down - height / 2)
+            angle = 90 if height > _LINE else 0
+            for column, text in enumerate(texts):
+                _write_centred(ax, column, 0, text, rotation=angle, transform=under, **small)
+            before = shift(ax, ax.transAxes, -0.04, -down - height / 2)
+            ax.text(0, 0, title, ha="right", va="center_baseline", transform=before, **small)
+            down += height
+    ax.tick_params(axis="x", pad=2 + 72 * down * get_text_scale())
+
+
+def _set_ticks(ax: Axes, plan: HeatMapPlan, rows: Sequence[int]) -> None:
+    heat_map = plan.labelled
+    ax.tick_params(length=0, which="both")
+    ax.tick_params(axis="y", pad=3)
+    if plan.label_size < NORMAL:
+        ax.tick_params(axis="y", labelsize=get_font_size(plan.label_size))
+    named_rows = [row for row in rows if heat_map.rows[row]]
+    ax.set_yticks(named_rows, [heat_map.rows[row] for row in named_rows])
+    columns = [column for column, name in enumerate(heat_map.columns) if name]
+    if plan.grid.width < plan.label_size * _LINE_OF_TEXT:
+        # Numbers stand level, and any others on their side.
+        room = _measure_widest(heat_map.columns, SMALL) + 0.04 if plan.is_numbered else SMALL * LEADING
+        step = ceil(room / plan.grid.width / 5) * 5
+        columns = columns[step - 1 :: step]
+        ax.tick_params(axis="x", length=2)
+    angle = plan.column_angle
+    slant: Style = (
+        {"rotation": angle, "ha": "right", "va": "center", "rotation_mode": "anchor"} if angle else {}
+    )
+    labels = [heat_map.columns[column] for column in columns]
+    ax.set_xticks(columns, labels, size=get_font_size(min(SMALL, plan.label_size)), **slant)
+    ax.set(xlabel=heat_map.column_title, ylabel=heat_map.row_title)
+
+
+def _add_colour_bar(ax: Axes, style: NumberStyle, plan: HeatMapPlan, cells: Any) -> None:
+    heat_map = plan.labelled
+    left = (measure_width(heat_map.shade_title, SMALL) - 0.7) / 2
+    up = 0.18 + (_LINE if any(heat_map.column_groups) else 0)
+    bar_axes = ax.inset_axes((left, up, 0.77, 0.07), transform=measure_from(ax, 0.5, 1))
+    # With few steps, matplotlib keeps the bar as vectors.
+    steps: Style = {
+        "boundaries": np.linspace(0, heat_map.darkest, 12),
+        "values": np.linspace(0, heat_map.darkest, 11),
+    }
+    bar = ax.figure.colorbar(
+        cells, cax=bar_axes, orientation="horizontal", ticks=[0, heat_map.darkest], **steps
+    )
+    bar.outline.set_visible(False)
+    format_ticks(bar_axes.xaxis, style, is_share=heat_map.of_shares)
+    bar_axes.tick_params(length=0, pad=1.5, labelsize=get_font_size(), labelcolor=MUTED)
+    before = shift(ax, bar_axes.transAxes, -0.06)
+    bar_axes.text(
+        0,
+        0.5,
+        heat_map.shade_title,
+        ha="right",
+        va="center_baseline",
+        size=get_font_size(),
+        color=MUTED,
+        transform=before,
     )

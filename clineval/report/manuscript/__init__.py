@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from clineval.questions.participants.report import build_characteristics_table
 from clineval.questions.summary.report import build_headline_table
 from clineval.report.blocks import Block, Document, Heading, PageSetup, Paragraph, References
-from clineval.report.figures.drawing import Drawing
+from clineval.report.figures.layout import AnyChart
 from clineval.report.manuscript.figures import choose_positive_class, draw_main_figures
 from clineval.report.manuscript.text import CrossReferences, build_result_paragraphs, write_methods
 from clineval.report.references import Citations
@@ -17,7 +17,7 @@ class Manuscript:
     """The main text, with each figure at two widths."""
 
     document: Document  # with the figures at the width of two columns
-    narrow: dict[str, Drawing]  # the same figures at the width of one, by anchor
+    charts: dict[str, AnyChart]  # those, and the same at the width of one column, by the stems of their files
 
 
 def build_manuscript(report: Report, appendix: Document) -> Manuscript:
@@ -34,8 +34,11 @@ def build_manuscript(report: Report, appendix: Document) -> Manuscript:
     layout = PageSetup(report.results.options.paper, prefix="")
     document = Document(report.title, "For the main text", exhibits, layout)
     labels = document.number_exhibits()
+    charts: dict[str, AnyChart] = {}
     for figure in figures:
         label = labels[figure.wide.anchor]
+        stem = str(label).replace(" ", "_")
+        charts |= {stem: figure.wide.chart, f"{stem}_one_column": figure.narrow}
         labels |= {name: replace(label, panel=letter) for name, letter in figure.letters.items()}
     references = CrossReferences(labels, appendix, report.results.list_raters("model"))
 
@@ -47,5 +50,4 @@ def build_manuscript(report: Report, appendix: Document) -> Manuscript:
     ]
     if cite.works:
         blocks += [Heading("References"), References(cite.works, numbered=True, kind="small")]
-    narrow = {figure.wide.anchor: figure.narrow for figure in figures}
-    return Manuscript(replace(document, blocks=blocks + exhibits), narrow)
+    return Manuscript(replace(document, blocks=blocks + exhibits), charts)

@@ -1,9 +1,12 @@
 """Write a document as PDF: cut its blocks into strips, deal the strips to pages, and draw the pages."""
 
+import io
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import assert_never
 
+import pikepdf
+from reportlab.lib.units import inch
 from reportlab.pdfgen.canvas import Canvas
 
 from clineval.report.blocks import (
@@ -19,6 +22,7 @@ from clineval.report.blocks import (
 )
 from clineval.report.fonts import GREY, TEXT_FONTS, escape_controls
 from clineval.writers.canvas import create_canvas
+from clineval.writers.figure_files import DrawnCharts, draw_charts, save_pdf
 from clineval.writers.layout import (
     BOTTOM_MARGIN,
     NOTE_SIZE,
@@ -32,6 +36,7 @@ from clineval.writers.layout import (
 from clineval.writers.outline import add_anchors, collect_titles
 from clineval.writers.pdf.pagination import PageStrips, TypesetBlock, paginate
 from clineval.writers.pdf.strips import (
+    FigureMark,
     PageMark,
     RuleMark,
     Strip,
@@ -55,12 +60,14 @@ _FOOTER_BELOW_TEXT = 16
 _SPACE_ABOVE_LINK_TARGET = 8
 
 
-def write_pdf(document: Document, path: Path) -> dict[str, int]:
+def write_pdf(document: Document, path: Path, drawn: DrawnCharts | None = None) -> dict[str, int]:
     """Write the document, and return the printed page number of each of its anchors."""
     original_anchors = collect_titles(document.blocks)
     document = add_anchors(document)
     pages = _lay_out_pages(document)
-    path.write_bytes(_draw_pages(document, pages))
+    with pikepdf.open(io.BytesIO(_draw_pages(document, pages))) as pdf:
+        _place_charts(pdf, pages, Paper.from_layout(document.layout), drawn or draw_charts(document))
+        path.write_bytes(save_pdf(pdf))
     page_numbers = _find_page_numbers(pages, document)
     return {anchor: number for anchor, number in page_numbers.items() if anchor in original_anchors}
 
@@ -130,6 +137,21 @@ def _draw_pages(document: Document, pages: Sequence[PageStrips]) -> bytes:
         canvas.showPage()
     _add_bookmarks(canvas, document)
     return canvas.getpdfdata()
+
+
+def _place_charts(pdf: pikepdf.Pdf, pages: Sequence[PageStrips], paper: Paper, drawn: DrawnCharts) -> None:
+    """Put each chart's vector page in its place, centred between the margins."""
+    for page, strips in zip(pdf.pages, pages, strict=True):
+        places = [(mark, offset) for offset, strip in strips for mark in strip.marks]
+        charts = [(mark.chart, offset) for mark, offset in places if isinstance(mark, FigureMark)]
+        for number, (chart, offset) in enumerate(charts):
+            form = pdf.copy_foreign(drawn.get_page(chart).as_form_xobject())
+            # `add_overlay` would give it a random name.
+            name = page.add_resource(form, pikepdf.Name.XObject, pikepdf.Name(f"/Figure{number}"))
+            left = (paper.width - inch * chart.width) / 2
+            bottom = paper.height - TOP_MARGIN - offset - inch * chart.height
+            page.contents_add(b"q\n", prepend=True)
+            page.contents_add(f"\nQ q 1 0 0 1 {left:.2f} {bottom:.2f} cm {name} Do Q\n".encode())
 
 
 def _draw_strips(canvas: Canvas, page: PageStrips, top: float) -> None:

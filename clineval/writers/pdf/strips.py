@@ -12,10 +12,9 @@ from reportlab.lib.units import inch
 from reportlab.pdfgen.canvas import Canvas
 
 from clineval.report.blocks import Document, Figure, Heading, Listing, Paragraph
-from clineval.report.figures.drawing import Drawing
+from clineval.report.figures.layout import AnyChart
 from clineval.report.fonts import ACCENT, GREY, TEXT_FONTS
 from clineval.writers.canvas import PlacedText, draw_text
-from clineval.writers.figure_files import paint_on_canvas
 from clineval.writers.layout import (
     CAPTION_SIZE,
     CONTENTS_SIZE,
@@ -89,13 +88,9 @@ class RuleMark:
 
 @dataclass(frozen=True)
 class FigureMark:
-    """A figure's drawing, centred between the margins."""
+    """The place of a chart, which is left blank until matplotlib's page is put there."""
 
-    drawing: Drawing
-
-    def draw(self, canvas: Canvas, top: float) -> None:
-        """Draw the figure in a strip that starts at the height `top`."""
-        paint_on_canvas(canvas, self.drawing, (TEXT_WIDTH - inch * self.drawing.width) / 2, top)
+    chart: AnyChart
 
 
 PageMark = TextMark | RuleMark | FigureMark
@@ -121,7 +116,7 @@ def draw_marks(canvas: Canvas, marks: Iterable[tuple[PageMark, float]]) -> None:
             lines.append(mark.place(top))
             if mark.link:
                 mark.add_link(canvas, top)
-        else:
+        elif isinstance(mark, RuleMark):
             draw_text(canvas, lines)
             lines = []
             mark.draw(canvas, top)
@@ -211,8 +206,8 @@ def typeset_caption(lead: str, caption: str = "") -> list[Strip]:
 
 def typeset_figure(figure: Figure, labels: Mapping[str, str]) -> list[Strip]:
     """Return the strips of a figure and its caption, which stay on one page."""
-    drawing = figure.drawing
-    picture = Strip(inch * drawing.height, [FigureMark(drawing)], space_above=10, anchor=figure.anchor)
+    chart = figure.chart
+    picture = Strip(inch * chart.height, [FigureMark(chart)], space_above=10, anchor=figure.anchor)
     caption = typeset_caption(format_caption_lead(figure, labels), figure.caption)
     return keep_together([picture, *add_space_above(caption, 4), Strip(4)])
 
