@@ -35,14 +35,15 @@ def parse_colours(colours: Any) -> list[str]:
     return [to_hex(colour) for colour in given]
 
 
-def parse_cmap(cmap: Any) -> Any:
-    """Return the colour map or its name, or None."""
-    if cmap is None or isinstance(cmap, Colormap) or (isinstance(cmap, str) and cmap in matplotlib.colormaps):
-        return cmap
-    nearest = suggest_nearest(str(cmap), list(matplotlib.colormaps))
-    raise InputError(
-        f'cmap must be a matplotlib colour map or its name, such as "Blues", got {cmap!r}.{nearest}'
-    )
+def parse_cmap(cmap: Any, colours: list[str]) -> Any:
+    """Return the user's colour map. Without it or colours, return any that their rcParams set, or None."""
+    usual = matplotlib.rcParams["image.cmap"]
+    if cmap is None:
+        return None if colours or usual == matplotlib.rcParamsDefault["image.cmap"] else usual
+    if not (isinstance(cmap, Colormap) or str(cmap) in matplotlib.colormaps):
+        nearest = suggest_nearest(str(cmap), list(matplotlib.colormaps))
+        raise InputError(f"cmap must be a matplotlib colour map or its name, got {cmap!r}.{nearest}")
+    return cmap
 
 
 def parse_size(size: Any) -> tuple[float, ...]:

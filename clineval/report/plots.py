@@ -38,15 +38,10 @@ class Layer:
         lines = sorted(lines, key=lambda line: order.get(str(line.get_label()), -1))
         raters = {line.get_label() for line in lines if line.get_label() in self.rater_titles}
         coloured = [line for line in lines if self.name and str(line.get_color()).startswith("C")]
-        for line in list(filter(is_curve, coloured)) or coloured:
+        for line in [line for line in coloured if line.get_linestyle() != "None"] or coloured:
             label = line.get_label()
             line.set_label(self.name if raters == {label} else f"{self.name}: {label}")
         return lines
-
-
-def is_curve(line: "Line2D") -> bool:
-    """Return whether a line joins its points."""
-    return line.get_linestyle() != "None"
 
 
 def lay_out_layers(

@@ -20,8 +20,8 @@ from PIL import TiffImagePlugin  # noqa: F401  Or Pillow would load all its form
 
 from clineval.report.blocks import Document
 from clineval.report.figures.font_setup import add_fallback_fonts, use_bundled_arial
-from clineval.report.figures.layout import AnyChart
-from clineval.report.figures.style import MUTED, PALETTE, RC_LOCK, REPORT_RC, build_colour_rc
+from clineval.report.figures.layout import AnyChart, Chart
+from clineval.report.figures.style import MUTED, RC_LOCK
 from clineval.report.figures.text import SMALL, measure_height, wrap
 from clineval.version import __version__
 
@@ -32,6 +32,7 @@ _SAVING: dict[Pixels, tuple[int, dict[str, Any]]] = {
     "png": (300, {"compress_level": 2}),
     "tiff": (600, {"compression": "tiff_lzw"}),
 }
+_STYLE_SHEET = Path(__file__).parents[1] / "report" / "figures" / "report.mplstyle"
 _PDF_METADATA = {"Creator": f"clineval {__version__}", "Producer": None, "CreationDate": None}
 _SVG_METADATA = dict.fromkeys(("Creator", "Date", "Format", "Type"))
 
@@ -41,11 +42,7 @@ _PDFIUM_LOCK = threading.Lock()  # only one thread at a time may be in it
 @contextmanager
 def use_report_style() -> Iterator[None]:
     """Draw and save in the reports' style, whatever the user's matplotlibrc and installed fonts are."""
-    with (
-        RC_LOCK,
-        matplotlib.style.context(["default", REPORT_RC, build_colour_rc(PALETTE)]),
-        use_bundled_arial(),
-    ):
+    with RC_LOCK, matplotlib.style.context(["default", _STYLE_SHEET]), use_bundled_arial():
         yield
 
 
@@ -63,9 +60,8 @@ def _add_notice(figure: Figure, notice: str) -> Bbox | None:
         return None
     width, height = figure.get_size_inches()
     notice = wrap(notice, width - 0.04, SMALL)
-    add_fallback_fonts(
-        [figure.text(1 - 0.02 / width, 1, notice, size=SMALL, color=MUTED, ha="right", va="bottom")]
-    )
+    text = figure.text(1 - 0.02 / width, 1, notice, size=SMALL, color=MUTED, ha="right", va="bottom")
+    add_fallback_fonts([text])
     return Bbox.from_bounds(0, 0, width, height + measure_height(notice, SMALL) + 0.01)
 
 
@@ -111,14 +107,13 @@ class DrawnCharts:
     def __init__(self, charts: Iterable[AnyChart]) -> None:
         self._figures: dict[AnyChart, tuple[Figure, Bbox | None]] = {}
         self._page_numbers: dict[AnyChart, tuple[int, int]] = {}  # without the notice, and with it
-        self._files: dict[AnyChart, bytes] = {}
         self._images: dict[tuple[AnyChart, Pixels], Future[bytes]] = {}
         file = io.BytesIO()
         with use_report_style(), PdfPages(file, metadata=_PDF_METADATA) as pages:
             for chart in charts:
                 figure, first = draw_figure(chart), pages.get_pagecount()
                 pages.savefig(figure)
-                if page := _add_notice(figure, chart.notice):
+                if page := _add_notice(figure, chart.frame.notice if isinstance(chart, Chart) else ""):
                     pages.savefig(figure, bbox_inches=page)
                 self._figures[chart] = (figure, page)
                 self._page_numbers[chart] = (first, pages.get_pagecount() - 1)
@@ -130,12 +125,10 @@ class DrawnCharts:
 
     def to_pdf(self, chart: AnyChart) -> bytes:
         """Return a chart as a PDF file of its own."""
-        if chart not in self._files:
-            pdf = pikepdf.new()
-            pdf.pages.append(self._pdf.pages[self._page_numbers[chart][1]])
-            pdf.docinfo["/Creator"] = _PDF_METADATA["Creator"]
-            self._files[chart] = save_pdf(pdf)
-        return self._files[chart]
+        pdf = pikepdf.new()
+        pdf.pages.append(self._pdf.pages[self._page_numbers[chart][1]])
+        pdf.docinfo["/Creator"] = _PDF_METADATA["Creator"]
+        return save_pdf(pdf)
 
     def start_rasterising(self, charts: Iterable[AnyChart], kind: Pixels = "png") -> None:
         """Start making the charts' pixels in other threads, so that other files can be written meanwhile."""

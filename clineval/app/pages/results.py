@@ -34,8 +34,9 @@ from clineval.report.explorer import (
     list_cut_offs,
 )
 from clineval.report.figures.heat_map import HeatMap
-from clineval.report.figures.style import PALETTE, is_dark, mix_shades
+from clineval.report.figures.style import is_dark, mix_shades
 from clineval.report.findings import collect_statements
+from clineval.report.fonts import ACCENT
 from clineval.report.phrases import format_marked_cohort
 from clineval.report.report import Report, Subject, join_sentences
 from clineval.report.sections import build_printed_section, build_section
@@ -254,12 +255,12 @@ def _build_matrix(report: Report, subject: Subject) -> ClickableMatrix | None:
     if subject.matrix.no_call:
         calls[-1] = ""
     is_filled = ~np.isnan(grid.shades)
-    colours = mix_shades(PALETTE[0], grid.shades[is_filled])
+    colours = mix_shades(ACCENT, grid.shades[is_filled])
     cells = [[MatrixButton("")] * len(calls) for _ in grid.rows]
     for (row, column), colour in zip(np.argwhere(is_filled).tolist(), colours, strict=True):
         value = _encode_cell(grid.rows[row], calls[column])
         cells[row][column] = MatrixButton(grid.texts[row][column], colour, is_dark(colour), value)
-    legend = mix_shades(PALETTE[0], np.linspace(0, 1, _LEGEND_SHADES))
+    legend = mix_shades(ACCENT, np.linspace(0, 1, _LEGEND_SHADES))
     caption = join_sentences(
         describe_mean_counts(report, [subject]), report.warn_of_tuning_cohort([subject.cohort.group])
     )

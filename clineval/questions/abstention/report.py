@@ -9,7 +9,7 @@ import numpy as np
 
 from clineval.report.blocks import Block, Figure, ReportTable
 from clineval.report.cells import COUNTED
-from clineval.report.figures.axes import Axes, get_font_size, plot_band, set_range, shift
+from clineval.report.figures.axes import Axes, add_text, plot_band, set_range
 from clineval.report.figures.charts import (
     build_figures,
     build_frame,
@@ -208,14 +208,13 @@ def _plot_answer_curve(report: Report, subject: Subject, lowest: float, ax: Axes
     }
     plot_band(ax, np.transpose(list(points.values())), _CURVE)
     labelled: list[tuple[float, float]] = []
-    under_left = shift(ax, ax.transData, -0.025, -0.035)
     for cut_off in _CUT_OFFS_TO_LABEL:
         x, y, *_ = points.get(cut_off, (0, 0))
         has_room = all(abs(x - taken) > _MIN_LABEL_GAP for taken, _ in [(0, 0), *labelled])
         if has_room and y > lowest + 0.12 * (1 - lowest):
             labelled.append((x, y))
             text = report.style.format_exact(cut_off)
-            ax.text(x, y, text, ha="right", va="top", size=get_font_size(), color=MUTED, transform=under_left)
+            add_text(ax, x, y, text, "xy", -0.025, -0.075, ha="right", color=MUTED)
     ax.plot(*np.reshape(labelled, (-1, 2)).T, linestyle="none", **MARKERS[0])
     for view, point in _find_operating_points(subject).items():
         colour = {"color": "C0"} if report.room.is_shared else {}  # which shows whose it is

@@ -68,7 +68,7 @@ def build_confusion_matrices(report: Report, subjects: Sequence[Subject]) -> Ite
         if grid := build_confusion_grid(report, subject):
             title = qualify_title("Confusion matrix", subject.name)
             yield from _draw_matrix(report, [subject], grid, "confusion", title)
-            if not plan_heat_map(build_frame(report), grid).has_texts:
+            if not plan_heat_map(build_frame(report), grid).text_size:
                 yield _build_counts_table(report, subject, grid)
 
 
@@ -113,7 +113,7 @@ def draw_family_matrices(
     if len(grids) > 1 and have_same_rows and n_columns <= _MAX_COLUMNS_SIDE_BY_SIDE:
         joint_grid = _join_grids(report, grids, view)
         plan = plan_heat_map(build_frame(report), joint_grid)
-        if plan.has_texts and not plan.is_numbered:
+        if plan.text_size and not plan.is_numbered:
             yield from _draw_matrix(report, list(grids), joint_grid, "family-confusion", title)
             return
     for subject, grid in grids.items():
@@ -244,9 +244,9 @@ def _draw_matrix(
     report: Report, subjects: Sequence[Subject], grid: HeatMap, anchor: str, title: str
 ) -> Iterator[Figure]:
     plan = plan_heat_map(build_frame(report), grid)
-    cells = report.words("Cells give counts of $cases, and are") if plan.has_texts else "Cells are"
+    cells = report.words("Cells give counts of $cases, and are") if plan.text_size else "Cells are"
     margins = _describe_margins(plan.labelled, "The margins give", "the tables have")
-    if report.as_panel and not plan.has_texts:  # the legend also serves a wider figure
+    if report.as_panel and not plan.text_size:  # the legend also serves a wider figure
         cells = report.words("Cells give counts of $cases where there is room, and are")
         margins = _describe_margins(grid, "Where there is room, the margins give", "the appendix has")
     elif report.as_panel:

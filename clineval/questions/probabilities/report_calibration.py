@@ -108,7 +108,7 @@ def draw_calibration_curves(
         "Predicted probability",
         "Observed proportion",
         shared="" if zoom else "xy",
-        extra_height=_STRIP_INCHES,
+        strip=_STRIP_INCHES,
     )
     title = qualify_title(f"Calibration curves {view_name}".strip(), subject.name)
     return build_figures("calibration", title, charts, caption)
@@ -180,7 +180,7 @@ def draw_top_call_calibration(report: Report) -> Iterator[Figure]:
         panels,
         "Probability of the top prediction",
         "Share that were right",
-        extra_height=_STRIP_INCHES,
+        strip=_STRIP_INCHES,
     )
     return build_figures("top-call", "Calibration of the top prediction", charts, caption)
 

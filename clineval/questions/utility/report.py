@@ -134,9 +134,9 @@ def _plot_net_benefit(
     """Plot one class's decision curves. The first model's has a band, and comes last to lie on top."""
     curves = models[0].get_curves()
     highest = max(report.results.options.thresholds, default=0)
-    set_range(ax.xaxis, report.style, 0, _USUAL_AXIS_END if highest <= _USUAL_AXIS_END else 1, fewest_steps=5)
+    set_range(ax.xaxis, report.style, 0, _USUAL_AXIS_END if highest <= _USUAL_AXIS_END else 1, steps=5)
     ends = curves.prevalence[label] * np.array([_BENEFIT_AXIS_START, _BENEFIT_AXIS_END])
-    set_range(ax.yaxis, report.style, *ends, is_share=False, fewest_steps=5)
+    set_range(ax.yaxis, report.style, *ends, is_share=False, steps=5)
     if not report.room.is_shared:
         fix_ticks(ax.yaxis, lowest=0)
     for reader in readers:

@@ -8,9 +8,9 @@ import numpy as np
 
 from clineval.questions.verdict.results import PassMark, Verdict
 from clineval.report.blocks import FIGURE_WIDTH_INCHES
-from clineval.report.figures.axes import Axes, get_font_size, shade_rows, shift
+from clineval.report.figures.axes import Axes, add_text, get_font_size, shade_rows
 from clineval.report.figures.layout import AxesGrid, Chart, Frame
-from clineval.report.figures.style import FAINT, HOLLOW, INK, MUTED, PALETTE, Style
+from clineval.report.figures.style import FAINT, HOLLOW, INK, MUTED, Style
 from clineval.report.figures.text import NORMAL, SMALL, wrap
 
 PITCH = 0.255
@@ -20,8 +20,8 @@ _RESULT, _VERDICT = 0.09, 1.49  # inches to the right of the plot
 _PASSING = "#E6F2EC"
 # The colours say what the verdict is, so they do not follow the user's cycle.
 _VERDICTS: dict[Verdict, tuple[str, Style]] = {
-    "met": ("Met", {"color": PALETTE[2], "marker": "o"}),
-    "not met": ("Not met", {"color": PALETTE[1], "marker": "s"}),
+    "met": ("Met", {"color": "#00855F", "marker": "o"}),
+    "not met": ("Not met", {"color": "#D55E00", "marker": "s"}),
     "too few cases to say": ("Not settled", {"color": INK, "marker": "o", **HOLLOW}),
 }
 
@@ -47,19 +47,10 @@ def lay_out_pass_marks(frame: Frame, rows: Sequence[MarkRow], level: str) -> Cha
 
 def _find_reach(mark: PassMark, marks: Sequence[PassMark]) -> float:
     """Return the axis's reach on each side. Rows of one mark share it, so that they can be compared."""
-    kind = (mark.actual.key.metric, mark.actual.is_difference, mark.mark)
-    rows = [
-        other.actual
-        for other in marks
-        if (other.actual.key.metric, other.actual.is_difference, other.mark) == kind
-    ]
+    kinds = [(other.actual.key.metric, other.actual.is_difference, other.mark) for other in (mark, *marks)]
+    rows = [other.actual for other, kind in zip(marks, kinds[1:], strict=True) if kind == kinds[0]]
     distances = np.abs(np.array([(row.estimate, row.conf_low, row.conf_high) for row in rows]) - mark.mark)
     return 1.1 * float(distances[np.isfinite(distances)].max(initial=1e-6))
-
-
-def _write(ax: Axes, x: float, y: float, inches: float, text: str, **settings: object) -> None:
-    """Write at a place in the axes, moved so many inches to the right."""
-    ax.text(x, y, text, va="center", transform=shift(ax, ax.transAxes, inches)).set(**settings)
 
 
 def _plot_pass_marks(rows: Sequence[MarkRow], level: str, axes: Sequence[Axes]) -> None:
@@ -68,21 +59,20 @@ def _plot_pass_marks(rows: Sequence[MarkRow], level: str, axes: Sequence[Axes]) 
         words, style = _VERDICTS[row.mark.verdict]
         _plot_interval(ax, row.mark, _find_reach(row.mark, [other.mark for other in rows]), style)
         shade_rows(ax, [(-1, -0.96)], _LEFT, right, FAINT)
+        write = partial(add_text, ax, size=NORMAL, va="center")
         size = NORMAL if wrap(row.label, _LABEL_WIDTH).count("\n") < 2 else SMALL
-        _write(
-            ax, 0, 0.5, 0.03 - _LEFT, wrap(row.label, _LABEL_WIDTH, size, most=2), size=get_font_size(size)
-        )
-        _write(ax, 0, 0.5, -0.08, row.bound, ha="right")
-        _write(ax, 1, 0.7 if row.counts else 0.5, _RESULT, row.result)
-        _write(ax, 1, 0.27, _RESULT, row.counts, size=get_font_size(), color=MUTED)
-        _write(ax, 1, 0.7 if row.needed else 0.5, _VERDICT, words, color=style["color"], weight="bold")
-        _write(ax, 1, 0.27, _VERDICT, row.needed, size=get_font_size(), color=MUTED)
-    first, above = axes[0], 1 + _HEAD / PITCH / 2
-    shade_rows(first, [(1, 1.05)], _LEFT, right, INK)
-    _write(first, 0, above, 0.03 - _LEFT, "Pass mark", weight="bold")
-    _write(first, 0.5, above, 0, "Interval and mark", weight="bold", ha="center")
-    _write(first, 1, above, _RESULT, f"Result ({level} CI)", weight="bold")
-    _write(first, 1, above, _VERDICT, "Verdict", weight="bold")
+        write(0, 0.5, wrap(row.label, _LABEL_WIDTH, size, most=2), right=0.03 - _LEFT, size=size)
+        write(0, 0.5, row.bound, right=-0.08, ha="right")
+        write(1, 0.7 if row.counts else 0.5, row.result, right=_RESULT)
+        write(1, 0.27, row.counts, right=_RESULT, size=SMALL, color=MUTED)
+        write(1, 0.7 if row.needed else 0.5, words, right=_VERDICT, color=style["color"], weight="bold")
+        write(1, 0.27, row.needed, right=_VERDICT, size=SMALL, color=MUTED)
+    shade_rows(axes[0], [(1, 1.05)], _LEFT, right, INK)
+    write = partial(add_text, axes[0], up=_HEAD / 2, size=NORMAL, weight="bold")
+    write(0, 1, "Pass mark", right=0.03 - _LEFT)
+    write(0.5, 1, "Interval and mark", ha="center")
+    write(1, 1, f"Result ({level} CI)", right=_RESULT)
+    write(1, 1, "Verdict", right=_VERDICT)
 
 
 def _plot_interval(ax: Axes, mark: PassMark, reach: float, style: Style) -> None:

@@ -6,7 +6,9 @@
 | `layout.py` | `Chart`: a plotting function with its size, and the placing of its axes |
 | `panels.py`, `forest.py`, `heat_map.py`, `flow.py` | The kinds of chart |
 | `axes.py` | Ticks, bands, error bars and labels beside the axes |
-| `style.py`, `text.py` | Colours, lines and the reports' rcParams; the measuring and wrapping of labels |
+| `roc.py` | The axes of a ROC curve |
+| `style.py`, `report.mplstyle`, `font_setup.py` | Colours and lines; the reports' rcParams; fonts |
+| `text.py` | The measuring and wrapping of labels |
 
 Sizes are worked out without matplotlib, which is slow to load and is imported only where something is drawn.
 """

@@ -63,16 +63,26 @@ def shift(ax: Axes, transform: "Transform", right: float = 0, up: float = 0) -> 
     return transform + ScaledTranslation(right * scale, up * scale, ax.figure.dpi_scale_trans)
 
 
+def add_text(
+    ax: Axes, x: Any, y: Any, text: str, in_data: str = "", right: float = 0, up: float = 0, **style: Any
+) -> Any:
+    """Write small text at a point, moved by so many inches, and return it.
+
+    `in_data` names the coordinates that are in the data's units: "x", "y", both or neither. Any other is a
+    share of the axes. A `size` is in the points of a report.
+    """
+    transforms = {"": ax.transAxes, "x": ax.get_xaxis_transform(), "y": ax.get_yaxis_transform()}
+    style = {"va": "center_baseline", **style, "size": get_font_size(style.get("size", SMALL))}
+    return ax.text(x, y, text, transform=shift(ax, transforms.get(in_data, ax.transData), right, up), **style)
+
+
 def set_range(
-    axis: Axis,
-    style: NumberStyle,
-    low: float = 0,
-    high: float = 1,
-    *,
-    is_share: bool = True,
-    fewest_steps: int = 3,
+    axis: Axis, style: NumberStyle, low: float = 0, high: float = 1, *, is_share: bool = True, steps: int = 3
 ) -> None:
-    """Give an axis a range with a little room at each end, and round ticks in the report's number style."""
+    """Give an axis a range with a little room at each end, and round ticks in the report's number style.
+
+    At most `steps` lie between the ticks, or up to six where the axis is long.
+    """
     from matplotlib.ticker import MaxNLocator
 
     if high <= low:
@@ -81,8 +91,8 @@ def set_range(
     is_x = axis is axis.axes.xaxis
     (axis.axes.set_xlim if is_x else axis.axes.set_ylim)(low - room, high + room)
     points = 72 * axis.axes.bbox.size[0 if is_x else 1] / axis.figure.dpi
-    steps = np.clip(points // (_EMS_PER_TICK * get_font_size(NORMAL)), fewest_steps, 6)
-    axis.set_major_locator(MaxNLocator(int(steps), steps=[1, 2, 5, 10]))
+    steps = max(steps, min(int(points / (_EMS_PER_TICK * get_font_size(NORMAL))), 6))
+    axis.set_major_locator(MaxNLocator(steps, steps=[1, 2, 5, 10]))
     format_ticks(axis, style, is_share=is_share)
 
 
@@ -159,19 +169,8 @@ def shade_rows(
     from matplotlib.transforms import blended_transform_factory
 
     # The pieces overlap a little, or a seam would show.
-    pieces = [
-        (ax.transAxes, 0, 1),
-        (measure_from(ax, 0, 0), -left, 0.02),
-        (measure_from(ax, 1, 0), -0.02, right),
-    ]
+    beyond = [(measure_from(ax, 0, 0), -left, 0.02), (measure_from(ax, 1, 0), -0.02, right)]
     lows, highs = np.reshape(spans, (-1, 2)).T
-    for x_transform, start, end in pieces:
-        transform = blended_transform_factory(x_transform, ax.transData)
-        style = {
-            "facecolor": colour,
-            "zorder": 0,
-            "clip_on": False,
-            "in_layout": False,
-            "transform": transform,
-        }
-        add_boxes(ax, start, lows, end, highs, **style)
+    for x, start, end in [(ax.transAxes, 0, 1), *beyond]:
+        style = {"facecolor": colour, "zorder": 0, "clip_on": False, "in_layout": False}
+        add_boxes(ax, start, lows, end, highs, transform=blended_transform_factory(x, ax.transData), **style)

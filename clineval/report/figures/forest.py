@@ -10,6 +10,7 @@ import numpy as np
 from clineval.report.figures.axes import (
     Axes,
     add_segments,
+    add_text,
     format_ticks,
     get_font_size,
     get_text_scale,
@@ -19,7 +20,7 @@ from clineval.report.figures.axes import (
 )
 from clineval.report.figures.layout import AxesGrid, Chart, Frame
 from clineval.report.figures.style import GUIDE, HOLLOW, MARKERS, MUTED, Style
-from clineval.report.figures.text import NORMAL, SMALL, count_label_lines, measure_height, measure_width, wrap
+from clineval.report.figures.text import NORMAL, SMALL, measure_height, measure_width, wrap, wrap_row
 from clineval.report.numbers import POINTS_IN_SHORT, NumberStyle
 from clineval.results.estimates import Estimate
 
@@ -90,7 +91,7 @@ def lay_out_forest(
     if not found:
         return []
     gap = 0.2 if frame.width > 4 else 0.14
-    rows = [_wrap_label(row, frame, count_label_lines(len(rows))) for row in rows]
+    rows = [_wrap_label(row, frame, len(rows)) for row in rows]
     named = [row for row in rows if row.estimates]
     left = gap + _INDENT * (len(named) < len(rows))
     left += max(measure_width(row.label, bold=row.bold) for row in named)
@@ -133,9 +134,9 @@ def _list_defined(rows: Sequence[ForestRow], index: int) -> list[Estimate]:
     return [estimate for estimate in estimates if estimate and estimate.is_defined]
 
 
-def _wrap_label(row: ForestRow, frame: Frame, most: int) -> ForestRow:
+def _wrap_label(row: ForestRow, frame: Frame, n_rows: int) -> ForestRow:
     room = min(_WIDEST_LABEL, 0.42 * frame.width) if row.estimates else frame.width - 0.1
-    return replace(row, label=wrap(row.label, room, most=most, bold=row.is_bold))
+    return replace(row, label=wrap_row(row.label, room, n_rows, bold=row.is_bold))
 
 
 def _find_span(
@@ -175,9 +176,8 @@ def _plot_forest(forest: _Forest, rows: Sequence[ForestRow], axes: Sequence[Axes
         ax.spines[["left", "top", "right"]].set_visible(False)
         label_width = _label_rows(ax, rows, forest.gap) if ax is axes[0] else 0
         shade_rows(ax, stripes, label_width, forest.text_width + forest.gap, stripe_colour)
-        ax.set_title(column.title, loc="center").set_transform(
-            shift(ax, ax.title.get_transform(), forest.text_width / 2)
-        )
+        title = ax.set_title(column.title, loc="center")
+        title.set_transform(shift(ax, title.get_transform(), forest.text_width / 2))
         _plot_column(ax, forest, rows, index)
         if index == 0:
             _plot_members(ax, forest, rows)
@@ -186,7 +186,7 @@ def _plot_forest(forest: _Forest, rows: Sequence[ForestRow], axes: Sequence[Axes
 def _label_rows(ax: Axes, rows: Sequence[ForestRow], gap: float) -> float:
     """Make the rows' labels the ticks, aligned on the left, and return the inches that they take."""
     ax.set_yticks(range(len(rows)), [row.label for row in rows], ha="left", va="center")
-    ax.tick_params(axis="y", length=0, pad=0)
+    ax.tick_params(axis="y", left=False, length=0, pad=0)
     ax.yaxis.grid(visible=False)
     labels = ax.get_yticklabels()
     growth = float(labels[0].get_fontsize()) / get_font_size(NORMAL)  # where ticks have a size of their own
@@ -208,9 +208,8 @@ def _plot_column(ax: Axes, forest: _Forest, rows: Sequence[ForestRow], index: in
     series = [list(zip(places, estimates, strict=True)) for estimates in by_series]
     first = next(filter(None, (row for marks in series for _, row in marks)), None)
     steps = 5 if ax.bbox.width / ax.figure.dpi > 1.1 * get_text_scale() else 3
-    set_range(
-        ax.xaxis, forest.style, low, high, is_share=bool(first and first.metric.is_share), fewest_steps=steps
-    )
+    is_share = bool(first and first.metric.is_share)
+    set_range(ax.xaxis, forest.style, low, high, is_share=is_share, steps=steps)
     if first and forest.style.is_in_points(first):
         format_ticks(ax.xaxis, forest.style, is_share=False, factor=100)
     ax.xaxis.grid(visible=True)
@@ -220,7 +219,6 @@ def _plot_column(ax: Axes, forest: _Forest, rows: Sequence[ForestRow], index: in
     if column.margin is not None:
         ax.axvline(column.margin, **_MARGIN_LINE)
 
-    beside = shift(ax, ax.get_yaxis_transform(), forest.text_width)
     for number, marks in enumerate(series):
         offset = (number - (len(series) - 1) / 2) * forest.series_pitch / forest.pitch
         defined = [(y + offset, row) for y, row in marks if row and row.is_defined]
@@ -233,15 +231,7 @@ def _plot_column(ax: Axes, forest: _Forest, rows: Sequence[ForestRow], index: in
         add_segments(ax, lows, y, highs, y, color=MARKERS[number]["color"], linewidth=0.8 * get_text_scale())
         if forest.annotate:
             for y, row in defined:
-                ax.text(
-                    1,
-                    y,
-                    forest.annotate(row),
-                    size=get_font_size(),
-                    ha="right",
-                    va="center_baseline",
-                    transform=beside,
-                )
+                add_text(ax, 1, y, forest.annotate(row), "y", forest.text_width, ha="right")
 
 
 def _plot_members(ax: Axes, forest: _Forest, rows: Sequence[ForestRow]) -> None:

@@ -1,11 +1,11 @@
 """Heat maps: confusion matrices, and maps of sensitivity and agreement. x and y count the cells from 0."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import groupby
 from math import ceil
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,35 +14,25 @@ from clineval.report.figures.axes import (
     Axes,
     add_boxes,
     add_grid,
+    add_text,
     format_ticks,
     get_font_size,
     get_ink,
     get_text_scale,
     measure_from,
-    shift,
 )
 from clineval.report.figures.layout import AxesGrid, Chart, Frame
 from clineval.report.figures.style import INK, MUTED, WHITE, Style, is_dark, mix_shades
-from clineval.report.figures.text import (
-    LEADING,
-    NORMAL,
-    SMALL,
-    clean_label,
-    count_label_lines,
-    measure_height,
-    measure_width,
-    wrap,
-)
-from clineval.report.numbers import NumberStyle
+from clineval.report.figures.text import LEADING, NORMAL, SMALL, measure_height, measure_width, wrap, wrap_row
 from clineval.results.summaries import Points
 
-_WIDEST_ROW_LABEL, _WIDEST_COLUMN_LABEL, _WIDEST_FAMILY_LABEL = 1.8, 1.45, 1.0
-_WIDEST_CELL, _ROOMY_CELL, _NARROWEST_SLANTED = 0.8, 0.2, 0.115
-_AXIS_TITLE, _COLOUR_BAR, _LINE, _GAP = 0.17, 0.27, 0.13, 0.06
+_WIDEST_COLUMN_LABEL, _WIDEST_CELL, _ROOMY_CELL, _NARROWEST_SLANTED = 1.45, 0.8, 0.25, 0.115
+_AXIS_TITLE, _COLOUR_BAR, _LINE, _GAP = 0.17, 0.27, 0.13, 0.07
 _FINEST_RULED = 0.04  # around smaller cells, lines would hide the shades
-_FEW_ROWS = 25  # whose labels are never cut to save height
+_FEW = 25  # rows, whose labels are never cut to save height; or columns, which leave room to name families
 _SLANT = 0.71  # the sine of 45 degrees
-_LINE_OF_TEXT = 0.85 * LEADING  # the least distance between lines of digits, for each point of size
+_DIGITS = 0.85 * LEADING  # the least distance between lines of digits, for each point of size
+_CENTRED: Style = {"ha": "center", "va": "center_baseline", "rotation_mode": "anchor"}
 
 
 @dataclass(frozen=True)
@@ -65,148 +55,110 @@ class HeatMap:
     of_shares: bool = True  # so a style may print the shades as percentages
 
 
-@dataclass(frozen=True)
-class HeatMapPlan:
+class HeatMapPlan(NamedTuple):
     """A heat map with its labels as they will be printed, and the sizes of its parts."""
 
     labelled: HeatMap
-    grid: AxesGrid  # whose axes are the size of one cell
+    cell: AxesGrid  # with the margins of the whole
     label_size: float
     column_angle: float
-    text_size: float  # 0 if the cells are too small for their texts
-    is_numbered: bool  # the columns have numbers in place of names
-    margin_angle: float  # of the titles of the row margins
-
-    @property
-    def has_texts(self) -> bool:
-        """Whether the cells show their texts, and the columns their margins."""
-        return self.text_size > 0
+    text_size: float  # 0 if the cells are too small for their texts, and the columns for their margins
+    is_numbered: bool  # the columns have numbers in place of names, which the rows explain
 
 
-def plan_heat_map(frame: Frame, heat_map: HeatMap) -> HeatMapPlan:
-    """Return how a heat map fits its frame.
-
-    Families are named only where the cells stay roomy. Where the columns of a matrix cannot be named, they
-    get numbers, which the rows explain.
-    """
-    if heat_map.families:
-        plan = _plan(frame, heat_map, is_numbered=False, names_families=True)
-        if plan.has_texts and plan.grid.width >= 0.7 * _ROOMY_CELL:
-            return plan
-    plan = _plan(frame, heat_map, is_numbered=False)
-    is_cut = any(measure_width(clean_label(name), SMALL) > _WIDEST_COLUMN_LABEL for name in heat_map.columns)
-    is_crowded = plan.grid.width < plan.label_size * _LINE_OF_TEXT
-    if not (heat_map.diagonal and any(heat_map.rows) and (is_cut or is_crowded)):
-        return plan
-    names = dict.fromkeys([*heat_map.rows, *heat_map.columns])
-    numbers = {name: str(number) for number, name in enumerate(names, 1)}
-    rows = [f"{name} [{numbers[name]}]" for name in heat_map.rows]
-    columns = [numbers[name] for name in heat_map.columns]
-    return _plan(frame, replace(heat_map, rows=rows, columns=columns), is_numbered=True)
-
-
-def _plan(frame: Frame, heat_map: HeatMap, *, is_numbered: bool, names_families: bool = False) -> HeatMapPlan:
+def plan_heat_map(frame: Frame, heat_map: HeatMap, is_numbered: bool = False) -> HeatMapPlan:
+    """Return how a heat map fits its frame. `is_numbered` says that its columns have their numbers."""
     n_rows, n_columns = len(heat_map.rows), len(heat_map.columns)
-    size = NORMAL if frame.width / n_columns > 0.25 else SMALL
-    most_lines = count_label_lines(n_rows)
-    rough_pitch = frame.find_pitch_to_fill(n_rows, margins=1.5)
-    if rough_pitch and n_rows > _FEW_ROWS and rough_pitch < 2 * size * LEADING:
-        most_lines = 1
-        if rough_pitch < SMALL * LEADING:
-            size = frame.room.smallest_text
-    label_room = min(_WIDEST_ROW_LABEL, (0.3 if most_lines > 1 else 0.4) * frame.width)
-    rows = [wrap(name, label_room, size, most=most_lines) for name in heat_map.rows]
+    size = NORMAL if frame.width / n_columns > _ROOMY_CELL else SMALL
+    rough_pitch = (n_rows > _FEW and frame.find_pitch_to_fill(n_rows, margins=1.5)) or np.inf
+    if rough_pitch < SMALL * LEADING:
+        size = frame.room.smallest_text
+    if rough_pitch < 2 * size * LEADING:
+        rows = [wrap(name, 0.4 * frame.width, size, most=1) for name in heat_map.rows]
+    else:
+        rows = [wrap_row(name, min(1.8, 0.3 * frame.width), n_rows, size) for name in heat_map.rows]
     columns = [wrap(name, _WIDEST_COLUMN_LABEL, SMALL, most=1) for name in heat_map.columns]
-    column_length = _measure_widest(columns, min(size, SMALL))
-    left = max(_AXIS_TITLE + _GAP + _measure_widest(rows, size), _SLANT * column_length + 0.05)
-
-    margin_angle = 90 if frame.width / n_columns < 0.25 or frame.width < 5 else 0
+    longest = _measure_widest(columns, min(size, SMALL))
+    names_families = n_columns <= _FEW and frame.width > 4.5
     families = {
-        members: wrap(name, _WIDEST_FAMILY_LABEL, SMALL, most=2) if names_families else ""
-        for members, name in heat_map.families.items()
+        block: wrap(name, 1, SMALL, most=2) if names_families else ""
+        for block, name in heat_map.families.items()
     }
-    right = sum(_measure_row_margins(heat_map.row_margins, margin_angle)) + 0.04
-    right += 2 * _GAP + _measure_widest(list(families.values()), SMALL) if names_families else 0
+    left = max(_AXIS_TITLE + _GAP + _measure_widest(rows, size), _SLANT * longest + 0.05)
+    right = sum(_GAP + _measure_widest(texts) for texts in heat_map.row_margins.values()) + 0.04
+    right += 2 * _GAP + _measure_widest(families.values()) if any(families.values()) else 0
     width = min((frame.width - left - right) / n_columns, _WIDEST_CELL)
     left += (frame.width - left - right - width * n_columns) / 2
 
-    words = [word for name in columns for word in name.split()]
-    if _measure_widest(words, SMALL) <= width - 0.04 or (is_numbered and width < size * _LINE_OF_TEXT):
-        angle = 0
-        if not is_numbered:
-            columns = [wrap(name, width - 0.04, SMALL, most=4) for name in heat_map.columns]
-        below = max(measure_height(name, SMALL) for name in columns)
+    is_crowded = width < size * _DIGITS
+    is_cut = _measure_widest(wrap(name, np.inf) for name in heat_map.columns) > _WIDEST_COLUMN_LABEL
+    if heat_map.diagonal and any(rows) and not is_numbered and (is_crowded or is_cut):
+        return plan_heat_map(frame, _number_columns(heat_map), is_numbered=True)
+    if _measure_widest(" ".join(columns).split()) <= width - 0.04 or (is_numbered and is_crowded):
+        columns = (
+            columns if is_numbered else [wrap(name, width - 0.04, SMALL, most=4) for name in heat_map.columns]
+        )
+        angle, below = 0, max(measure_height(name, SMALL) for name in columns)
+    elif width >= _NARROWEST_SLANTED and not is_numbered:
+        angle, below = 45, longest * _SLANT + 0.03
     else:
-        angle = 45 if width >= _NARROWEST_SLANTED and not is_numbered else 90
-        below = column_length * _SLANT + 0.03 if angle == 45 else column_length
-    title = wrap(
-        heat_map.column_title, 2 * min(left + width * n_columns / 2, right + width * n_columns / 2), most=3
-    )
-    bottom = _GAP + below + (measure_height(title) + 0.04 if title else 0)
-    top = _COLOUR_BAR + (_LINE if any(heat_map.column_groups) else 0)
-    if margin_angle:
-        top = max(top, _measure_widest(list(heat_map.row_margins), SMALL) + _GAP)
+        angle, below = 90, longest
+    text_size, text_height = _fit_texts(heat_map, width, frame.room.smallest_text)
+    title = wrap(heat_map.column_title, 2 * min(left, right) + width * n_columns, most=3)
+    labelled = replace(heat_map, rows=rows, columns=columns, column_title=title, families=families)
+    if not text_size:
+        labelled = replace(labelled, column_margins={})
+    top = max(_COLOUR_BAR + _LINE * any(heat_map.column_groups), _measure_widest(heat_map.row_margins) + _GAP)
+    bottom = sum(_measure_column_margin(texts, width) for texts in labelled.column_margins.values())
+    bottom += _GAP + below + (measure_height(title) + 0.04 if title else 0)
 
-    # Texts take the largest size that fits, and the longest few may lie on their side.
-    lengths = [measure_width(text, 1) for row in heat_map.texts for text in filter(None, row)] or [0]
-    per_point = max(lengths)
-    sizes = [size for size in (NORMAL, SMALL, frame.room.smallest_text) if width >= size * _LINE_OF_TEXT]
-    upright = [size for size in sizes if size * per_point < width - (0.08 if size == NORMAL else 0.004)]
-    text_size = upright[0] if upright else min(sizes, default=0)
-    if text_size * per_point > 2 * width or text_size * np.quantile(lengths, 0.6) > width:
-        text_size = 0
-    column_margins = heat_map.column_margins if text_size else {}
-    bottom += sum(_measure_column_margins(column_margins, width))
-
-    least = max(measure_height(name, size) for name in rows) * 0.9
-    least = max(least, text_size * (_LINE_OF_TEXT if upright else per_point + 0.001))
-    usual = 0.55 if n_rows < 4 else 0.35 if n_rows < 7 else 0.2 if n_rows < 13 else 0.17
-    height = max(least + 0.025, min(width * 0.7, usual))
+    least = max(text_height, *(0.9 * measure_height(name, size) for name in rows))
+    height = max(least + 0.025, min(0.7 * width, np.clip(2.2 / n_rows, 0.17, 0.55)))
     on_one_page = (frame.room.tallest - frame.top - top - bottom) / n_rows
     if wanted := frame.find_pitch_to_fill(n_rows, top + bottom):
         height = max(least, min(wanted, _WIDEST_CELL if any(rows) else width), 0.001)
     elif least <= on_one_page < height:
         height = on_one_page
-    labelled = replace(
-        heat_map,
-        rows=rows,
-        columns=columns,
-        column_title=title,
-        column_margins=column_margins,
-        families=families,
+    return HeatMapPlan(
+        labelled, AxesGrid(width, height, left, top, bottom), size, angle, text_size, is_numbered
     )
-    grid = AxesGrid(width, height, left, top, bottom)
-    return HeatMapPlan(labelled, grid, size, angle, text_size, is_numbered, margin_angle)
 
 
-def _measure_widest(labels: Sequence[str], size: float) -> float:
+def _number_columns(heat_map: HeatMap) -> HeatMap:
+    names = dict.fromkeys([*heat_map.rows, *heat_map.columns])
+    numbers = {name: str(number) for number, name in enumerate(names, 1)}
+    rows = [f"{name} [{numbers[name]}]" for name in heat_map.rows]
+    return replace(heat_map, rows=rows, columns=[numbers[name] for name in heat_map.columns])
+
+
+def _fit_texts(heat_map: HeatMap, width: float, smallest: float) -> tuple[float, float]:
+    """Return the largest font size at which the cells' texts fit, or 0; and the height that they then need.
+
+    The longest few may lie on their side.
+    """
+    lengths = [measure_width(text, 1) for row in heat_map.texts for text in filter(None, row)] or [0]
+    for size, padding in ((NORMAL, 0.08), (SMALL, 0.004), (smallest, 0.004)):
+        if size * max(lengths) + padding < width and size * _DIGITS <= width:
+            return size, size * _DIGITS
+    if smallest * max(_DIGITS, max(lengths) / 2, np.quantile(lengths, 0.6)) <= width:
+        return smallest, smallest * max(lengths) + 0.006
+    return 0, 0
+
+
+def _measure_widest(labels: Iterable[str], size: float = SMALL) -> float:
     return max((measure_width(label, size) for label in labels), default=0)
 
 
-def _measure_row_margins(margins: Mapping[str, Sequence[str]], title_angle: float) -> list[float]:
-    """Return the width of each margin on the right."""
-    return [
-        1.3 * _GAP + _measure_widest(texts if title_angle else [title, *texts], SMALL)
-        for title, texts in margins.items()
-    ]
-
-
-def _measure_column_margins(margins: Mapping[str, Sequence[str]], cell_width: float) -> list[float]:
-    """Return the height of each margin below. One that is over a line high has its texts on their side."""
-    widths = [_measure_widest(texts, SMALL) for texts in margins.values()]
-    return [_LINE if width < cell_width - 0.02 else max(width + 0.05, _LINE + 0.001) for width in widths]
+def _measure_column_margin(texts: Sequence[str], cell_width: float) -> float:
+    """Return the height of a margin under the cells. If that is not one line, its texts lie on their side."""
+    return _LINE if _measure_widest(texts) < cell_width - 0.02 else _measure_widest(texts) + 0.05
 
 
 def lay_out_heat_map(frame: Frame, heat_map: HeatMap) -> list[Chart]:
     """Return a heat map, as one chart for each page that it needs."""
     plan = plan_heat_map(frame, heat_map)
-    cell, n_columns = plan.grid, len(heat_map.columns)
-    in_print = plan_heat_map(
-        replace(frame, room=replace(frame.room, width=FIGURE_WIDTH_INCHES, height=None)), heat_map
-    ).grid
-    least_width = FIGURE_WIDTH_INCHES - (in_print.width - min(in_print.width, _ROOMY_CELL)) * n_columns
-    if in_print.width == _WIDEST_CELL:  # so that width was to spare
-        least_width = min(least_width, 2 + 0.3 * n_columns)
+    cell, n_columns = plan.cell, len(heat_map.columns)
+    least_width = min(FIGURE_WIDTH_INCHES, (4.6 if heat_map.families else 2) + 0.2 * n_columns)
     charts = []
     for rows in frame.split_rows(range(len(heat_map.rows)), cell.height, cell.top + cell.bottom):
         grid = cell._replace(width=cell.width * n_columns, height=cell.height * len(rows))
@@ -217,49 +169,56 @@ def lay_out_heat_map(frame: Frame, heat_map: HeatMap) -> list[Chart]:
 def _plot_heat_map(frame: Frame, plan: HeatMapPlan, rows: Sequence[int], axes: Sequence[Axes]) -> None:
     from matplotlib.colors import LinearSegmentedColormap, to_hex
 
-    (ax,) = axes
-    heat_map = plan.labelled
-    shades = np.ma.masked_invalid(heat_map.shades[rows[0] : rows[-1] + 1])
+    (ax,), heat_map = axes, plan.labelled
+    shades = heat_map.shades[rows[0] : rows[-1] + 1]
     x_edges, y_edges = np.arange(shades.shape[1] + 1) - 0.5, np.arange(rows[0], rows[-1] + 2) - 0.5
-    # Without its number, a single case must still stand out from an empty cell.
-    palest = -heat_map.darkest / 4 if heat_map.diagonal and not plan.has_texts else 0
-    ax.grid(visible=False)
     usual = LinearSegmentedColormap.from_list("clineval", mix_shades(to_hex("C0"), np.linspace(0, 1, 21)))
-    cmap = usual if frame.room.cmap is None else frame.room.cmap
-    cells = ax.pcolor(
-        x_edges, y_edges, shades, cmap=cmap, vmin=palest, vmax=heat_map.darkest, snap=False, antialiased=True
+    ax.grid(visible=False)
+    cells = ax.pcolor(x_edges, y_edges, shades, cmap=frame.room.cmap or usual, snap=False, antialiased=True)
+    # Without its number, a single case must still stand out from an empty cell.
+    cells.set_clim(-heat_map.darkest / 4 if heat_map.diagonal and not plan.text_size else 0, heat_map.darkest)
+    ax.set(
+        xlim=x_edges[[0, -1]], ylim=y_edges[[-1, 0]], xlabel=heat_map.column_title, ylabel=heat_map.row_title
     )
-    ax.set(xlim=x_edges[[0, -1]], ylim=y_edges[[-1, 0]])
     ax.spines[:].set(visible=True, color=get_ink())
-    if plan.has_texts:
-        _write_cells(ax, plan, rows, cells)
-    x_step, y_step = (1 if side > _FINEST_RULED else 10 for side in (plan.grid.width, plan.grid.height))
+    if plan.text_size:
+        style = {"size": get_font_size(plan.text_size), "in_layout": False, **_CENTRED}
+        filled = ~np.isnan(shades)
+        for (row, column), colour in zip(np.argwhere(filled), cells.to_rgba(shades[filled]), strict=True):
+            text, ink = heat_map.texts[rows[row]][column], WHITE if is_dark(to_hex(colour)) else INK
+            angle = 90 if measure_width(text, plan.text_size) > plan.cell.width - 0.004 else 0
+            ax.text(column, rows[row], text, color=ink, rotation=angle, **style)
+    x_step, y_step = (1 if side > _FINEST_RULED else 10 for side in (plan.cell.width, plan.cell.height))
     add_grid(ax, x_edges[x_step:-1:x_step], y_edges[y_step:-1:y_step], linewidth=0.25, zorder=1.5)
-    _draw_frames(ax, plan, rows)
-    _write_margins(ax, plan, rows)
+    _draw_frames(ax, plan, rows, _write_margins(ax, plan, rows))
     _set_ticks(ax, plan, rows)
-    _add_colour_bar(ax, frame.style, plan, cells)
+    _add_colour_bar(ax, frame, heat_map, cells)
 
 
-def _write_cells(ax: Axes, plan: HeatMapPlan, rows: Sequence[int], cells: Any) -> None:
-    from matplotlib.colors import to_hex
+def _write_margins(ax: Axes, plan: HeatMapPlan, rows: Sequence[int]) -> float:
+    """Write the margins on the right and, in the last part, below. Return the width of those on the right."""
+    heat_map, right, down = plan.labelled, 0.0, 0.0
+    write = partial(add_text, ax, size=min(SMALL, plan.label_size), color=MUTED, ha="right")
+    for title, texts in heat_map.row_margins.items():
+        right += _GAP + _measure_widest(texts)
+        for row in rows:
+            write(1, row, texts[row], "y", right)
+        write(1, 1, title, "", right, 0.02, va="bottom", rotation=90)
+    if rows[-1] == len(heat_map.rows) - 1:
+        for title, texts in heat_map.column_margins.items():
+            height = _measure_column_margin(texts, plan.cell.width)
+            for column, text in enumerate(texts):
+                write(
+                    column, 0, text, "x", 0, -down - height / 2, rotation=90 * (height != _LINE), **_CENTRED
+                )
+            write(0, 0, title, "", -0.04, -down - height / 2)
+            down += height
+    ax.tick_params(axis="x", pad=2 + 72 * down * get_text_scale())
+    return right
 
-    heat_map, size = plan.labelled, get_font_size(plan.text_size)
-    places = np.argwhere(~np.isnan(heat_map.shades[rows[0] : rows[-1] + 1])) + np.array([rows[0], 0])
-    colours = cells.to_rgba(heat_map.shades[tuple(places.T)])
-    for (row, column), colour in zip(places.tolist(), colours, strict=True):
-        text = heat_map.texts[row][column]
-        angle = 90 if measure_width(text, plan.text_size) > plan.grid.width - 0.004 else 0
-        ink = WHITE if is_dark(to_hex(colour)) else INK
-        _write_centred(ax, column, row, text, size=size, color=ink, rotation=angle, in_layout=False)
 
-
-def _write_centred(ax: Axes, x: float, y: float, text: str, **settings: Any) -> None:
-    ax.text(x, y, text, ha="center", va="center_baseline", rotation_mode="anchor", **settings)
-
-
-def _draw_frames(ax: Axes, plan: HeatMapPlan, rows: Sequence[int]) -> None:
-    """Outline the correct cells, the families and the groups of columns, and name the groups."""
+def _draw_frames(ax: Axes, plan: HeatMapPlan, rows: Sequence[int], margin: float) -> None:
+    """Outline the correct cells; and outline and name the families and the groups of columns."""
 
     def outline(rows: Any, columns: Any, colour: str, width: float) -> None:
         """Outline a block from the first row and column to the last. Each may be an array, for several."""
@@ -267,103 +226,45 @@ def _draw_frames(ax: Axes, plan: HeatMapPlan, rows: Sequence[int]) -> None:
         add_boxes(ax, *edges, edgecolor=colour, linewidth=width, zorder=2.6, clip_on=False, in_layout=False)
 
     heat_map = plan.labelled
-    if heat_map.diagonal and min(plan.grid.width, plan.grid.height) > _FINEST_RULED:
+    if min(plan.cell.width, plan.cell.height) > _FINEST_RULED:
         y, x = np.reshape([cell for cell in heat_map.diagonal if cell[0] in rows], (-1, 2)).T
         outline([y], [x], get_ink(), 0.5)
-    for members in heat_map.families:
+    for members, name in heat_map.families.items():
         if shown := [row for row in members if row in rows]:
             outline(shown, members, "C1", 0.9)
-    above = shift(ax, ax.get_xaxis_transform(), up=0.04)
+            add_text(ax, 1, np.mean(shown), name, "y", margin + 1.5 * _GAP, color="C1", va="center")
     for name, group in groupby(enumerate(heat_map.column_groups), lambda pair: pair[1]):
         columns = [column for column, _ in group]
         if name:
             outline(rows, columns, get_ink(), 1.1)
-            label = wrap(name, len(columns) * plan.grid.width, most=1, bold=True)
-            ax.text(float(np.mean(columns)), 1, label, ha="center", weight="bold", transform=above)
-
-
-def _write_margins(ax: Axes, plan: HeatMapPlan, rows: Sequence[int]) -> None:
-    heat_map = plan.labelled
-    small: Style = {"size": get_font_size(min(SMALL, plan.label_size)), "color": MUTED}
-    right = 0.0
-    widths = _measure_row_margins(heat_map.row_margins, plan.margin_angle)
-    for (title, texts), width in zip(heat_map.row_margins.items(), widths, strict=True):
-        right += width
-        beside = shift(ax, ax.get_yaxis_transform(), right)
-        for row in rows:
-            ax.text(1, row, texts[row], ha="right", va="center_baseline", transform=beside, **small)
-        above = shift(ax, ax.transAxes, right, 0.02)
-        ax.text(1, 1, title, ha="right", va="bottom", rotation=plan.margin_angle, transform=above, **small)
-    for members, name in heat_map.families.items():
-        if (shown := [row for row in members if row in rows]) and name:
-            beside = shift(ax, ax.get_yaxis_transform(), right + _GAP)
-            ax.plot([1, 1], [shown[0] - 0.35, shown[-1] + 0.35], color="C1", transform=beside, clip_on=False)
-            label = ax.text(1, float(np.mean(shown)), name, va="center", size=small["size"])
-            label.set_transform(shift(ax, beside, 0.04))
-
-    down = 0.0
-    heights = _measure_column_margins(heat_map.column_margins, plan.grid.width)
-    is_last_part = rows[-1] == len(heat_map.rows) - 1
-    for (title, texts), height in zip(heat_map.column_margins.items(), heights, strict=True):
-        if is_last_part:
-            under = shift(ax, ax.get_xaxis_transform(), up=-down - height / 2)
-            angle = 90 if height > _LINE else 0
-            for column, text in enumerate(texts):
-                _write_centred(ax, column, 0, text, rotation=angle, transform=under, **small)
-            before = shift(ax, ax.transAxes, -0.04, -down - height / 2)
-            ax.text(0, 0, title, ha="right", va="center_baseline", transform=before, **small)
-            down += height
-    ax.tick_params(axis="x", pad=2 + 72 * down * get_text_scale())
+            label = wrap(name, len(columns) * plan.cell.width, most=1, bold=True)
+            add_text(ax, np.mean(columns), 1, label, "x", 0, 0.075, size=NORMAL, ha="center", weight="bold")
 
 
 def _set_ticks(ax: Axes, plan: HeatMapPlan, rows: Sequence[int]) -> None:
-    heat_map = plan.labelled
-    ax.tick_params(length=0, which="both")
-    ax.tick_params(axis="y", pad=3)
-    if plan.label_size < NORMAL:
-        ax.tick_params(axis="y", labelsize=get_font_size(plan.label_size))
-    named_rows = [row for row in rows if heat_map.rows[row]]
-    ax.set_yticks(named_rows, [heat_map.rows[row] for row in named_rows])
+    heat_map, angle = plan.labelled, plan.column_angle
+    ax.tick_params(which="both", left=False, bottom=False, length=0)
+    ax.tick_params(axis="x", labelsize=get_font_size(min(SMALL, plan.label_size)))
+    ax.tick_params(axis="y", pad=3, labelsize=get_font_size(plan.label_size))
+    rows = [row for row in rows if heat_map.rows[row]]
     columns = [column for column, name in enumerate(heat_map.columns) if name]
-    if plan.grid.width < plan.label_size * _LINE_OF_TEXT:
-        # Numbers stand level, and any others on their side.
-        room = _measure_widest(heat_map.columns, SMALL) + 0.04 if plan.is_numbered else SMALL * LEADING
-        step = ceil(room / plan.grid.width / 5) * 5
+    if plan.cell.width < plan.label_size * _DIGITS:  # so only every fifth, tenth or so is labelled
+        room = SMALL * LEADING if angle else _measure_widest(heat_map.columns) + 0.04
+        step = ceil(room / plan.cell.width / 5) * 5
         columns = columns[step - 1 :: step]
-        ax.tick_params(axis="x", length=2)
-    angle = plan.column_angle
-    slant: Style = (
-        {"rotation": angle, "ha": "right", "va": "center", "rotation_mode": "anchor"} if angle else {}
-    )
-    labels = [heat_map.columns[column] for column in columns]
-    ax.set_xticks(columns, labels, size=get_font_size(min(SMALL, plan.label_size)), **slant)
-    ax.set(xlabel=heat_map.column_title, ylabel=heat_map.row_title)
+        ax.tick_params(axis="x", bottom=True, length=2)
+    slant: Style = {**_CENTRED, "ha": "right", "rotation": angle} if angle else {}
+    ax.set_xticks(columns, [heat_map.columns[column] for column in columns], **slant)
+    ax.set_yticks(rows, [heat_map.rows[row] for row in rows])
 
 
-def _add_colour_bar(ax: Axes, style: NumberStyle, plan: HeatMapPlan, cells: Any) -> None:
-    heat_map = plan.labelled
-    left = (measure_width(heat_map.shade_title, SMALL) - 0.7) / 2
-    up = 0.18 + (_LINE if any(heat_map.column_groups) else 0)
-    bar_axes = ax.inset_axes((left, up, 0.77, 0.07), transform=measure_from(ax, 0.5, 1))
-    # With few steps, matplotlib keeps the bar as vectors.
-    steps: Style = {
-        "boundaries": np.linspace(0, heat_map.darkest, 12),
-        "values": np.linspace(0, heat_map.darkest, 11),
-    }
-    bar = ax.figure.colorbar(
-        cells, cax=bar_axes, orientation="horizontal", ticks=[0, heat_map.darkest], **steps
-    )
-    bar.outline.set_visible(False)
-    format_ticks(bar_axes.xaxis, style, is_share=heat_map.of_shares)
-    bar_axes.tick_params(length=0, pad=1.5, labelsize=get_font_size(), labelcolor=MUTED)
-    before = shift(ax, bar_axes.transAxes, -0.06)
-    bar_axes.text(
-        0,
-        0.5,
-        heat_map.shade_title,
-        ha="right",
-        va="center_baseline",
-        size=get_font_size(),
-        color=MUTED,
-        transform=before,
-    )
+def _add_colour_bar(ax: Axes, frame: Frame, heat_map: HeatMap, cells: Any) -> None:
+    left = (measure_width(heat_map.shade_title, SMALL) - 0.7) / 2 - 0.15 * bool(heat_map.row_margins)
+    bounds = (left, 0.18 + _LINE * any(heat_map.column_groups), 0.77, 0.07)
+    bar = ax.inset_axes(bounds, transform=measure_from(ax, 0.5, 1))
+    edges = np.linspace(0, heat_map.darkest, 21)  # with so few steps, matplotlib keeps the bar as vectors
+    ax.figure.colorbar(cells, bar, orientation="horizontal", boundaries=edges, ticks=edges[[0, -1]])
+    bar.spines[:].set_visible(False)
+    format_ticks(bar.xaxis, frame.style, is_share=heat_map.of_shares)
+    bar.tick_params(length=0, pad=1.5, labelsize=get_font_size(), labelcolor=MUTED)
+    add_text(bar, 0, 0.5, heat_map.shade_title, "", -0.06, ha="right", color=MUTED)

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from matplotlib.lines import Line2D
 
 LETTER_HEIGHT = 0.11
+TICK_WIDTH = 0.33  # of the labels of a vertical axis, such as 0.005
 _LEGEND_ROW, _LEGEND_SAMPLE, _LEGEND_GAP = 0.135, 0.3, 0.15
 
 Item = TypeVar("Item")
@@ -37,6 +38,7 @@ class Room:
     title_size: float = NORMAL  # in points, beside text of the normal size
     cmap: Any = None  # of a heat map, in place of shades of the first colour
     is_shared: bool = False  # other curves may be drawn in the same axes
+    states_notice: bool = False  # in its heading, since it has no page or file to do that
 
 
 @dataclass(frozen=True)
@@ -57,11 +59,9 @@ class Frame:
     @cached_property
     def wrapped_heading(self) -> str:
         """The heading, in lines that fit."""
-        return wrap(self.heading, self.width - 0.1, most=2, bold=True)
-
-    def shorten_legend_label(self, label: str) -> str:
-        """Return a label of the legend as one line that fits."""
-        return wrap(label, self.width - _LEGEND_SAMPLE - 0.05, most=1)
+        notice = self.notice if self.room.states_notice else ""
+        lines = (wrap(text, self.width - 0.1, most=2, bold=True) for text in (self.heading, notice))
+        return "\n".join(filter(None, lines))
 
     @cached_property
     def legend_columns(self) -> int:
@@ -76,7 +76,7 @@ class Frame:
     @property
     def top(self) -> float:
         """The height of the heading and the legend."""
-        heading = measure_height(self.wrapped_heading) + 0.03 if self.heading else 0
+        heading = measure_height(self.wrapped_heading) * 1.2
         return 0.04 + heading + ceil(len(self.legend) / self.legend_columns) * _LEGEND_ROW
 
     def find_pitch_to_fill(self, rows: int, margins: float) -> float | None:
@@ -144,91 +144,78 @@ class Chart:
         """The whole height."""
         return self.frame.top + self.grid.top + self.grid.span[1] + self.grid.bottom
 
-    @property
-    def notice(self) -> str:
-        """What a file of this chart alone must state."""
-        return self.frame.notice
-
-    def draw(self, parent: Any, box: tuple[float, float, float, float] = (0, 0, 1, 1)) -> list[Axes]:
-        """Draw the chart in its fixed layout, and return its axes.
+    def draw(self, parent: Any, box: tuple[float, float, float, float] = (0, 0, 1, 1)) -> None:
+        """Draw the chart in its fixed layout.
 
         `parent` is a figure, or axes that get inset axes. `box` is the left, bottom, width and height that
         the chart takes, as shares of the parent.
         """
         from matplotlib.transforms import Affine2D
 
-        is_figure = hasattr(parent, "add_axes")
+        is_inset = hasattr(parent, "inset_axes")
+        if is_inset:
+            parent.set_axis_off()
         # From inches, down from the top left corner, to shares of the parent.
-        to_share = Affine2D().scale(box[2] / self.width, -box[3] / self.height)
-        to_share.translate(box[0], box[1] + box[3])
-        add_axes = parent.add_axes if is_figure else parent.inset_axes
-        grid, axes = self.grid, []
-        size = np.multiply(box[2:], (grid.width / self.width, grid.height / self.height))
-        for index in range(grid.n_axes):
-            row, column = divmod(index, grid.columns)
+        to_share = (
+            Affine2D().scale(box[2] / self.width, -box[3] / self.height).translate(box[0], box[1] + box[3])
+        )
+        frame, grid, axes = self.frame, self.grid, []
+        for row, column in (divmod(index, grid.columns) for index in range(grid.n_axes)):
             left = grid.left + column * (grid.width + grid.column_gap)
-            bottom = self.frame.top + grid.top + row * (grid.height + grid.row_gap) + grid.height
-            axes.append(add_axes((*to_share.transform((left, bottom)), *size)))
+            top = frame.top + grid.top + row * (grid.height + grid.row_gap)
+            start, end = to_share.transform([(left, top + grid.height), (left + grid.width, top)])
+            axes.append((parent.inset_axes if is_inset else parent.add_axes)((*start, *(end - start))))
         self.plot(axes)
         for axis in (axis for ax in axes for axis in (ax.xaxis, ax.yaxis) if not axis.get_label_text()):
             axis.set_label_coords(0, 0)  # or its place would be measured at each drawing
-        transform = to_share + (parent.transFigure if is_figure else parent.transAxes)
-        self._add_heading_and_legend(parent, axes, transform)
+        transform = to_share + (parent.transAxes if is_inset else parent.transFigure)
+        lines = {line.get_label(): line for line in reversed(list_labelled_lines(axes))}
+        listed = [lines[label] for label in frame.legend if label in lines]
+        place = {"loc": "upper center", "bbox_to_anchor": (self.width / 2, 0.03), "bbox_transform": transform}
+        plain = {"borderaxespad": 0, "borderpad": 0, "frameon": False, "ncols": frame.legend_columns}
+        add_legend(parent, listed, frame.wrapped_heading, self.width - 0.35, **place, **plain)
         if self.panels:
             self._label_panels(parent, axes, self.panels, transform)
-        return axes
-
-    def _add_heading_and_legend(self, parent: Any, axes: Sequence[Axes], transform: Any) -> None:
-        frame = self.frame
-        if frame.heading:
-            parent.text(
-                self.width / 2, 0.03, frame.wrapped_heading, ha="center", va="top", weight="bold"
-            ).set_transform(transform)
-        lines = {line.get_label(): line for line in reversed(list_labelled_lines(axes))}
-        if labels := [label for label in frame.legend if label in lines]:
-            legend = parent.legend(
-                [lines[label] for label in labels],
-                ["x"] * len(labels),
-                loc="lower center",
-                bbox_to_anchor=(self.width / 2, frame.top - 0.01),
-                bbox_transform=transform,
-                ncols=frame.legend_columns,
-                borderaxespad=0,
-                borderpad=0,
-                frameon=False,
-            )
-            # Set afterwards, since matplotlib leaves out a label that starts with an underscore.
-            for text, label in zip(legend.get_texts(), labels, strict=True):
-                text.set_text(frame.shorten_legend_label(label))
 
     def _label_panels(self, parent: Any, axes: Sequence[Axes], panels: PanelAxes, transform: Any) -> None:
         """Title the axes once for all panels. Inner panels get a grid for ticks, which is far quicker."""
         from matplotlib.ticker import NullLocator
 
-        grid = self.grid
+        grid, (width, height) = self.grid, self.grid.span
         for index, ax in enumerate(axes):
             add_grid(ax, fix_ticks(ax.xaxis), fix_ticks(ax.yaxis), linewidth=0.3, zorder=0.5)
             if "x" in panels.shared and index + grid.columns < len(axes):
                 ax.xaxis.set(visible=False, major_locator=NullLocator())
             if "y" in panels.shared and index % grid.columns:
                 ax.yaxis.set(visible=False, major_locator=NullLocator())
-        width, height = grid.span
         x_title = wrap(panels.x_title, self.width - 0.1)
         x = min(grid.left + width / 2, self.width - 0.02 - measure_width(x_title) / 2)
         parent.text(x, self.height - 0.02, x_title, ha="center", va="bottom", transform=transform)
         y_title = wrap(panels.y_title, height + grid.top + grid.bottom - 0.05)
-        half = measure_width(y_title) / 2
-        y = min(self.frame.top + grid.top + height / 2, self.height - 0.02 - half)
+        y = min(self.frame.top + grid.top + height / 2, self.height - 0.02 - measure_width(y_title) / 2)
         x = max(0.02, grid.left - TICK_WIDTH - 0.03 - measure_height(y_title))
         parent.text(x, y, y_title, rotation=90, ha="left", va="center", transform=transform)
-
-
-TICK_WIDTH = 0.33  # of the labels of a vertical axis, such as 0.005
 
 
 def list_labelled_lines(axes: Iterable[Axes]) -> list["Line2D"]:
     """Return the lines in these axes that were given a label."""
     return [line for ax in axes for line in ax.lines if not str(line.get_label()).startswith("_child")]
+
+
+def add_legend(
+    parent: Any, lines: Sequence["Line2D"], title: str, widest: float = np.inf, **settings: Any
+) -> None:
+    """Give a figure or axes a legend of these lines, under a bold title. Cut labels to `widest` inches."""
+    # A marker means the same in every colour.
+    entries = {
+        (line.get_label(), line.get_linestyle() != "None" and line.get_color()): line for line in lines
+    }
+    if entries or title:
+        legend = parent.legend(list(entries.values()), ["x"] * len(entries), title=title, **settings)
+        legend.get_title().set(weight="bold", multialignment="center")
+        # Set afterwards, since matplotlib leaves out a label that starts with an underscore.
+        for text, (label, _) in zip(legend.get_texts(), entries, strict=True):
+            text.set_text(wrap(str(label), widest, most=1))
 
 
 @dataclass(frozen=True, eq=False)
@@ -237,29 +224,23 @@ class LetteredCharts:
 
     rows: Sequence[Sequence[Chart]]
     width: float
-    notice = ""  # the figure's legend states it
 
     @property
     def height(self) -> float:
         """The whole height."""
         return sum(LETTER_HEIGHT + max(chart.height for chart in row) for row in self.rows)
 
-    def draw(self, figure: Any) -> list[Axes]:
-        """Draw the charts and their letters in a figure of this size, and return their axes."""
-        letters, axes, top = iter("ABCDEFGH"), [], self.height
+    def draw(self, figure: Any) -> None:
+        """Draw the charts and their letters in a figure of this size. A row has one chart or two."""
+        letters, top, whole = iter("ABCDEFGH"), self.height, [self.width, self.height] * 2
         for row in self.rows:
             top -= LETTER_HEIGHT
-            gap = (self.width - sum(chart.width for chart in row)) / max(len(row) - 1, 1)
-            left = 0.0
-            for chart in row:
+            for chart, left in zip(row, (0, self.width - row[-1].width), strict=False):
                 figure.text((left + 0.02) / self.width, top / self.height, next(letters), weight="bold")
-                box = np.divide(
-                    [left, top - chart.height, chart.width, chart.height], [self.width, self.height] * 2
+                chart.draw(
+                    figure, tuple(np.divide([left, top - chart.height, chart.width, chart.height], whole))
                 )
-                axes += chart.draw(figure, tuple(box))
-                left += chart.width + gap
             top -= max(chart.height for chart in row)
-        return axes
 
 
 AnyChart = Chart | LetteredCharts

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from math import ceil
 
-from clineval.report.figures.axes import Axes, get_font_size, get_text_scale, shift
+from clineval.report.figures.axes import Axes, add_text, get_text_scale, shift
 from clineval.report.figures.layout import TICK_WIDTH, AxesGrid, Chart, Frame, PanelAxes
 from clineval.report.figures.text import LEADING, measure_height, measure_width, wrap
 
@@ -29,19 +29,13 @@ class Panel:
 
 
 def lay_out_panels(
-    frame: Frame,
-    panels: Sequence[Panel],
-    x_title: str,
-    y_title: str,
-    *,
-    shared: str = "xy",
-    extra_height: float = 0,
+    frame: Frame, panels: Sequence[Panel], x_title: str, y_title: str, shared: str = "xy", strip: float = 0
 ) -> list[Chart]:
     """Return the panels in a grid, as one chart for each page that they need.
 
     Args:
         shared: The axes that are alike in all panels: "x", "y", both or neither.
-        extra_height: The inches of each panel that hold something other than its curves.
+        strip: The inches of each panel that hold something other than its curves.
     """
     if not panels:
         return []
@@ -64,7 +58,7 @@ def lay_out_panels(
     row_gap = head if "x" in shared else head + _TICK_HEIGHT
     bottom = _TICK_HEIGHT + 0.05 + measure_height(wrap(x_title, frame.width - 0.1))
     margins = head + bottom - row_gap
-    pitch = _choose_pitch(frame, rows, side, row_gap + extra_height, margins)
+    pitch = _choose_pitch(frame, rows, side, row_gap + strip, margins)
 
     charts = []
     left = margin + (spare - columns * side) / 2
@@ -119,16 +113,13 @@ def _add_title_and_notes(ax: Axes, panel: Panel, n_notes: int) -> None:
 
     align = rcParams["axes.titlelocation"]
     x = {"left": 0, "center": 0.5, "right": 1}[align]
-    notes = [text for text in ax.texts if text.get_gid() == _NOTE_ID]
-    n_notes += len(notes)
-    for text, colour in panel.notes:
-        notes.append(
-            ax.text(x, 1, text, color=colour, size=get_font_size(_NOTE_SIZE), ha=align, gid=_NOTE_ID)
-        )
-    line = _NOTE_SIZE * LEADING
-    for place, note in enumerate(notes, 1):
-        note.set_transform(shift(ax, ax.transAxes, up=0.045 + (n_notes - place) * line))
-    pad = rcParams["axes.titlepad"] + 72 * n_notes * line * get_text_scale()
+    old_notes, line = [text for text in ax.texts if text.get_gid() == _NOTE_ID], _NOTE_SIZE * LEADING
+    for text in old_notes:
+        text.set_transform(shift(ax, text.get_transform(), up=n_notes * line))
+    for place, (note, colour) in enumerate(panel.notes, 1):
+        up = 0.08 + (n_notes - place) * line
+        add_text(ax, x, 1, note, up=up, size=_NOTE_SIZE, color=colour, ha=align, gid=_NOTE_ID)
+    pad = rcParams["axes.titlepad"] + 72 * (len(old_notes) + n_notes) * line * get_text_scale()
     ax.set_title(_merge_titles(ax.get_title(align), panel.title), pad=pad)
 
 

@@ -6,11 +6,6 @@ SMALL, NORMAL = 6.0, 7.0
 LEADING = 1.2 / 72  # inches from line to line, for each point of size
 
 
-def clean_label(text: str) -> str:
-    """Return the text as one printable line."""
-    return make_printable(text).replace("\n", " ")
-
-
 def measure_width(label: str, size: float = NORMAL, bold: bool = False) -> float:
     """Return the width of a label's longest line, in the reports' font."""
     return max(measure_ems(FIGURE_FONTS[bold], line) for line in label.split("\n")) * size / 72
@@ -26,9 +21,9 @@ def wrap(text: str, room: float, size: float = NORMAL, *, most: int = 99, bold: 
 
     If that takes more than `most` lines, it loses its middle, since labels often differ at the end.
     """
-    text = clean_label(text)
+    text = make_printable(text).replace("\n", " ")
     lines = _break_lines(text, room, size, bold)
-    kept = min(len(text), int(most * room * 72 / size * 3))
+    kept = int(min(len(text), most * room * 72 / size * 3))
     while len(lines) > most and kept > 2:
         kept -= 1
         shortened = f"{text[: kept // 2].rstrip()}… {text[-(kept // 2) :].lstrip()}"
@@ -36,9 +31,9 @@ def wrap(text: str, room: float, size: float = NORMAL, *, most: int = 99, bold: 
     return "\n".join(lines)
 
 
-def count_label_lines(rows: int) -> int:
-    """Return the most lines that the name of a row may take."""
-    return 4 if rows <= 12 else 3 if rows <= 25 else 2
+def wrap_row(text: str, room: float, rows: int, size: float = NORMAL, bold: bool = False) -> str:
+    """Wrap the name of one of so many rows. The more there are, the fewer lines it may take."""
+    return wrap(text, room, size, most=4 if rows <= 12 else 3 if rows <= 25 else 2, bold=bold)
 
 
 def _break_lines(text: str, room: float, size: float, bold: bool) -> list[str]:
