@@ -15,6 +15,7 @@ WITH_OPTIONS = [
     "linear_weighted_kappa",
     "confident_share",
     "confident_accuracy",
+    "confident_sensitivity",
 ]
 IN_TARGET = ["accuracy", "ppv", "npv", "oe_ratio", "net_benefit"]
 

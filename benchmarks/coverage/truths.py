@@ -9,6 +9,7 @@ THRESHOLDS = (0.05, 0.1, 0.2, 0.5)
 DECISION_POINTS = (0.01, *THRESHOLDS, 0.8)
 CALIBRATION_POINTS = (0.05, 0.2, 0.5, 0.8)
 CONFIDENCE_POINTS = (0.5, 0.8)
+CLASS_CONFIDENCE_POINTS = (0.5, 0.7, 0.9)
 MIN_CONFIDENCE = 0.5
 
 
@@ -171,6 +172,10 @@ class Truth:
             self.fixed["options", "answer_rate", which, None] = (
                 probabilities[truth == index].max(axis=1) >= MIN_CONFIDENCE
             ).mean()
+            for point in CLASS_CONFIDENCE_POINTS:
+                kept = calls[(truth == index) & (probabilities.max(axis=1) >= point)]
+                if len(kept):
+                    self.fixed["options", "confident_sensitivity", which, point] = (kept == index).mean()
 
     def for_study(self, present, called):
         """A macro average aims at the mean over the classes that the study holds."""

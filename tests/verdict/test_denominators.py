@@ -248,6 +248,12 @@ def test_a_lenient_interval_blocks_a_go(options):
     assert offered(review(CASES, **options)) == ["lenient_interval"]
 
 
+def test_delong_blocks_a_go_only_where_a_mark_has_its_limits():
+    assert offered(review(CASES, {"macro_auroc": 0.7}, interval="delong")) == ["lenient_interval"]
+    assert review(CASES, {"macro_auroc": 0.7}).verdict == "go"
+    assert review(CASES, {"accuracy": 0.7}, interval="delong").verdict == "go"
+
+
 def test_an_interval_with_no_width_meets_no_mark():
     perfect = pd.DataFrame({"truth": list("aabb"), "predicted": list("aabb")})
     result = review(perfect, {"accuracy": 0.99}, interval="percentile", accept="lenient_interval")

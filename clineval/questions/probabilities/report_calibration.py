@@ -155,7 +155,7 @@ def draw_confidence_histograms(report: Report) -> Iterator[Figure]:
 
 def _plot_confidence(report: Report, shares: Points, highest: float, ax: Axes) -> None:
     set_range(ax.xaxis, report.style)
-    set_range(ax.yaxis, report.style, 0, highest)
+    set_range(ax.yaxis, report.style, 0, highest, steps=5)
     edges = np.repeat(np.linspace(0, 1, _CONFIDENCE_BINS + 1), 2)
     for label, heights, style in zip(_OUTCOMES, shares, LINES, strict=False):
         if heights.any():

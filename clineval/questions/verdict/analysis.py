@@ -27,6 +27,7 @@ from clineval.questions.verdict.results import (
 from clineval.results.doubts import Doubt, Finding
 from clineval.results.estimates import Estimate, Key
 from clineval.results.keys import Group
+from clineval.results.metrics import Method
 
 _MIN_LEVEL = 0.9  # an interval at a lower confidence level meets a mark too easily
 _MIN_UNJUDGED_CASES = 5  # fewer may well all be wrong by chance
@@ -234,7 +235,8 @@ def _check_settings(context: Context, marks: Sequence[PassMark]) -> Iterator[Con
         yield Concern(Doubt.NOTHING_TESTED)
     if lock and lock.lead_choices.unshown_thresholds:
         yield Concern(Doubt.AIM_NOT_SHOWN)
-    if context.options.bootstrap != "repaired" or context.options.level < _MIN_LEVEL:
+    uses_delong = any(Method.DELONG in mark.actual.methods for mark in marks)  # too narrow for a rare class
+    if context.options.bootstrap != "repaired" or uses_delong or context.options.level < _MIN_LEVEL:
         yield Concern(Doubt.LENIENT_INTERVAL)
     if any(mark.actual.metric.is_custom for mark in marks):
         yield Concern(Doubt.CUSTOM_METRIC)

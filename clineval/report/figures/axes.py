@@ -20,7 +20,7 @@ else:
 
 MARGIN = 0.03  # of an axis, beyond each end of its range
 _BAND_OPACITY = 0.17
-_EMS_PER_TICK = 3.6
+_EMS_PER_TICK = {"x": 2.9, "y": 2.3}
 _SAMPLE = "Squamous carcinoma 0.95"
 
 
@@ -81,18 +81,18 @@ def set_range(
 ) -> None:
     """Give an axis a range with a little room at each end, and round ticks in the report's number style.
 
-    At most `steps` lie between the ticks, or up to six where the axis is long.
+    About `steps` lie between the ticks, or up to six where the axis is long.
     """
     from matplotlib.ticker import MaxNLocator
 
     if high <= low:
         low, high = low - 0.5, high + 0.5
     room = MARGIN * (high - low)
-    is_x = axis is axis.axes.xaxis
-    (axis.axes.set_xlim if is_x else axis.axes.set_ylim)(low - room, high + room)
-    points = 72 * axis.axes.bbox.size[0 if is_x else 1] / axis.figure.dpi
-    steps = max(steps, min(int(points / (_EMS_PER_TICK * get_font_size(NORMAL))), 6))
-    axis.set_major_locator(MaxNLocator(steps, steps=[1, 2, 5, 10]))
+    name = "x" if axis is axis.axes.xaxis else "y"
+    (axis.axes.set_xlim if name == "x" else axis.axes.set_ylim)(low - room, high + room)
+    points = 72 * axis.axes.bbox.size["xy".index(name)] / axis.figure.dpi
+    steps = max(steps, min(int(points / (_EMS_PER_TICK[name] * get_font_size(NORMAL))), 6))
+    axis.set_major_locator(MaxNLocator(steps, steps=[1, 2, 5, 10], min_n_ticks=3 if steps > 3 else 2))
     format_ticks(axis, style, is_share=is_share)
 
 

@@ -28,7 +28,7 @@ from clineval.results.summaries import Points
 
 _WIDEST_COLUMN_LABEL, _WIDEST_CELL, _ROOMY_CELL, _NARROWEST_SLANTED = 1.45, 0.8, 0.25, 0.115
 _AXIS_TITLE, _COLOUR_BAR, _LINE, _GAP = 0.17, 0.27, 0.13, 0.07
-_FINEST_RULED = 0.04  # around smaller cells, lines would hide the shades
+_FINEST_RULED = 0.05  # around smaller cells, lines would hide the shades
 _FEW = 25  # rows, whose labels are never cut to save height; or columns, which leave room to name families
 _SLANT = 0.71  # the sine of 45 degrees
 _DIGITS = 0.85 * LEADING  # the least distance between lines of digits, for each point of size
