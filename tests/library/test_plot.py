@@ -215,6 +215,17 @@ class TestMatrix:
         middles = {text.get_text(): text.get_position()[1] for text in figure.axes[0].texts}
         assert (middles["Odd"], middles["Even"]) == (0.5, 2.5)
 
+    def test_a_large_matrix_names_each_family_that_has_room_for_its_name(self):
+        classes = [f"c{number}" for number in range(30)]
+        families = {"Carcinomas": classes[:18], "Soft tissue": classes[18:28], "Neuroendocrine": classes[28:]}
+        result = clineval.evaluate(
+            truth=classes * 2, predicted=classes * 2, classes=classes, families=families, replicates=20
+        )
+        texts = {text.get_text(): text for text in result.plot("confusion").axes[0].texts}
+        assert [texts[name].get_position()[1] for name in ("Carcinomas", "Soft tissue")] == [8.5, 22.5]
+        assert texts["Carcinomas"].get_rotation() == 90
+        assert not any(text.startswith("Neu") for text in texts)
+
     def test_grades_keep_their_order_whatever_their_families(self):
         truth = list("aaaabbbccd")
         options = {

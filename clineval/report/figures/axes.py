@@ -20,7 +20,7 @@ else:
 
 MARGIN = 0.03  # of an axis, beyond each end of its range
 _BAND_OPACITY = 0.17
-_EMS_PER_TICK = {"x": 2.9, "y": 2.3}
+_EMS_PER_TICK = {"x": 2.9, "y": 2.6}
 _SAMPLE = "Squamous carcinoma 0.95"
 
 

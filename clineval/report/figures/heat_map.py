@@ -29,7 +29,7 @@ from clineval.results.summaries import Points
 _WIDEST_COLUMN_LABEL, _WIDEST_CELL, _ROOMY_CELL, _NARROWEST_SLANTED = 1.45, 0.8, 0.25, 0.115
 _AXIS_TITLE, _COLOUR_BAR, _LINE, _GAP = 0.17, 0.27, 0.13, 0.07
 _FINEST_RULED = 0.05  # around smaller cells, lines would hide the shades
-_FEW = 25  # rows, whose labels are never cut to save height; or columns, which leave room to name families
+_FEW = 25  # rows, whose labels are never cut to save height; or columns, beside which names stay level
 _SLANT = 0.71  # the sine of 45 degrees
 _DIGITS = 0.85 * LEADING  # the least distance between lines of digits, for each point of size
 _CENTRED: Style = {"ha": "center", "va": "center_baseline", "rotation_mode": "anchor"}
@@ -66,34 +66,32 @@ class HeatMapPlan(NamedTuple):
     is_numbered: bool  # the columns have numbers in place of names, which the rows explain
 
 
-def plan_heat_map(frame: Frame, heat_map: HeatMap, is_numbered: bool = False) -> HeatMapPlan:
-    """Return how a heat map fits its frame. `is_numbered` says that its columns have their numbers."""
+def plan_heat_map(frame: Frame, heat_map: HeatMap, is_numbered: bool = False, size: float = 0) -> HeatMapPlan:
+    """Return how a heat map fits its frame. A second try may have numbered columns, or a `size` of label."""
     n_rows, n_columns = len(heat_map.rows), len(heat_map.columns)
-    size = NORMAL if frame.width / n_columns > _ROOMY_CELL else SMALL
+    size = size or (NORMAL if frame.width / n_columns > _ROOMY_CELL else SMALL)
     rough_pitch = (n_rows > _FEW and frame.find_pitch_to_fill(n_rows, margins=1.5)) or np.inf
-    if rough_pitch < SMALL * LEADING:
-        size = frame.room.smallest_text
     if rough_pitch < 2 * size * LEADING:
         rows = [wrap(name, 0.4 * frame.width, size, most=1) for name in heat_map.rows]
     else:
         rows = [wrap_row(name, min(1.8, 0.3 * frame.width), n_rows, size) for name in heat_map.rows]
     columns = [wrap(name, _WIDEST_COLUMN_LABEL, SMALL, most=1) for name in heat_map.columns]
     longest = _measure_widest(columns, min(size, SMALL))
-    names_families = n_columns <= _FEW and frame.width > 4.5
-    families = {
-        block: wrap(name, 1, SMALL, most=2) if names_families else ""
-        for block, name in heat_map.families.items()
-    }
+    families = heat_map.families if frame.width > 4.5 else dict.fromkeys(heat_map.families, "")
+    family_width = 2 * SMALL * LEADING  # of names that lie on their side
+    if n_columns <= _FEW:
+        families = {block: wrap(name, 1, SMALL, most=2) for block, name in families.items()}
+        family_width = _GAP + _measure_widest(families.values())
     left = max(_AXIS_TITLE + _GAP + _measure_widest(rows, size), _SLANT * longest + 0.05)
     right = sum(_GAP + _measure_widest(texts) for texts in heat_map.row_margins.values()) + 0.04
-    right += 2 * _GAP + _measure_widest(families.values()) if any(families.values()) else 0
+    right += _GAP + family_width if any(families.values()) else 0
     width = min((frame.width - left - right) / n_columns, _WIDEST_CELL)
     left += (frame.width - left - right - width * n_columns) / 2
 
     is_crowded = width < size * _DIGITS
     is_cut = _measure_widest(wrap(name, np.inf) for name in heat_map.columns) > _WIDEST_COLUMN_LABEL
     if heat_map.diagonal and any(rows) and not is_numbered and (is_crowded or is_cut):
-        return plan_heat_map(frame, _number_columns(heat_map), is_numbered=True)
+        return plan_heat_map(frame, _number_columns(heat_map), is_numbered=True, size=size)
     if _measure_widest(" ".join(columns).split()) <= width - 0.04 or (is_numbered and is_crowded):
         columns = (
             columns if is_numbered else [wrap(name, width - 0.04, SMALL, most=4) for name in heat_map.columns]
@@ -116,6 +114,8 @@ def plan_heat_map(frame: Frame, heat_map: HeatMap, is_numbered: bool = False) ->
     height = max(least + 0.025, min(0.7 * width, np.clip(2.2 / n_rows, 0.17, 0.55)))
     on_one_page = (frame.room.tallest - frame.top - top - bottom) / n_rows
     if wanted := frame.find_pitch_to_fill(n_rows, top + bottom):
+        if least > wanted and n_rows > _FEW and size > frame.room.smallest_text:
+            return plan_heat_map(frame, heat_map, is_numbered, frame.room.smallest_text)
         height = max(least, min(wanted, _WIDEST_CELL if any(rows) else width), 0.001)
     elif least <= on_one_page < height:
         height = on_one_page
@@ -232,7 +232,11 @@ def _draw_frames(ax: Axes, plan: HeatMapPlan, rows: Sequence[int], margin: float
     for members, name in heat_map.families.items():
         if shown := [row for row in members if row in rows]:
             outline(shown, members, "C1", 0.9)
-            add_text(ax, 1, np.mean(shown), name, "y", margin + 1.5 * _GAP, color="C1", va="center")
+            angle = 90 if len(heat_map.columns) > _FEW else 0
+            label = wrap(name, len(shown) * plan.cell.height - 0.03, SMALL, most=2) if angle else name
+            if label.split() == name.split():  # or it would be cut
+                style: Style = {"color": "C1", "va": "center", "rotation": angle}
+                add_text(ax, 1, np.mean(shown), label, "y", margin + _GAP, **style)
     for name, group in groupby(enumerate(heat_map.column_groups), lambda pair: pair[1]):
         columns = [column for column, _ in group]
         if name:
