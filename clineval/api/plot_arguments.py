@@ -54,6 +54,7 @@ def parse_size(size: Any) -> tuple[float, ...]:
     are_inches = all(isinstance(side, Real) and 0 < float(side) <= _MAX_INCHES for side in sides)
     if len(sides) not in (1, 2) or not are_inches:
         raise InputError(
-            f"size must be a width in inches, or a width and a height such as (3.5, 3), got {size!r}."
+            f"size must be a width, or a width and a height such as (3.5, 3), in inches up to {_MAX_INCHES}, "
+            f"got {size!r}."
         )
     return tuple(map(float, sides))

@@ -9,7 +9,9 @@ from math import ceil, inf
 from typing import Any
 
 import matplotlib
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.collections import Collection
 from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
@@ -19,15 +21,17 @@ from matplotlib.text import Text
 
 from clineval.api.plot_arguments import parse_axes, parse_cmap, parse_colours, parse_size
 from clineval.core.errors import InputError
-from clineval.report.figures.axes import get_font_size, get_text_scale
+from clineval.report.figures.axes import get_font_size, get_text_scale, is_style_dark, measure_from
 from clineval.report.figures.font_setup import add_fallback_fonts
 from clineval.report.figures.layout import Room, add_legend, list_labelled_lines
-from clineval.report.figures.style import RC_LOCK
+from clineval.report.figures.style import MUTED, RC_LOCK, WHITE, Style
 from clineval.report.figures.text import wrap
 from clineval.report.plots import Layer
 
 _RC: Any = matplotlib.rcParams
 _MIN_LAYOUT_INCHES = 2.5  # a narrower figure is laid out at this width, and shrunk
+_WITH_LABELS = 1.25  # the size of a subplot with the labels around it, over that of its axes
+_MUTED_ON_DARK = "#B0B0B0"
 
 
 class _ShownFigure(Figure):
@@ -54,14 +58,18 @@ def plot_layers(
         needed = "one" if n_axes == 1 else f"one for each of its {n_axes} panels"
         either = "one, or " if len(layers) == 1 < n_axes else ""
         raise InputError(f"This plot was given {len(given)} axes, and needs {either}{needed}.")
-    title_size = FontProperties(size=_RC["axes.titlesize"]).get_size() / get_font_size(1)
+    if (is_fixed or not chart.panels) and any(axes.has_data() or axes.child_axes for axes in given):
+        raise InputError("These axes already hold a plot, and only curves can be overlaid. Give empty axes.")
+    # Titles are wrapped a little early, since matplotlib's layouts make no room for their width.
+    title_size = 1.1 * FontProperties(size=_RC["axes.titlesize"]).get_size() / get_font_size(1)
     room = Room(tallest=inf, title_size=title_size, cmap=parse_cmap(cmap, colours), states_notice=True)
     room = replace(room, is_shared=len(layers) > 1 or bool(given and not is_fixed))
 
     with RC_LOCK, matplotlib.rc_context():
         _RC.update({"text.parse_math": False, "text.usetex": False})  # so that $5_a$ stays text
         if len(given) == 1:
-            inches = tuple(side / given[0].figure.dpi for side in given[0].bbox.size)
+            growth = 1 if is_fixed else _WITH_LABELS
+            inches = tuple(growth * side / given[0].figure.dpi for side in given[0].bbox.size)
         if len(given) > 1:
             layers = lay_out(room)
         else:
@@ -75,7 +83,10 @@ def plot_layers(
                 layers[0].chart.draw(given[0] if given else figure)
         else:
             _draw_layers(layers, figure, given[:n_axes], colours)
-        add_fallback_fonts(text for text in figure.findobj(Text) if text.get_text() != old_texts.get(text))
+        texts = [text for text in figure.findobj(Text) if text.get_text() != old_texts.get(text)]
+        add_fallback_fonts(texts)
+        for text in texts:  # those that came with the user's axes, such as the title, have their own settings
+            text.set(parse_math=False, usetex=False)
     if figure.canvas.manager and "inline" in matplotlib.get_backend():
         figure._ipython_display_ = partial(_show_once, figure)
     return figure
@@ -129,19 +140,30 @@ def _fit_layers(
 @contextmanager
 def _use_colours(figure: Any, axes: Sequence[Axes], colours: Sequence[str]) -> Iterator[None]:
     """Draw in the user's colours, and then in those of the cycle that these axes do not have yet."""
-
-    def has_cycle_colour(artist: object) -> bool:
-        return isinstance(artist, Line2D | Text) and str(artist.get_color()).startswith("C")
-
     cycle = [to_hex(colour) for colour in _RC["axes.prop_cycle"].by_key().get("color", "k")]
     used = {to_hex(line.get_color()) for ax in axes for line in ax.lines}
     unused = [colour for colour in cycle if colour not in used] or cycle
-    old = set(figure.findobj(has_cycle_colour))
+    old = set(figure.findobj())
     with matplotlib.rc_context({"axes.prop_cycle": cycler(color=[*colours, *unused[len(colours) :]])}):
         yield
-        # Lines and texts would look up a colour such as "C0" only when they are shown.
-        for artist in set(figure.findobj(has_cycle_colour)) - old:
-            artist.set_color(to_hex(artist.get_color()))
+        for artist in set(figure.findobj()) - old:
+            _fix_colours(artist)
+    for ax in axes:  # move its cycle on, so that the user's next line differs from ours
+        for _ in {to_hex(line.get_color()) for line in ax.lines}.intersection(cycle) - used:
+            ax.plot([], [])[0].remove()
+
+
+def _fix_colours(artist: Artist) -> None:
+    """Settle a colour such as "C0", which would be looked up again when shown, and suit a dark style."""
+    if isinstance(artist, Line2D | Text):
+        artist.set_color(to_hex(artist.get_color(), keep_alpha=True))
+    elif isinstance(artist, Collection) and artist.get_array() is None:
+        artist.set(facecolor=artist.get_facecolor(), edgecolor=artist.get_edgecolor())
+    if is_style_dark():
+        if isinstance(artist, Text) and to_hex(artist.get_color()) == MUTED:
+            artist.set_color(_MUTED_ON_DARK)
+        elif isinstance(artist, Line2D) and artist.get_markerfacecolor() == WHITE:
+            artist.set_markerfacecolor("none")
 
 
 def _draw_layers(layers: Sequence[Layer], figure: Any, given: Sequence[Axes], colours: Sequence[str]) -> None:
@@ -167,13 +189,15 @@ def _draw_layers(layers: Sequence[Layer], figure: Any, given: Sequence[Axes], co
             if given or index % columns == 0:
                 ax.set_ylabel(wrap(chart.panels.y_title, max(chart.grid.height, 1) + 0.3))
 
-    heading = "" if layers[0].name else chart.frame.wrapped_heading
-    if not (given or chart.frame.legend or layers[0].name):
+    heading = "" if layers[0].names else chart.frame.wrapped_heading
+    if not (given or chart.frame.legend or layers[0].names):
         lines = []  # a lone curve needs no legend
     if chart.panels and (given or len(axes) == 1):
         add_legend(axes[0], lines, heading)
-    elif given:  # where a legend would cover the cells or the rows
-        add_legend(axes[0], lines, "")
+    elif given and lines:  # under the axes, or it would cover a row
+        below: Style = {"bbox_to_anchor": (0, -0.17), "bbox_transform": measure_from(axes[0], 0, 0)}
+        add_legend(axes[0], lines, heading, loc="upper left", frameon=False, **below)
+    elif given:
         axes[0].set_xlabel(f"{axes[0].get_xlabel()}\n{heading}".strip())
     else:
         add_legend(

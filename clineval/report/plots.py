@@ -24,7 +24,7 @@ class Layer:
     """A chart that may share its axes with others."""
 
     chart: Chart
-    name: str  # what tells its lines from theirs in the legend, if anything must
+    names: Sequence[str]  # what tells its lines from theirs in the legend, if anything must
     rater_titles: Sequence[str]
 
     @property
@@ -33,14 +33,17 @@ class Layer:
         return self.chart.panels.names if self.chart.panels else ()
 
     def name_lines(self, lines: Sequence["Line2D"]) -> list["Line2D"]:
-        """Put the layer's name into the labels of its coloured curves, and return all in legend order."""
+        """Put the layer's names into the labels of its coloured curves, and return all in legend order."""
         order = {label: place for place, label in enumerate(self.chart.frame.legend)}
         lines = sorted(lines, key=lambda line: order.get(str(line.get_label()), -1))
         raters = {line.get_label() for line in lines if line.get_label() in self.rater_titles}
-        coloured = [line for line in lines if self.name and str(line.get_color()).startswith("C")]
+        coloured = [line for line in lines if self.names and str(line.get_color()).startswith("C")]
         for line in [line for line in coloured if line.get_linestyle() != "None"] or coloured:
-            label = line.get_label()
-            line.set_label(self.name if raters == {label} else f"{self.name}: {label}")
+            label = str(line.get_label())
+            if raters == {label}:
+                line.set_label(", ".join(self.names))
+            elif name := ", ".join(name for name in self.names if name not in label.split(", ")):
+                line.set_label(f"{name}: {label}")
         return lines
 
 
@@ -66,9 +69,11 @@ def lay_out_layers(
     is_narrowed = bool(raters or cohorts or labels)
     if len(raters) < 2 and len(cohorts) < 2:
         chart = _lay_out_chart(replace(report, rater=next(iter(raters), None)), kind, is_narrowed)
-        parts = [*map(report.title_of_rater, raters), *(known.name for known in cohorts)]
-        default = ", ".join(parts) if room.is_shared and chart.panels else ""
-        return [Layer(chart, default if name is None else str(name), titles)]
+        names = [] if name is None else [str(name)]
+        if name is None and room.is_shared and chart.panels:
+            names = [*map(report.title_of_rater, raters), *(known.name for known in cohorts)]
+            names += labels if chart.panels.names == labels[:1] else []  # other classes may join it
+        return [Layer(chart, list(filter(None, names)), titles)]
 
     if name is not None:
         raise InputError("name labels one rater in one cohort. To name several, plot each into the same ax.")
@@ -82,8 +87,9 @@ def lay_out_layers(
                 raise InputError(
                     f"The {kind} plot shows no curves to overlay. Give one rater and one cohort."
                 )
-            whose = ", ".join(filter(None, [report.title_of_rater(rater), known.name]))
-            layers.append(Layer(chart, whose, titles))
+            layers.append(
+                Layer(chart, list(filter(None, [report.title_of_rater(rater), known.name])), titles)
+            )
     return layers
 
 

@@ -127,13 +127,14 @@ class TestCurves:
     def test_the_roc_axis_is_opened_for_a_good_model_and_even_for_a_poor_one(self, run):
         random = np.random.default_rng(0)
         truth = np.repeat(["a", "b"], 200)
-        for shift, scale in ((3.5, "asinh"), (0.7, "linear")):
+        for shift, scale in ((3.5, "function"), (0.7, "linear")):
             p = 1 / (1 + np.exp(-random.normal(shift * ((truth == "a") - 0.5))))
             figure = figures_in(run(pd.DataFrame({"truth": truth, "p_a": p, "p_b": 1 - p})), "probabilities")
             axes = drawn.panel(figure["Receiver operating characteristic curves"], "a")
             along = (axes.transScale + axes.transLimits).transform([(0, 0), (0.05, 0), (1, 0)])[:, 0]
             assert axes.get_xscale() == scale and 0 < along[0] < along[2] < 1
-            assert (along[1] > 0.4) == (scale == "asinh")
+            assert (along[1] > 0.4) == (scale == "function")
+            assert axes.get_xlim() == pytest.approx((-0.03, 1.03))
 
     def test_a_class_of_one_case_has_no_curve_and_the_caption_says_so(self, run, simulation):
         table = simulation().probabilities().table()

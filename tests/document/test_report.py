@@ -260,7 +260,7 @@ def test_each_kind_of_plot(demo, kind):
 def test_a_plot_draws_the_rater_and_classes_asked_for(demo):
     figure = plot(demo, "roc", rater="Version 1", cohort="internal", classes="lung")
     (axes,) = figure.axes
-    area = np.trapezoid(*axes.lines[-1].get_data()[::-1])
+    area = np.trapezoid(*drawn.curve(axes, "Version 1").T[::-1])
     assert area == pytest.approx(
         demo.estimates.get("auroc", "Version 1", "Lung", group=Group(Level("cohort", "internal"))).estimate
     )

@@ -74,13 +74,8 @@ def test_each_model_in_each_cohort_has_its_own_runs_spread_and_ensemble(runs):
 
 def test_a_cohorts_figure_of_runs_has_only_its_own_runs_and_models(runs):
     west = exhibits(runs, "runs")["runs-forest"]
-    assert [text for text in labels_of(west.chart) if text[0] in "CRME"][:6] == [
-        "Cohort West",
-        "Run 1",
-        "Run 2",
-        "Mean",
-        "Ensemble",
-    ]
+    labels = [text for text in labels_of(west.chart) if text[0] in "CRME"]
+    assert labels == ["Run 1", "Run 2", "Mean", "Ensemble", "Cohort West"]
     assert west.caption.startswith("Each run of new in cohort West,")
 
 

@@ -11,12 +11,13 @@ import matplotlib.style
 import numpy as np
 import pandas as pd
 import pytest
-from matplotlib.colors import to_hex
+from matplotlib.colors import to_hex, to_rgb
 from matplotlib.figure import Figure
 from matplotlib.font_manager import fontManager
 from numpy.testing import assert_allclose
+from scipy.special import expit
 from scipy.stats import binomtest
-from sklearn.metrics import confusion_matrix, precision_score, recall_score, roc_auc_score
+from sklearn.metrics import RocCurveDisplay, confusion_matrix, precision_score, recall_score, roc_auc_score
 
 import clineval
 from clineval import InputError
@@ -60,9 +61,9 @@ class TestAxes:
         figure = Figure()
         axes, other = figure.subplots(1, 2)
         assert result.plot("roc", classes="b", ax=axes, colours="teal") is figure
-        assert area(drawn.curve(axes, "Model")) == pytest.approx(roc_auc_score(TRUTH == "b", TABLE["p_b"]))
+        assert area(drawn.curve(axes, "b")) == pytest.approx(roc_auc_score(TRUTH == "b", TABLE["p_b"]))
         assert to_hex(axes.lines[-1].get_color()) == to_hex("teal")
-        assert (axes.get_xlabel(), axes.get_ylabel()) == ("1 − specificity", "Sensitivity")
+        assert (axes.get_xlabel(), axes.get_ylabel()) == ("1 − specificity (log scale)", "Sensitivity")
         assert figure.axes == [axes, other] and not other.has_data()
         figure.savefig(io.BytesIO())
 
@@ -92,6 +93,16 @@ class TestAxes:
         figure = Figure()
         assert result.plot(ax=figure.subfigures(1, 2)[1].subplots()) is figure
         figure.savefig(io.BytesIO())
+
+    def test_a_title_that_is_set_afterwards_stays_clear_of_the_area(self, result):
+        figure = result.plot("roc", classes="a", ax=Figure(layout="constrained").subplots())
+        figure.axes[0].set_title("My title")
+        assert misprints_in(figure) == []
+
+    def test_the_legend_of_a_forest_plot_covers_no_row(self, pair):
+        figure = pair.plot("forest", ax=Figure(layout="constrained").subplots(1, 2))
+        assert misprints_in(figure) == []
+        assert figure.axes[0].get_legend().get_window_extent().y1 < figure.axes[0].bbox.y0
 
     def test_ticks_follow_when_the_user_zooms(self, result):
         (axes,) = result.plot("precision_recall", classes="a").axes
@@ -127,6 +138,23 @@ class TestStyle:
         assert to_hex(axes.get_facecolor()) == "#e5e5e5"
         assert (axes.xaxis.label.get_fontsize(), axes.title.get_fontfamily()[0]) == (13 * 1.2, "serif")
         assert figure.get_size_inches().tolist() == [8, 6]
+
+    def test_on_a_dark_background_small_shares_are_dark_and_margins_light(self, result):
+        with matplotlib.style.context("dark_background"):
+            (axes,) = result.plot("confusion").axes
+        low, high = axes.collections[0].to_rgba(np.array([0.02, 1]))[:, :3].mean(axis=1)
+        assert low < 0.25 < 0.6 < high
+        assert min(to_rgb(next(text for text in axes.texts if text.get_text() == "PPV").get_color())) > 0.6
+
+    @pytest.mark.parametrize("kind", ["roc", "confusion", "top_k"])
+    def test_a_label_stays_text_in_the_users_own_axes(self, kind):
+        table = TABLE.replace("a", "$a_b_c$").rename(columns={"p_a": "p_$a_b_c$"})
+        result = clineval.evaluate(table, models={"$x_y_z$": "p_{}"}, replicates=20)
+        figure = result.plot(kind, "$x_y_z$", classes="$a_b_c$", ax=Figure().subplots())
+        file = io.StringIO()
+        with matplotlib.rc_context({"svg.fonttype": "none"}):
+            figure.savefig(file, format="svg")
+        assert "$x_y_z$" in file.getvalue()
 
     def test_reference_lines_show_on_a_dark_background(self, result):
         with matplotlib.style.context("dark_background"):
@@ -173,6 +201,15 @@ class TestMatrix:
         grid = drawn.HeatMap(result.plot("confusion", normalize=normalize))
         assert_allclose(grid.mesh.get_array().filled(0), expected)
         assert_allclose([float(text) for text, _ in grid.cells.values()], expected[expected > 0], atol=0.0051)
+
+    @pytest.mark.parametrize(("n_classes", "size"), [(12, (4.3, 4)), (33, None)])
+    def test_shares_are_printed_in_a_small_subplot_and_in_a_large_matrix(self, n_classes, size):
+        truth = [f"Tumour {number}" for number in range(n_classes)] * 5
+        result = clineval.evaluate(truth=truth, predicted=sorted(truth), replicates=20)
+        axes = size and Figure(size, layout="constrained").subplots()
+        figure = result.plot("confusion", normalize="true", ax=axes)
+        assert sum(text.get_text() == "0.20" for text in figure.axes[0].texts) >= 4 * n_classes
+        assert misprints_in(figure) == []
 
     def test_a_small_share_is_not_printed_as_zero(self):
         result = clineval.evaluate(
@@ -302,6 +339,50 @@ class TestOverlay:
         assert drawn.legend(axes.figure) == ["Mine", "First", "Second"]
         assert len({to_hex(line.get_color()) for line in axes.get_legend().legend_handles}) == 3
 
+    @pytest.mark.parametrize("kind", ["calibration", "decision", "abstention"])
+    def test_bands_and_bars_keep_their_colours_when_the_figure_is_saved(self, pair, kind):
+        figure = pair.plot(kind, cohort=["north", "south"], classes="a", colours=["red", "teal"])
+        figure.savefig(io.BytesIO())
+        shown = [
+            to_hex(colour)
+            for collection in figure.axes[0].collections
+            for colour in (*collection.get_facecolor(), *collection.get_edgecolor())
+        ]
+        assert list(dict.fromkeys(shown)) == ["#ff0000", "#008080"]
+
+    def test_classes_that_share_axes_are_named_in_the_legend(self, pair):
+        axes = Figure().subplots()
+        for name in "ab":
+            pair.plot("roc", "_p", "north", name, ax=axes)
+        assert drawn.legend(axes.figure) == ["_p, north, a", "_p, north, b"]
+        assert area(drawn.curve(axes, "_p, north, b")) == self.expected("p_", "north")
+
+    def test_readers_stand_beside_any_one_model_and_say_whose_they_are_in_an_overlay(self):
+        table = PAIR.assign(doctor=np.roll(TRUTH, 4))
+        models = {"One": "p_{}", "Two": "q_{}"}
+        result = clineval.evaluate(table, models=models, cohort="site", readers="doctor", replicates=20)
+        assert "Each reader" in drawn.legend(result.plot("roc", "Two", "south", "a"))
+        overlay = result.plot("roc", "One", ["north", "south"], "a")
+        assert {"Each reader, north", "Each reader, south"} < set(drawn.legend(overlay))
+
+    def test_scikit_learns_display_can_join_an_opened_axis(self):
+        truth, axes = np.repeat([0, 1], 100), Figure().subplots()
+        score = expit(np.random.default_rng(0).normal(4 * truth - 2))
+        clineval.evaluate(truth, np.c_[1 - score, score], replicates=20).plot("roc", classes="1", ax=axes)
+        ours = axes.lines[-1]
+        theirs = RocCurveDisplay.from_predictions(truth, score, ax=axes).line_
+        axes.figure.savefig(io.BytesIO())
+        assert axes.get_xscale() == "function"
+        assert axes.bbox.width == pytest.approx(axes.bbox.height, rel=0.1)
+        assert to_hex(theirs.get_color()) != to_hex(ours.get_color())
+
+    @pytest.mark.parametrize("kind", ["confusion", "top_k", "forest"])
+    def test_a_matrix_or_forest_plot_is_not_drawn_over_another(self, pair, kind):
+        axes = Figure().subplots()
+        pair.plot(kind, "_p", ax=axes)
+        with pytest.raises(InputError, match="only curves can be overlaid"):
+            pair.plot(kind, "$q$", ax=axes)
+
     def test_the_axes_grow_to_hold_both_curves(self, pair):
         axes = Figure().subplots()
         for name in ("a", "c"):
@@ -315,8 +396,8 @@ class TestOverlay:
         ({"classes": []}, "classes is empty"),
         ({"rater": []}, "rater is empty"),
         ({"colours": "blu"}, "colours must be"),
-        ({"size": (800, 600)}, "width in inches"),
-        ({"size": "large"}, "width in inches"),
+        ({"size": (800, 600)}, "in inches up to 40"),
+        ({"size": "large"}, "in inches up to 40"),
         ({"ax": Figure()}, "ax must be matplotlib axes"),
         ({"ax": Figure().subplots(), "size": 3}, "not both"),
         ({"ax": Figure().subplots(2)}, "needs one, or one for each of its 3 panels"),

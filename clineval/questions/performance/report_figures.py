@@ -255,7 +255,8 @@ def _draw_matrix(
         report.say(
             subjects[0].word_for_calls
             + " of {whose} (columns) against the reference diagnosis (rows). {cells} "
-            "shaded by their share of the row; outlined cells are correct, and empty cells have no $case.",
+            "shaded by their share of the row; {correct} are correct, and empty cells have no $case.",
+            correct="outlined cells" if plan.text_size else "those on the diagonal",
             whose=subjects[0].description if len(subjects) == 1 else report.describe_subjects(subjects),
             cells=cells,
         ),
@@ -263,7 +264,7 @@ def _draw_matrix(
         "Orange frames hold the members of a family." if grid.families else "",
         describe_mean_counts(report, subjects),
         report.warn_of_tuning_cohort([subject.cohort.group for subject in subjects]),
-        "A numbered column is the class of the row with that number." if plan.is_numbered else "",
+        "Any numbered column is the class of the row with that number." if plan.is_numbered else "",
         _describe_extra_columns(grid) if plan.is_numbered else "",
     )
     return build_figures(anchor, title, lay_out_heat_map(build_frame(report), grid), caption)

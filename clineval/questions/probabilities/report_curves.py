@@ -40,11 +40,13 @@ def draw_roc_curves(report: Report) -> Iterator[Figure]:
         caption = _describe_panels(report, subjects, "the area under the curve (AUC)")
         sizes = [subject.get_curves().size.cases for subject in subjects]
         reader_sizes = [
-            reader.get_curves().size.cases for subject in subjects for reader in _list_readers(subject)
+            reader.get_curves().size.cases
+            for subject in subjects
+            for reader in _list_readers(report, subject)
         ]
         legend = []
         if reader_sizes:
-            legend = [report.words("Each $reader")]
+            legend = list(dict.fromkeys(_label_readers(report, subject) for subject in subjects))
             caption += report.say(
                 " Open symbols are the $readers, each on the {read} $cases that they read; "
                 "the model had {total}.",
@@ -61,7 +63,7 @@ def draw_roc_curves(report: Report) -> Iterator[Figure]:
         )
         panels = _build_panels(report, subjects, "auroc", partial(_plot_roc, report, subjects, linear_width))
         charts = lay_out_panels(
-            build_subject_frame(report, subjects, legend), panels, roc.X_TITLE, roc.Y_TITLE
+            build_subject_frame(report, subjects, legend), panels, *roc.get_roc_titles(linear_width)
         )
         yield from build_figures("roc", "Receiver operating characteristic curves", charts, caption)
 
@@ -113,7 +115,7 @@ def _build_panels(
         notes = []
         for subject, style, glyph in zip(subjects, LINES, MARKER_GLYPHS, strict=False):
             if area := subject.get(metric, label=label):
-                prefix = glyph if len(subjects) > 1 else _AREA_ABBREVIATIONS[metric]
+                prefix = (f"{glyph} " if len(subjects) > 1 else "") + _AREA_ABBREVIATIONS[metric]
                 notes.append((f"{prefix} {report.style.format_interval(area)}", style["color"]))
         if _select_with_curve(subjects, label):
             panels.append(Panel(add_class_sizes(report, label, subjects), partial(plot, label), notes, label))
@@ -126,9 +128,16 @@ def _get_curve_style(report: Report, subjects: Sequence[Subject], number: int) -
     return {**LINES[number], **marker, "label": label_subject(report, subjects[number], subjects)}
 
 
-def _list_readers(subject: Subject) -> list[Subject]:
-    """Return the readers to mark beside a subject's curves: if it leads its cohort, those who make calls."""
-    if subject.rater != subject.cohort.lead:
+def _label_readers(report: Report, subject: Subject) -> str:
+    """Return the label of the readers' points, with their cohort if another's curves may share the axes."""
+    cohort = subject.cohort.name if report.room.is_shared else ""
+    return ", ".join(filter(None, [report.words("Each $reader"), cohort]))
+
+
+def _list_readers(report: Report, subject: Subject) -> list[Subject]:
+    """Return the readers who make calls, if the subject leads its cohort or has the axes to itself."""
+    is_alone = report.rater and not report.room.is_shared
+    if subject.rater != subject.cohort.lead and not is_alone:
         return []
     readers = [replace(subject, rater=name) for name in subject.cohort.readers]
     return [reader for reader in readers if reader.facts.makes_calls]
@@ -138,10 +147,10 @@ def _plot_roc(report: Report, subjects: Sequence[Subject], linear_width: float, 
     roc.set_roc_axes(ax, report.style, linear_width)
     for number, subject in _select_with_curve(subjects, label).items():
         roc.plot_roc_curve(ax, subject.get_curves().roc[label], _get_curve_style(report, subjects, number))
-        by_reader = [reader.get_curves().roc_points for reader in _list_readers(subject)]
+        by_reader = [reader.get_curves().roc_points for reader in _list_readers(report, subject)]
         if points := [by_class[label] for by_class in by_reader if label in by_class]:
             style = {**MARKERS[number], **HOLLOW, "markersize": get_font_size(3.5), "zorder": 3}
-            ax.plot(*np.hstack(points), linestyle="none", label=report.words("Each $reader"), **style)
+            ax.plot(*np.hstack(points), linestyle="none", label=_label_readers(report, subject), **style)
 
 
 def _plot_precision_recall(report: Report, subjects: Sequence[Subject], label: str, ax: Axes) -> None:

@@ -267,7 +267,9 @@ def draw_reader_roc_curves(report: Report) -> Iterator[Figure]:
             text += " The model's curve is on all of its $cases."
         lone = "No curve is drawn through a single $case." if 1 in curves.size.classes.values() else ""
         caption = join_sentences(report.words(text), roc.describe_roc_axes(linear_width), report.words(lone))
-        charts = lay_out_panels(build_frame(report, average.name, legend), panels, roc.X_TITLE, roc.Y_TITLE)
+        charts = lay_out_panels(
+            build_frame(report, average.name, legend), panels, *roc.get_roc_titles(linear_width)
+        )
         title = qualify_title(report.words("ROC curves of the $readers"), average.name)
         yield from build_figures("reader-roc", title, charts, caption)
 

@@ -139,12 +139,13 @@ def _plot_net_benefit(
     set_range(ax.yaxis, report.style, *ends, is_share=False, steps=5)
     if not report.room.is_shared:
         fix_ticks(ax.yaxis, lowest=0)
+    # These lines depend on the cohort, so in shared axes they must show whose they are.
+    own_colour = {"color": "C0"} if report.room.is_shared else {}
     for reader in readers:
         if line := reader.acting_on_calls.get(label):
-            ax.plot(*line, label=report.words("Each $reader"), **_READER)
+            ax.plot(*line, label=report.words("Each $reader"), **{**_READER, **own_colour})
     ax.plot([0, 1], [0, 0], color=get_ink(), **_TREAT_NONE)
-    # It depends on the prevalence, so in shared axes it must show whose it is.
-    ax.plot(*curves.treat_all[label], color="C0" if report.room.is_shared else get_ink(), **_TREAT_ALL)
+    ax.plot(*curves.treat_all[label], **{"color": get_ink(), **_TREAT_ALL, **own_colour})
     for model, style in reversed(list(zip(models, LINES, strict=False))):
         if rows := _list_net_benefits(model, label):
             points = [(row.key.threshold or 0, row.estimate, row.conf_low, row.conf_high) for row in rows]

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from clineval.report.figures.style import FAINT, Style
+from clineval.report.figures.style import FAINT, Style, is_dark
 from clineval.report.figures.text import NORMAL, SMALL, measure_width
 from clineval.report.numbers import NumberStyle
 
@@ -36,6 +36,13 @@ def get_ink() -> str:
     from matplotlib import rcParams
 
     return rcParams["text.color"]
+
+
+def is_style_dark() -> bool:
+    """Return whether the current rcParams write in a light colour, on a dark ground."""
+    from matplotlib.colors import to_hex
+
+    return not is_dark(to_hex(get_ink()))
 
 
 def get_text_scale() -> float:
@@ -92,7 +99,10 @@ def set_range(
     (axis.axes.set_xlim if name == "x" else axis.axes.set_ylim)(low - room, high + room)
     points = 72 * axis.axes.bbox.size["xy".index(name)] / axis.figure.dpi
     steps = max(steps, min(int(points / (_EMS_PER_TICK[name] * get_font_size(NORMAL))), 6))
-    axis.set_major_locator(MaxNLocator(steps, steps=[1, 2, 5, 10], min_n_ticks=3 if steps > 3 else 2))
+    if axis.figure.get_layout_engine():  # which has yet to settle the axis's length
+        axis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10]))
+    else:
+        axis.set_major_locator(MaxNLocator(steps, steps=[1, 2, 5, 10], min_n_ticks=3 if steps > 3 else 2))
     format_ticks(axis, style, is_share=is_share)
 
 

@@ -149,17 +149,16 @@ def describe_missing_curves(report: Report, subjects: Sequence[Subject]) -> str:
 
 
 def add_counts(report: Report, name: str, *counts: int) -> str:
-    """Return a title such as "Lung (n = 25, 12)", with a count for each series unless they are all alike."""
-    counts = counts if len(set(counts)) > 1 else counts[:1]
+    """Return a title such as "Lung (n = 25, 12)"."""
     sizes = f"(n = {', '.join(map(report.style.format_count, counts))})".replace(" ", "\N{NO-BREAK SPACE}")
     return f"{name} {sizes}"
 
 
 def add_class_sizes(report: Report, label: str, subjects: Sequence[Subject]) -> str:
-    """Return a class's title with each subject's count of its cases that have probabilities."""
-    return add_counts(
-        report, label, *(subject.get_curves().size.classes.get(label, 0) for subject in subjects)
-    )
+    """Return a class's title with each subject's count of its cases, or one count if they share them."""
+    counts = [subject.get_curves().size.classes.get(label, 0) for subject in subjects]
+    are_same_cases = len(set(counts)) == len({subject.cohort.name for subject in subjects}) == 1
+    return add_counts(report, label, *(counts[:1] if are_same_cases else counts))
 
 
 def lay_out_rater_maps(

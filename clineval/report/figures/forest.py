@@ -20,7 +20,7 @@ from clineval.report.figures.axes import (
 )
 from clineval.report.figures.layout import AxesGrid, Chart, Frame
 from clineval.report.figures.style import GUIDE, HOLLOW, MARKERS, MUTED, Style
-from clineval.report.figures.text import NORMAL, SMALL, measure_height, measure_width, wrap, wrap_row
+from clineval.report.figures.text import LEADING, NORMAL, SMALL, measure_height, measure_width, wrap, wrap_row
 from clineval.report.numbers import POINTS_IN_SHORT, NumberStyle
 from clineval.results.estimates import Estimate
 
@@ -136,6 +136,9 @@ def _list_defined(rows: Sequence[ForestRow], index: int) -> list[Estimate]:
 
 def _wrap_label(row: ForestRow, frame: Frame, n_rows: int) -> ForestRow:
     room = min(_WIDEST_LABEL, 0.42 * frame.width) if row.estimates else frame.width - 0.1
+    pitch = frame.find_pitch_to_fill(n_rows, margins=0.5)
+    if pitch and pitch < 3 * NORMAL * LEADING:  # or one long label would heighten every row
+        return replace(row, label=wrap(row.label, room, most=2, bold=row.is_bold))
     return replace(row, label=wrap_row(row.label, room, n_rows, bold=row.is_bold))
 
 

@@ -19,6 +19,7 @@ from clineval.report.figures.axes import (
     get_font_size,
     get_ink,
     get_text_scale,
+    is_style_dark,
     measure_from,
 )
 from clineval.report.figures.layout import AxesGrid, Chart, Frame
@@ -30,6 +31,7 @@ _WIDEST_COLUMN_LABEL, _WIDEST_CELL, _ROOMY_CELL, _NARROWEST_SLANTED = 1.45, 0.8,
 _AXIS_TITLE, _COLOUR_BAR, _LINE, _GAP = 0.17, 0.27, 0.13, 0.07
 _FINEST_RULED = 0.05  # around smaller cells, lines would hide the shades
 _FEW = 25  # rows, whose labels are never cut to save height; or columns, beside which names stay level
+_MOST_WITH_TEXTS = 50  # columns, for whose texts `Result.plot` widens its figure
 _SLANT = 0.71  # the sine of 45 degrees
 _DIGITS = 0.85 * LEADING  # the least distance between lines of digits, for each point of size
 _CENTRED: Style = {"ha": "center", "va": "center_baseline", "rotation_mode": "anchor"}
@@ -159,6 +161,11 @@ def lay_out_heat_map(frame: Frame, heat_map: HeatMap) -> list[Chart]:
     plan = plan_heat_map(frame, heat_map)
     cell, n_columns = plan.cell, len(heat_map.columns)
     least_width = min(FIGURE_WIDTH_INCHES, (4.6 if heat_map.families else 2) + 0.2 * n_columns)
+    if n_columns <= _MOST_WITH_TEXTS:  # shares need wider cells than counts
+        usual_text = np.median(
+            [measure_width(text, SMALL) for row in heat_map.texts for text in row if text] or 0
+        )
+        least_width = max(least_width, 2.6 + n_columns * (usual_text + 0.02))
     charts = []
     for rows in frame.split_rows(range(len(heat_map.rows)), cell.height, cell.top + cell.bottom):
         grid = cell._replace(width=cell.width * n_columns, height=cell.height * len(rows))
@@ -172,7 +179,8 @@ def _plot_heat_map(frame: Frame, plan: HeatMapPlan, rows: Sequence[int], axes: S
     (ax,), heat_map = axes, plan.labelled
     shades = heat_map.shades[rows[0] : rows[-1] + 1]
     x_edges, y_edges = np.arange(shades.shape[1] + 1) - 0.5, np.arange(rows[0], rows[-1] + 2) - 0.5
-    usual = LinearSegmentedColormap.from_list("clineval", mix_shades(to_hex("C0"), np.linspace(0, 1, 21)))
+    colours = ["#262626", "C0"] if is_style_dark() else mix_shades(to_hex("C0"), np.linspace(0, 1, 21))
+    usual = LinearSegmentedColormap.from_list("clineval", colours)
     ax.grid(visible=False)
     cells = ax.pcolor(x_edges, y_edges, shades, cmap=frame.room.cmap or usual, snap=False, antialiased=True)
     # Without its number, a single case must still stand out from an empty cell.

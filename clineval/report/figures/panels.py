@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from math import ceil
 
-from clineval.report.figures.axes import Axes, add_text, get_text_scale, shift
+from clineval.report.figures.axes import Axes, add_text, get_text_scale, measure_from, shift
 from clineval.report.figures.layout import TICK_WIDTH, AxesGrid, Chart, Frame, PanelAxes
 from clineval.report.figures.text import LEADING, measure_height, measure_width, wrap
 
@@ -85,7 +85,7 @@ def _wrap_texts(panel: Panel, width: float, title_size: float) -> Panel:
     notes = [
         (line, colour) for text, colour in panel.notes for line in wrap(text, width, _NOTE_SIZE).splitlines()
     ]
-    return replace(panel, title=wrap(panel.title, width, title_size, most=4), notes=notes)
+    return replace(panel, title=wrap(panel.title, width, title_size, most=6), notes=notes)
 
 
 def _choose_pitch(frame: Frame, rows: int, side: float, around: float, margins: float) -> float:
@@ -119,8 +119,12 @@ def _add_title_and_notes(ax: Axes, panel: Panel, n_notes: int) -> None:
     for place, (note, colour) in enumerate(panel.notes, 1):
         up = 0.08 + (n_notes - place) * line
         add_text(ax, x, 1, note, up=up, size=_NOTE_SIZE, color=colour, ha=align, gid=_NOTE_ID)
-    pad = rcParams["axes.titlepad"] + 72 * (len(old_notes) + n_notes) * line * get_text_scale()
-    ax.set_title(_merge_titles(ax.get_title(align), panel.title), pad=pad)
+    title, rise = _merge_titles(ax.get_title(align), panel.title), (len(old_notes) + n_notes) * line
+    if rcParams["axes.titley"] is None and n_notes:
+        # matplotlib then keeps any title above inset axes, also one that the user sets later.
+        ax.inset_axes((0, 0, 0.01, rise + 0.04), transform=measure_from(ax, x, 1)).set_axis_off()
+        rise = 0
+    ax.set_title(title, pad=rcParams["axes.titlepad"] + 72 * rise * get_text_scale())
 
 
 def _merge_titles(old: str, new: str) -> str:

@@ -1,15 +1,15 @@
 """The axes of a ROC curve, opened up where the curves and the readers lie."""
 
 from collections.abc import Iterable, Sequence
+from functools import partial
 
 import numpy as np
 
-from clineval.report.figures.axes import MARGIN, Axes, format_ticks, set_range
+from clineval.report.figures.axes import Axes, format_ticks, set_range
 from clineval.report.figures.style import GUIDE, Style
 from clineval.report.numbers import NumberStyle
-from clineval.results.summaries import Curve
+from clineval.results.summaries import Curve, Points
 
-X_TITLE, Y_TITLE = "1 − specificity", "Sensitivity"
 # Where most panels have a curve that climbs so high by so few false positives, an even axis would hide it.
 _SENSITIVITY, _FALSE_POSITIVES = 0.7, 0.08
 _MIN_LINEAR_WIDTH, _MAX_LINEAR_WIDTH = 0.0004, 0.005
@@ -22,6 +22,11 @@ def choose_linear_width(panels: Iterable[Sequence[Curve]], cases: int) -> float:
     if not climbed or np.median(climbed) > _FALSE_POSITIVES:
         return 0
     return min(max(1.5 / cases, _MIN_LINEAR_WIDTH), _MAX_LINEAR_WIDTH)
+
+
+def get_roc_titles(linear_width: float) -> tuple[str, str]:
+    """Return the titles of the x and y axes."""
+    return "1 − specificity" + (" (log scale)" if linear_width else ""), "Sensitivity"
 
 
 def describe_roc_axes(linear_width: float) -> str:
@@ -39,16 +44,26 @@ def set_roc_axes(ax: Axes, style: NumberStyle, linear_width: float) -> None:
     from matplotlib.ticker import FixedLocator, NullLocator
 
     set_range(ax.yaxis, style)
+    if ax.get_xscale() == "linear":  # an axis that was opened for an earlier curve stays so
+        set_range(ax.xaxis, style)
     if linear_width:
-        ax.set_xscale("asinh", linear_width=linear_width)
-        ends = np.arcsinh(1 / linear_width) * np.array([-MARGIN, 1 + MARGIN])
-        ax.set_xlim(*linear_width * np.sinh(ends))
+        ax.set_xscale("function", functions=(partial(_open_up, linear_width), partial(_close, linear_width)))
         ticks = [tick for tick in (0.001, 0.01, 0.1, 1) if tick >= 2 * linear_width]
         ax.xaxis.set(major_locator=FixedLocator([0, *ticks]), minor_locator=NullLocator())
         format_ticks(ax.xaxis, style)
-    elif ax.get_xscale() == "linear":  # an axis that was opened for an earlier curve stays so
-        set_range(ax.xaxis, style)
     plot_roc_curve(ax, Curve(np.array([0.0, 1]), np.array([0.0, 1])), GUIDE)
+
+
+def _open_up(linear_width: float, x: Points) -> Points:
+    """Map 0 to 1 onto itself by asinh. Unlike matplotlib's asinh scale, this suits an equal aspect."""
+    inside = np.clip(x, 0, 1)
+    return x - inside + np.arcsinh(inside / linear_width) / np.arcsinh(1 / linear_width)
+
+
+def _close(linear_width: float, place: Points) -> Points:
+    """Undo `_open_up`."""
+    inside = np.clip(place, 0, 1)
+    return place - inside + linear_width * np.sinh(inside * np.arcsinh(1 / linear_width))
 
 
 def plot_roc_curve(ax: Axes, curve: Curve, style: Style) -> None:
