@@ -5,6 +5,7 @@
 `confidenceinterval` (pip) and R's pROC are timed too, where they are installed.
 """
 
+import compileall
 import os
 import resource
 import shutil
@@ -219,6 +220,8 @@ def runs():
 
 
 if __name__ == "__main__":
+    # As pip does. A checkout where Python writes no bytecode would be compiled again for each command.
+    compileall.compile_dir(Path(clineval.__file__).parent, quiet=1)
     parts = {part.__name__: part for part in (memory, timings, demo, runs)}
     for name in sys.argv[1:] or parts:
         parts[name]()

@@ -26,8 +26,6 @@ CRASHED = 70
 INTERRUPTED = 130
 CLOSED_PIPE = 141
 
-_OBJECTS_BETWEEN_COLLECTIONS = 1_000_000
-
 
 def _fail(message: str, status: int) -> NoReturn:
     with suppress(OSError):  # the stream of errors may be closed too
@@ -64,7 +62,11 @@ def _expand_home(argument: str) -> str:
 def _collect_garbage_rarely(ctx: click.Context) -> None:
     """A run makes a million lasting objects and little garbage, so sweeps, also at exit, only cost time."""
     ctx.call_on_close(partial(gc.set_threshold, *gc.get_threshold()))
-    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    # Last in, first out: freezing and unfreezing makes every object old, or a sweep would follow at once.
+    ctx.call_on_close(gc.unfreeze)
+    ctx.call_on_close(gc.freeze)
+    is_server = ctx.invoked_subcommand == "app"  # which runs for hours, and discards many figures
+    gc.set_threshold(200_000 if is_server else 3_000_000)
     atexit.register(gc.freeze)
 
 
@@ -94,7 +96,6 @@ class _MainGroup(click.Group):
         for stream in (sys.stdout, sys.stderr):
             if isinstance(stream, io.TextIOWrapper):  # a label that the terminal lacks must not stop the run
                 stream.reconfigure(errors="backslashreplace")
-        _collect_garbage_rarely(ctx)
         with _exit_on_error():
             return super().invoke(ctx)
 
@@ -105,7 +106,8 @@ class _MainGroup(click.Group):
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": LINE_WIDTH},
 )
 @click.version_option(__version__, prog_name="clineval")
-def main() -> None:
+@click.pass_context
+def main(ctx: click.Context) -> None:
     """Evaluate many-class clinical classifiers with rare classes.
 
     \b
@@ -118,3 +120,4 @@ def main() -> None:
     Exit status: 0 done; 1 a claim failed or, with --require-pass, the verdict is not go; 2 the input
     needs mending; 70 clineval failed; 130 interrupted; 141 the output was closed.
     """
+    _collect_garbage_rarely(ctx)
