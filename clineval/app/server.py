@@ -5,6 +5,7 @@ import tempfile
 import webbrowser
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
+from importlib import import_module
 from pathlib import Path
 from threading import Event, Thread
 
@@ -39,7 +40,8 @@ def create_app(workspace: Workspace, stop: Callable[[], object]) -> Flask:
     app.jinja_env.trim_blocks = True
     app.jinja_env.lstrip_blocks = True
     app.jinja_env.globals.update(parts.TEMPLATE_FUNCTIONS)
-    # Compile the templates now, and not while the user waits for a first result.
+    # Load matplotlib and compile the templates now, and not while the user waits for a first result.
+    import_module("clineval.writers.figure_files")
     for name in app.jinja_env.list_templates():
         app.jinja_env.get_template(name)
     for module in (files, columns, labels, options, results, report, common):

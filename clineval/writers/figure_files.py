@@ -1,11 +1,13 @@
 """Draw a document's figures in the reports' own style, once for all formats, and write their files."""
 
 import io
+import pickle
 import re
 import threading
 from collections.abc import Iterable, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from typing import Any, Literal
 
@@ -46,10 +48,23 @@ def use_report_style() -> Iterator[None]:
         yield
 
 
+@cache
+def _pickle_blank_figure(n_axes: int) -> bytes:
+    """Return a pickled figure with so many axes. Unpickling axes takes a quarter of the time to make them."""
+    figure = Figure(dpi=72)
+    for _ in range(n_axes):
+        figure.add_axes((0, 0, 1, 1)).patch.set_visible(False)
+    return pickle.dumps(figure)
+
+
 def draw_figure(chart: AnyChart) -> Figure:
     """Return a chart as a matplotlib figure of its printed size. Call it within `use_report_style`."""
-    figure = Figure((chart.width, chart.height), dpi=72)
-    chart.draw(figure)
+    if isinstance(chart, Chart):
+        figure: Figure = pickle.loads(_pickle_blank_figure(chart.grid.n_axes))
+        figure.set_size_inches(chart.width, chart.height)
+        chart.draw(figure, axes=figure.axes)
+    else:
+        chart.draw(figure := Figure((chart.width, chart.height), dpi=72))
     add_fallback_fonts(figure.findobj(Text))
     return figure
 

@@ -5,6 +5,7 @@ The folder for a paper's main text is written here too: one Word file, with its 
 
 import io
 import zipfile
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -46,6 +47,7 @@ from clineval.writers.word_xml import (
 # Every Word has it, and its letters are as wide as those of the PDF, by which columns are fitted.
 _FONT = "Times New Roman"
 _TEXT_STYLES = {"body": "Body Text", "small": "Small Text"}
+_PNG_HEADER_BYTES, _PNG_END = 33, b"\0\0\0\0IEND\xaeB`\x82"
 _MAX_TITLE_CHARACTERS = 255  # in the file's properties
 _NEWEST_COMPATIBILITY_MODE = "15"
 
@@ -62,14 +64,19 @@ def write_word(document: Document, path: Path, drawn: DrawnCharts | None = None)
     _append(word, build_paragraph("Title", build_runs(document.title)))
     if document.subtitle:
         _append(word, build_paragraph("Subtitle", build_runs(document.subtitle)))
+    pictures = {}
     for block in document.blocks:
         if isinstance(block, Figure):
-            _add_figure(word, block, drawn.to_pixels(block.chart), targets)
+            png = drawn.to_pixels(block.chart)
+            # python-docx would spend long on compressing it again, so it gets only the header.
+            stand_in = png[:_PNG_HEADER_BYTES] + _PNG_END + block.anchor.encode()
+            pictures[stand_in] = png
+            _add_figure(word, block, stand_in, targets)
         else:
             _add_block(word, block, document, targets)
     _turn_off_compatibility_mode(word)
     _set_metadata(word, document.title)
-    _save_without_dates(word, path)
+    _save_without_dates(word, path, pictures)
 
 
 def write_manuscript(manuscript: Manuscript, folder: Path, drawn: DrawnCharts) -> None:
@@ -254,11 +261,12 @@ def _set_metadata(word: WordDocument, title: str) -> None:
             del relationships[key]
 
 
-def _save_without_dates(word: WordDocument, path: Path) -> None:
-    """Repack the file, since python-docx stamps each member of the archive with the time."""
+def _save_without_dates(word: WordDocument, path: Path, pictures: Mapping[bytes, bytes]) -> None:
+    """Repack the file with each picture for its stand-in, and without python-docx's stamps of the time."""
     buffer = io.BytesIO()
     word.save(buffer)
     with zipfile.ZipFile(buffer) as source, zipfile.ZipFile(path, "w") as target:
         for name in source.namelist():
             compression = zipfile.ZIP_STORED if name.endswith(".png") else zipfile.ZIP_DEFLATED
-            target.writestr(zipfile.ZipInfo(name), source.read(name), compression)
+            content = source.read(name)
+            target.writestr(zipfile.ZipInfo(name), pictures.get(content, content), compression)

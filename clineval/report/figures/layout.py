@@ -144,11 +144,11 @@ class Chart:
         """The whole height."""
         return self.frame.top + self.grid.top + self.grid.span[1] + self.grid.bottom
 
-    def draw(self, parent: Any, box: tuple[float, float, float, float] = (0, 0, 1, 1)) -> None:
+    def draw(self, parent: Any, box: Sequence[float] = (0, 0, 1, 1), axes: Sequence[Axes] = ()) -> None:
         """Draw the chart in its fixed layout.
 
         `parent` is a figure, or axes that get inset axes. `box` is the left, bottom, width and height that
-        the chart takes, as shares of the parent.
+        the chart takes, as shares of the parent. `axes` are blank ones of the figure, to use in place of new.
         """
         from matplotlib.transforms import Affine2D
 
@@ -159,12 +159,15 @@ class Chart:
         to_share = (
             Affine2D().scale(box[2] / self.width, -box[3] / self.height).translate(box[0], box[1] + box[3])
         )
-        frame, grid, axes = self.frame, self.grid, []
+        frame, grid, boxes = self.frame, self.grid, []
         for row, column in (divmod(index, grid.columns) for index in range(grid.n_axes)):
             left = grid.left + column * (grid.width + grid.column_gap)
             top = frame.top + grid.top + row * (grid.height + grid.row_gap)
             start, end = to_share.transform([(left, top + grid.height), (left + grid.width, top)])
-            axes.append((parent.inset_axes if is_inset else parent.add_axes)((*start, *(end - start))))
+            boxes.append((*start, *(end - start)))
+        for ax, bounds in zip(axes, boxes, strict=False):
+            ax.set_position(bounds)
+        axes = axes or list(map(parent.inset_axes if is_inset else parent.add_axes, boxes))
         self.plot(axes)
         for axis in (axis for ax in axes for axis in (ax.xaxis, ax.yaxis) if not axis.get_label_text()):
             axis.set_label_coords(0, 0)  # or its place would be measured at each drawing
@@ -238,7 +241,7 @@ class LetteredCharts:
             for chart, left in zip(row, (0, self.width - row[-1].width), strict=False):
                 figure.text((left + 0.02) / self.width, top / self.height, next(letters), weight="bold")
                 chart.draw(
-                    figure, tuple(np.divide([left, top - chart.height, chart.width, chart.height], whole))
+                    figure, np.divide([left, top - chart.height, chart.width, chart.height], whole).tolist()
                 )
             top -= max(chart.height for chart in row)
 
