@@ -15,6 +15,7 @@ from matplotlib.collections import Collection
 from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
+from matplotlib.legend import Legend
 from matplotlib.lines import Line2D
 from matplotlib.rcsetup import cycler
 from matplotlib.text import Text
@@ -58,12 +59,17 @@ def plot_layers(
         needed = "one" if n_axes == 1 else f"one for each of its {n_axes} panels"
         either = "one, or " if len(layers) == 1 < n_axes else ""
         raise InputError(f"This plot was given {len(given)} axes, and needs {either}{needed}.")
-    if (is_fixed or not chart.panels) and any(axes.has_data() or axes.child_axes for axes in given):
+    is_overlaid = chart.panels and not is_fixed
+    # A matrix and a forest plot run downward.
+    if any(
+        (axes.has_data() or axes.child_axes) and (axes.yaxis_inverted() or not is_overlaid) for axes in given
+    ):
         raise InputError("These axes already hold a plot, and only curves can be overlaid. Give empty axes.")
     # Titles are wrapped a little early, since matplotlib's layouts make no room for their width.
     title_size = 1.1 * FontProperties(size=_RC["axes.titlesize"]).get_size() / get_font_size(1)
-    room = Room(tallest=inf, title_size=title_size, cmap=parse_cmap(cmap, colours), states_notice=True)
-    room = replace(room, is_shared=len(layers) > 1 or bool(given and not is_fixed))
+    room = Room(tallest=inf, title_size=title_size, cmap=parse_cmap(cmap, colours), stands_alone=True)
+    in_users_axes = bool(given and not is_fixed)
+    room = replace(room, in_users_axes=in_users_axes, is_shared=in_users_axes or len(layers) > 1)
 
     with RC_LOCK, matplotlib.rc_context():
         _RC.update({"text.parse_math": False, "text.usetex": False})  # so that $5_a$ stays text
@@ -85,8 +91,10 @@ def plot_layers(
             _draw_layers(layers, figure, given[:n_axes], colours)
         texts = [text for text in figure.findobj(Text) if text.get_text() != old_texts.get(text)]
         add_fallback_fonts(texts)
-        for text in texts:  # those that came with the user's axes, such as the title, have their own settings
-            text.set(parse_math=False, usetex=False)
+        # Texts that came with the user's axes, such as the title, have their own settings.
+        entries = [text for legend in figure.findobj(Legend) for text in legend.get_texts() if not is_fixed]
+        for text in texts:
+            text.set(parse_math=text in entries, usetex=False)
     if figure.canvas.manager and "inline" in matplotlib.get_backend():
         figure._ipython_display_ = partial(_show_once, figure)
     return figure
@@ -176,9 +184,12 @@ def _draw_layers(layers: Sequence[Layer], figure: Any, given: Sequence[Axes], co
     for number, layer in enumerate(layers):
         own_axes = [axes[names.index(name)] for name in layer.panel_names] if len(layers) > 1 else axes
         old_limits = {ax: ax.viewLim.frozen() for ax in own_axes if chart.panels and ax.has_data()}
-        with _use_colours(figure, axes, colours[number:]):
+        with _use_colours(figure, axes, colours[number : number + 1] if len(layers) > 1 else colours):
             layer.chart.plot(own_axes)
-            lines += layer.name_lines([line for line in list_labelled_lines(axes) if line not in lines])
+            for line in layer.name_lines([line for line in list_labelled_lines(axes) if line not in lines]):
+                # The user may make another legend, and the labels of their own lines may be mathematics.
+                line.set_label(str(line.get_label()).replace("$", r"\$"))
+                lines.append(line)
         for ax, old in old_limits.items():
             both = old.union([old, ax.viewLim])
             ax.set(xlim=both.intervalx, ylim=both.intervaly)
@@ -193,7 +204,7 @@ def _draw_layers(layers: Sequence[Layer], figure: Any, given: Sequence[Axes], co
     if not (given or chart.frame.legend or layers[0].names):
         lines = []  # a lone curve needs no legend
     if chart.panels and (given or len(axes) == 1):
-        add_legend(axes[0], lines, heading)
+        add_legend(axes[0], lines, heading, loc=chart.panels.corner)
     elif given and lines:  # under the axes, or it would cover a row
         below: Style = {"bbox_to_anchor": (0, -0.17), "bbox_transform": measure_from(axes[0], 0, 0)}
         add_legend(axes[0], lines, heading, loc="upper left", frameon=False, **below)

@@ -292,7 +292,7 @@ def build_truetype_subset(face: Face, characters: str) -> tuple[str, bytes]:
         metrics[glyph_name] = source["hmtx"][source_name]
 
     builder = FontBuilder(source["head"].unitsPerEm, isTTF=True)
-    builder.updateHead(created=0, modified=0)
+    builder.updateHead(created=3 * 10**9, modified=3 * 10**9)  # fixed, and late enough to draw no warning
     builder.setupGlyphOrder(list(glyphs))
     builder.setupCharacterMap(glyph_names)
     builder.setupGlyf(glyphs)

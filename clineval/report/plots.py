@@ -11,6 +11,7 @@ from clineval.questions import load_questions
 from clineval.report.figures.charts import PLOT_KINDS
 from clineval.report.figures.layout import Chart, Room
 from clineval.report.manuscript import panels  # noqa: F401  It declares kinds of plot of its own.
+from clineval.report.phrases import format_cohort
 from clineval.report.report import Report
 
 if TYPE_CHECKING:
@@ -37,8 +38,7 @@ class Layer:
         order = {label: place for place, label in enumerate(self.chart.frame.legend)}
         lines = sorted(lines, key=lambda line: order.get(str(line.get_label()), -1))
         raters = {line.get_label() for line in lines if line.get_label() in self.rater_titles}
-        coloured = [line for line in lines if self.names and str(line.get_color()).startswith("C")]
-        for line in [line for line in coloured if line.get_linestyle() != "None"] or coloured:
+        for line in (line for line in lines if self.names and str(line.get_color()).startswith("C")):
             label = str(line.get_label())
             if raters == {label}:
                 line.set_label(", ".join(self.names))
@@ -71,9 +71,12 @@ def lay_out_layers(
         chart = _lay_out_chart(replace(report, rater=next(iter(raters), None)), kind, is_narrowed)
         names = [] if name is None else [str(name)]
         if name is None and room.is_shared and chart.panels:
-            names = [*map(report.title_of_rater, raters), *(known.name for known in cohorts)]
-            names += labels if chart.panels.names == labels[:1] else []  # other classes may join it
-        return [Layer(chart, list(filter(None, names)), titles)]
+            # The legend replaces the chart's heading, and other classes may join this one.
+            names = [*map(report.title_of_rater, raters), *chart.frame.heading.split(", ")]
+            for known in known_cohorts.values():
+                names = [known.name if part == format_cohort(known.name) else part for part in names]
+            names += [known.name for known in cohorts] + (labels if chart.panels.names == labels[:1] else [])
+        return [Layer(chart, list(dict.fromkeys(filter(None, names))), titles)]
 
     if name is not None:
         raise InputError("name labels one rater in one cohort. To name several, plot each into the same ax.")
@@ -85,7 +88,7 @@ def lay_out_layers(
             chart = _lay_out_chart(replace(report, rater=rater, cohorts=[known]), kind, is_narrowed)
             if not chart.panels:
                 raise InputError(
-                    f"The {kind} plot shows no curves to overlay. Give one rater and one cohort."
+                    f"The {kind} plot shows no curves to overlay. Give at most one rater and one cohort."
                 )
             layers.append(
                 Layer(chart, list(filter(None, [report.title_of_rater(rater), known.name])), titles)

@@ -82,6 +82,21 @@ def test_no_page_is_half_empty_and_nothing_overprints(run, simulation, tmp_path,
             assert sorted(rows) == sorted(names(count))
 
 
+@pytest.mark.parametrize(("count", "is_named"), [(48, True), (66, True), (90, False)])
+def test_the_main_matrix_gives_up_its_counts_before_its_names(run, count, is_named):
+    classes = [f"Squamous carcinoma of site {number}" for number in range(count)]
+    truth = np.repeat(classes, [150] + [12] * (count - 1))
+    families = {f"Family {start}": classes[start : start + 6] for start in range(0, count, 6)}
+    table = pd.DataFrame({"truth": truth, "predicted": np.roll(truth, 1)})
+    results = run(table, families=families, replicates=20)
+    manuscript = build_manuscript(Report.from_results(results), build_document(results))
+    for stem in ("Figure_2", "Figure_2_one_column"):
+        assert misprints(manuscript.charts[stem]) == []
+        matrix = drawn.to_figure(manuscript.charts[stem]).axes[0]
+        assert len(matrix.get_yticklabels()) == count * is_named
+    assert ("from the top, Family 0; Family 6;" in manuscript.document.figures[1].caption) == is_named
+
+
 def test_page_one_has_a_table_one_figure_and_at_most_five_findings(run, simulation, tmp_path):
     table = simulation(200, names(8)).probabilities("a_", power=4).probabilities("b_", balanced=True)
     table = table.calls(*READERS).table(site=["internal", "external"], sex=list("FFM"))

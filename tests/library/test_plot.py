@@ -21,7 +21,10 @@ from sklearn.metrics import RocCurveDisplay, confusion_matrix, precision_score, 
 
 import clineval
 from clineval import InputError
-from tests.document.audit import misprints_in
+from clineval.report.figures.forest import ForestColumn, ForestRow, lay_out_forest
+from clineval.report.figures.layout import Frame, Room
+from clineval.report.numbers import NumberStyle
+from tests.document.audit import misprints, misprints_in
 from tests.printed import drawn
 
 CLASSES = ["a", "b", "c"]
@@ -63,7 +66,7 @@ class TestAxes:
         assert result.plot("roc", classes="b", ax=axes, colours="teal") is figure
         assert area(drawn.curve(axes, "b")) == pytest.approx(roc_auc_score(TRUTH == "b", TABLE["p_b"]))
         assert to_hex(axes.lines[-1].get_color()) == to_hex("teal")
-        assert (axes.get_xlabel(), axes.get_ylabel()) == ("1 − specificity (log scale)", "Sensitivity")
+        assert (axes.get_xlabel(), axes.get_ylabel()) == ("1 − specificity", "Sensitivity")
         assert figure.axes == [axes, other] and not other.has_data()
         figure.savefig(io.BytesIO())
 
@@ -126,6 +129,14 @@ class TestSize:
     def test_nothing_overprints_at_the_users_font_size(self, pair, kind, font_size):
         with matplotlib.rc_context({"font.size": font_size}):
             assert misprints_in(pair.plot(kind)) == []
+
+    @pytest.mark.parametrize("width", [1.0, 1.2, 1.5])
+    @pytest.mark.parametrize("span", [(0.66, 0.765), (0.9871, 0.9923), (-0.041, 0.012)])
+    def test_the_ticks_of_a_narrow_forest_plot_stay_apart(self, result, width, span):
+        rows = [ForestRow("", [[result._results.estimates.get("accuracy", "model")]])]
+        frame = Frame(NumberStyle(format=1), room=Room(width + 0.4))
+        (chart,) = lay_out_forest(frame, rows, [ForestColumn("", span=span)])
+        assert misprints(chart) == []
 
 
 class TestStyle:
@@ -309,7 +320,7 @@ class TestOverlay:
         axes = drawn.panel(figure, "b")
         assert drawn.legend(figure) == ["_p, north", "$q$, north"] and len(figure.axes) == 3
         assert area(drawn.curve(axes, "_p, north")) == self.expected("p_", "north")
-        assert area(drawn.curve(axes, "$q$, north")) == self.expected("q_", "north")
+        assert area(drawn.curve(axes, r"\$q\$, north")) == self.expected("q_", "north")
         assert [to_hex(text.get_color()) for text in axes.texts] == ["#ff0000", "#0000ff"]
         assert drawn.title(axes) == "b (n = 10, 10)"
         assert misprints_in(figure) == []
@@ -358,23 +369,64 @@ class TestOverlay:
         assert area(drawn.curve(axes, "_p, north, b")) == self.expected("p_", "north")
 
     def test_readers_stand_beside_any_one_model_and_say_whose_they_are_in_an_overlay(self):
-        table = PAIR.assign(doctor=np.roll(TRUTH, 4))
+        table = PAIR.assign(doctor=np.roll(TRUTH, 5))
         models = {"One": "p_{}", "Two": "q_{}"}
         result = clineval.evaluate(table, models=models, cohort="site", readers="doctor", replicates=20)
         assert "Each reader" in drawn.legend(result.plot("roc", "Two", "south", "a"))
         overlay = result.plot("roc", "One", ["north", "south"], "a")
-        assert {"Each reader, north", "Each reader, south"} < set(drawn.legend(overlay))
+        assert {"One, north: Each reader", "One, south: Each reader"} < set(drawn.legend(overlay))
 
-    def test_scikit_learns_display_can_join_an_opened_axis(self):
-        truth, axes = np.repeat([0, 1], 100), Figure().subplots()
+    @pytest.mark.parametrize("kind", ["roc", "decision"])
+    def test_what_belongs_to_the_cohort_is_drawn_once_and_shows_in_any_style(self, kind):
+        table = PAIR.drop(columns="site").assign(doctor=np.roll(TRUTH, 4))
+        result = clineval.evaluate(table, models={"A": "p_{}", "B": "q_{}"}, readers="doctor", replicates=20)
+        with matplotlib.style.context("seaborn-v0_8-paper"):
+            (axes,) = result.plot(kind, ["A", "B"], classes="a").axes
+        (reader,) = (line for line in axes.lines if "reader" in line.get_label())
+        assert kind == "decision" or reader.get_markeredgewidth() > 0
+        assert sum("Treat all" in line.get_label() for line in axes.lines) == (kind == "decision")
+
+    def test_a_cohort_that_was_not_asked_for_is_still_named(self, pair):
+        figure = pair.plot("calibration", "_p", classes="a", ax=Figure().subplots())
+        assert "_p, north, a: Smooth curve" in drawn.legend(figure)
+
+    def test_each_models_colour_is_its_own(self, pair):
+        figure = pair.plot("confidence", ["_p", "$q$"], "north", colours=["red", "teal"])
+        assert len({to_hex(line.get_color()) for line in figure.axes[0].lines}) == 4
+
+    @pytest.fixture
+    def good(self):
+        truth = np.repeat([0, 1], 100)
         score = expit(np.random.default_rng(0).normal(4 * truth - 2))
-        clineval.evaluate(truth, np.c_[1 - score, score], replicates=20).plot("roc", classes="1", ax=axes)
+        return truth, score, clineval.evaluate(truth, np.c_[1 - score, score], replicates=20)
+
+    def test_scikit_learns_display_joins_on_an_even_axis_in_another_colour(self, good):
+        (truth, score, result), axes = good, Figure().subplots()
+        result.plot("roc", classes="1", ax=axes, name="$a_b_c$")
         ours = axes.lines[-1]
-        theirs = RocCurveDisplay.from_predictions(truth, score, ax=axes).line_
-        axes.figure.savefig(io.BytesIO())
-        assert axes.get_xscale() == "function"
-        assert axes.bbox.width == pytest.approx(axes.bbox.height, rel=0.1)
+        theirs = RocCurveDisplay.from_predictions(truth, score, ax=axes, plot_chance_level=True).line_
+        file = io.StringIO()
+        with matplotlib.rc_context({"svg.fonttype": "none"}):
+            axes.figure.savefig(file, format="svg")
+        assert axes.get_xscale() == "linear" and ">$a_b_c$<" in file.getvalue()
         assert to_hex(theirs.get_color()) != to_hex(ours.get_color())
+
+    def test_an_opened_axis_says_so_until_it_is_made_even(self, good):
+        (axes,) = good[2].plot("roc", classes="1").axes
+        axes.set_aspect("equal")
+        axes.figure.savefig(io.BytesIO())
+        assert axes.xaxis.get_offset_text().get_text() == "log scale"
+        assert axes.bbox.width == pytest.approx(axes.bbox.height)
+        axes.set_xscale("linear")
+        axes.figure.savefig(io.BytesIO())
+        assert axes.xaxis.get_offset_text().get_text() == "" and axes.get_xlim() == (-0.03, 1.03)
+
+    def test_the_users_own_label_stays_mathematics(self, result):
+        axes = Figure().subplots()
+        axes.plot([0, 1], [0, 1], label=r"$\alpha$")
+        result.plot("roc", classes="a", ax=axes)
+        first = axes.get_legend().get_texts()[0]
+        assert first.get_text() == r"$\alpha$" and first.get_parse_math()
 
     @pytest.mark.parametrize("kind", ["confusion", "top_k", "forest"])
     def test_a_matrix_or_forest_plot_is_not_drawn_over_another(self, pair, kind):
@@ -382,6 +434,8 @@ class TestOverlay:
         pair.plot(kind, "_p", ax=axes)
         with pytest.raises(InputError, match="only curves can be overlaid"):
             pair.plot(kind, "$q$", ax=axes)
+        with pytest.raises(InputError, match="only curves can be overlaid"):
+            pair.plot("roc", classes="a", ax=(axes.child_axes if kind == "forest" else [axes])[0])
 
     def test_the_axes_grow_to_hold_both_curves(self, pair):
         axes = Figure().subplots()

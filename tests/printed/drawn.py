@@ -66,7 +66,7 @@ def above(axes):
 def legend(figure):
     """The labels in all of a figure's legends."""
     legends = [*figure.legends, *filter(None, (axes.get_legend() for axes in figure.axes))]
-    return [tidied(text.get_text()) for legend in legends for text in legend.get_texts()]
+    return [tidied(text.get_text()).replace(r"\$", "$") for legend in legends for text in legend.get_texts()]
 
 
 def _is_curve(line):

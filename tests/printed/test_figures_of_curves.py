@@ -78,7 +78,7 @@ def test_titles_of_the_roc_panels_and_axes(full):
     for label in CLASSES:
         sizes = [(full.oracle.rows(cohort)["truth"] == label).sum() for cohort in COHORTS]
         assert_says(drawn.title(drawn.panel(figure, label)), "(n = {}, {})", sizes)
-    assert {axes.get_xlabel() for axes in figure.axes} - {""} == {"1 − specificity (log scale)"}
+    assert {axes.get_xlabel() for axes in figure.axes} - {""} == {"1 − specificity"}
     assert figure.axes[0].get_ylabel() == "Sensitivity"
 
 

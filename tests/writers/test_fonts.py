@@ -96,7 +96,9 @@ def result_of(labels, **options):
 
 
 @pytest.mark.parametrize(("way", "postscript"), [("found", True), ("family", False), ("file", True)])
-def test_east_asian_labels_print_in_a_font_that_is_found_or_named(installed, tmp_path, way, postscript):
+def test_east_asian_labels_print_in_a_font_that_is_found_or_named(
+    installed, tmp_path, caplog, way, postscript
+):
     path = font_with(tmp_path / "secret-folder.otf", "".join(LABELS), postscript=postscript)
     installed += [] if way == "file" else [path]
     result = result_of(LABELS, font={"found": None, "family": "squares", "file": path}[way])
@@ -108,6 +110,7 @@ def test_east_asian_labels_print_in_a_font_that_is_found_or_named(installed, tmp
         assert all(label in text for label in LABELS) and "[U+" not in text and "secret" not in text
     records = [(folder / "record.json").read_text() for folder in folders]
     assert records[0] == records[1] and "secret" not in records[0]
+    assert not [record for record in caplog.records if record.name.startswith("fontTools")]
 
 
 def test_a_borrowed_letter_is_really_drawn(installed, tmp_path):

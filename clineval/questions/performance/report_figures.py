@@ -85,7 +85,7 @@ def draw_unlabelled_matrices(report: Report) -> Iterator[Figure]:
     for subject in report.subjects_with_calls:
         if grid := build_confusion_grid(report, subject):
             grid = replace(grid, rows=[""] * len(grid.rows), columns=[""] * len(grid.columns))
-            grid = replace(grid, row_margins={}, families={})
+            grid = replace(grid, texts=(), row_margins={}, families={})
             caption = report.say(
                 subject.word_for_calls
                 + " of {whose} (columns) against the reference diagnosis (rows), shaded by "
@@ -251,6 +251,7 @@ def _draw_matrix(
         margins = _describe_margins(grid, "Where there is room, the margins give", "the appendix has")
     elif report.as_panel:
         margins = _describe_margins(grid, "The margins give", "the appendix has")
+    families = "; ".join(grid.families.values())  # the figure may lack room for their names
     caption = join_sentences(
         report.say(
             subjects[0].word_for_calls
@@ -261,7 +262,7 @@ def _draw_matrix(
             cells=cells,
         ),
         margins,
-        "Orange frames hold the members of a family." if grid.families else "",
+        f"Orange frames hold families: from the top, {families}." if families else "",
         describe_mean_counts(report, subjects),
         report.warn_of_tuning_cohort([subject.cohort.group for subject in subjects]),
         "Any numbered column is the class of the row with that number." if plan.is_numbered else "",

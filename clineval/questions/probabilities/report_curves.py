@@ -8,7 +8,7 @@ import numpy as np
 
 from clineval.report.blocks import Figure
 from clineval.report.figures import roc
-from clineval.report.figures.axes import Axes, get_font_size, set_range
+from clineval.report.figures.axes import Axes, get_font_size, plot_once, set_range
 from clineval.report.figures.charts import (
     add_class_sizes,
     build_figures,
@@ -46,7 +46,7 @@ def draw_roc_curves(report: Report) -> Iterator[Figure]:
         ]
         legend = []
         if reader_sizes:
-            legend = list(dict.fromkeys(_label_readers(report, subject) for subject in subjects))
+            legend = [report.words("Each $reader")]
             caption += report.say(
                 " Open symbols are the $readers, each on the {read} $cases that they read; "
                 "the model had {total}.",
@@ -57,13 +57,15 @@ def draw_roc_curves(report: Report) -> Iterator[Figure]:
             [subject.get_curves().roc[label] for subject in _select_with_curve(subjects, label).values()]
             for label in select_panel_classes(report, subjects)
         )
-        linear_width = roc.choose_linear_width(curves_by_class, max(sizes))
+        linear_width = roc.choose_linear_width(curves_by_class, max(sizes), report.room)
         caption = join_sentences(
             caption, roc.describe_roc_axes(linear_width), describe_missing_curves(report, subjects)
         )
         panels = _build_panels(report, subjects, "auroc", partial(_plot_roc, report, subjects, linear_width))
         charts = lay_out_panels(
-            build_subject_frame(report, subjects, legend), panels, *roc.get_roc_titles(linear_width)
+            build_subject_frame(report, subjects, legend),
+            panels,
+            **roc.get_roc_labelling(linear_width, report.room),
         )
         yield from build_figures("roc", "Receiver operating characteristic curves", charts, caption)
 
@@ -128,29 +130,22 @@ def _get_curve_style(report: Report, subjects: Sequence[Subject], number: int) -
     return {**LINES[number], **marker, "label": label_subject(report, subjects[number], subjects)}
 
 
-def _label_readers(report: Report, subject: Subject) -> str:
-    """Return the label of the readers' points, with their cohort if another's curves may share the axes."""
-    cohort = subject.cohort.name if report.room.is_shared else ""
-    return ", ".join(filter(None, [report.words("Each $reader"), cohort]))
-
-
 def _list_readers(report: Report, subject: Subject) -> list[Subject]:
-    """Return the readers who make calls, if the subject leads its cohort or has the axes to itself."""
-    is_alone = report.rater and not report.room.is_shared
-    if subject.rater != subject.cohort.lead and not is_alone:
+    """Return the readers who make calls, if the subject leads its cohort or was asked for."""
+    if subject.rater not in (subject.cohort.lead, report.rater):
         return []
     readers = [replace(subject, rater=name) for name in subject.cohort.readers]
     return [reader for reader in readers if reader.facts.makes_calls]
 
 
 def _plot_roc(report: Report, subjects: Sequence[Subject], linear_width: float, label: str, ax: Axes) -> None:
-    roc.set_roc_axes(ax, report.style, linear_width)
+    roc.set_roc_axes(ax, report.style, linear_width, report.room)
     for number, subject in _select_with_curve(subjects, label).items():
         roc.plot_roc_curve(ax, subject.get_curves().roc[label], _get_curve_style(report, subjects, number))
         by_reader = [reader.get_curves().roc_points for reader in _list_readers(report, subject)]
         if points := [by_class[label] for by_class in by_reader if label in by_class]:
             style = {**MARKERS[number], **HOLLOW, "markersize": get_font_size(3.5), "zorder": 3}
-            ax.plot(*np.hstack(points), linestyle="none", label=_label_readers(report, subject), **style)
+            plot_once(ax, *np.hstack(points), linestyle="none", label=report.words("Each $reader"), **style)
 
 
 def _plot_precision_recall(report: Report, subjects: Sequence[Subject], label: str, ax: Axes) -> None:

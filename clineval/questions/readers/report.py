@@ -244,6 +244,7 @@ def draw_reader_roc_curves(report: Report) -> Iterator[Figure]:
                 for label in labels
             ),
             curves.size.cases,
+            report.room,
         )
         panels = [
             Panel(
@@ -268,7 +269,9 @@ def draw_reader_roc_curves(report: Report) -> Iterator[Figure]:
         lone = "No curve is drawn through a single $case." if 1 in curves.size.classes.values() else ""
         caption = join_sentences(report.words(text), roc.describe_roc_axes(linear_width), report.words(lone))
         charts = lay_out_panels(
-            build_frame(report, average.name, legend), panels, *roc.get_roc_titles(linear_width)
+            build_frame(report, average.name, legend),
+            panels,
+            **roc.get_roc_labelling(linear_width, report.room),
         )
         title = qualify_title(report.words("ROC curves of the $readers"), average.name)
         yield from build_figures("reader-roc", title, charts, caption)
@@ -287,7 +290,7 @@ def _select_with_roc(average: Subject, raters: list[str]) -> list[Subject]:
 def _plot_roc_curves(
     report: Report, styles: Mapping[Subject, Style], label: str, linear_width: float, ax: Axes
 ) -> None:
-    roc.set_roc_axes(ax, report.style, linear_width)
+    roc.set_roc_axes(ax, report.style, linear_width, report.room)
     for subject, style in styles.items():
         if curve := subject.get_curves().roc.get(label):
             roc.plot_roc_curve(ax, curve, style)

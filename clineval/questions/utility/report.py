@@ -8,7 +8,7 @@ import numpy as np
 
 from clineval.report.blocks import Block, Figure, ReportTable
 from clineval.report.cells import COUNTED
-from clineval.report.figures.axes import Axes, fix_ticks, get_ink, plot_band, set_range
+from clineval.report.figures.axes import Axes, fix_ticks, get_ink, plot_band, plot_once, set_range
 from clineval.report.figures.charts import (
     add_class_sizes,
     build_figures,
@@ -143,9 +143,9 @@ def _plot_net_benefit(
     own_colour = {"color": "C0"} if report.room.is_shared else {}
     for reader in readers:
         if line := reader.acting_on_calls.get(label):
-            ax.plot(*line, label=report.words("Each $reader"), **{**_READER, **own_colour})
+            plot_once(ax, *line, label=report.words("Each $reader"), **{**_READER, **own_colour})
     ax.plot([0, 1], [0, 0], color=get_ink(), **_TREAT_NONE)
-    ax.plot(*curves.treat_all[label], **{"color": get_ink(), **_TREAT_ALL, **own_colour})
+    plot_once(ax, *curves.treat_all[label], **{"color": get_ink(), **_TREAT_ALL, **own_colour})
     for model, style in reversed(list(zip(models, LINES, strict=False))):
         if rows := _list_net_benefits(model, label):
             points = [(row.key.threshold or 0, row.estimate, row.conf_low, row.conf_high) for row in rows]

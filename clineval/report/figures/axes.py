@@ -106,9 +106,10 @@ def set_range(
     format_ticks(axis, style, is_share=is_share)
 
 
-def format_ticks(axis: Axis, style: NumberStyle, *, is_share: bool = True, factor: float = 1) -> None:
-    """Print an axis's ticks, times `factor`, in the report's number style."""
+def format_ticks(axis: Axis, style: NumberStyle, *, is_share: bool = True, factor: float = 1) -> Any:
+    """Print an axis's ticks, times `factor`, in the report's number style, and return the formatter."""
     axis.set_major_formatter(partial(_format_tick, style, is_share, factor))
+    return axis.get_major_formatter()
 
 
 def _format_tick(style: NumberStyle, is_share: bool, factor: float, value: float, _: int | None) -> str:
@@ -123,6 +124,13 @@ def fix_ticks(axis: Axis, lowest: float = -np.inf) -> list[float]:
     ticks = [tick for tick in axis.get_majorticklocs() if max(low, lowest - 1e-12) <= tick <= high]
     axis.set_major_locator(FixedLocator(ticks))
     return ticks
+
+
+def plot_once(ax: Axes, x: ArrayLike, y: ArrayLike, **style: Any) -> None:
+    """Plot a line or points, unless an earlier model of the same cohort has brought them."""
+    alike = (line for line in ax.lines if line.get_marker() == style.get("marker", "None"))
+    if not any(np.array_equal(line.get_xydata(), np.c_[x, y]) for line in alike):
+        ax.plot(x, y, **style)
 
 
 def plot_band(ax: Axes, band: Iterable[ArrayLike], style: Style) -> None:

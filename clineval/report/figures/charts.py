@@ -38,10 +38,10 @@ def declare_figure(kind: str = "", needs: str = "", of_runs: str = MEANS_OVER_RU
 
     def declare(draw: Draw) -> Draw:
         @wraps(draw)
-        def draw_unless_on_console(report: Report, *details: object) -> Iterator[Figure]:
+        def draw_unless_on_console(report: Report, *details: object, **named: object) -> Iterator[Figure]:
             if report.on_console:
                 return
-            for figure in draw(report, *details):
+            for figure in draw(report, *details, **named):
                 ending = report.describe_runs(of_runs) if of_runs else ""
                 yield replace(figure, caption=join_sentences(figure.caption, ending))
 

@@ -21,7 +21,7 @@ from clineval.report.figures.axes import (
 from clineval.report.figures.layout import AxesGrid, Chart, Frame
 from clineval.report.figures.style import GUIDE, HOLLOW, MARKERS, MUTED, Style
 from clineval.report.figures.text import LEADING, NORMAL, SMALL, measure_height, measure_width, wrap, wrap_row
-from clineval.report.numbers import POINTS_IN_SHORT, NumberStyle
+from clineval.report.numbers import POINTS_IN_SHORT
 from clineval.results.estimates import Estimate
 
 MARGIN_LABEL = "Margin of non-inferiority"
@@ -64,7 +64,7 @@ class ForestColumn:
 class _Forest:
     """A forest plot as it is to be drawn: labels are wrapped, and each column has its span."""
 
-    style: NumberStyle
+    frame: Frame
     columns: dict[int, ForestColumn]  # by their place in a row's estimates
     series: Sequence[str]
     members_label: str
@@ -117,9 +117,7 @@ def lay_out_forest(
     pitch = _choose_pitch(frame, rows, n_series, least_series_pitch, head + _FOOT)
     series = [name for name in frame.legend if name not in (members_label, MARGIN_LABEL)]
     series_pitch = min(_SERIES_PITCH, max(least_series_pitch, pitch / (n_series + 0.5)))
-    forest = _Forest(
-        frame.style, drawn, series, members_label, annotate, text_width, gap, pitch, series_pitch
-    )
+    forest = _Forest(frame, drawn, series, members_label, annotate, text_width, gap, pitch, series_pitch)
 
     charts = []
     for part in frame.split_rows(rows, pitch, head + _FOOT):
@@ -210,11 +208,15 @@ def _plot_column(ax: Axes, forest: _Forest, rows: Sequence[ForestRow], index: in
     places = [y for y, row in enumerate(rows) if row.estimates]
     series = [list(zip(places, estimates, strict=True)) for estimates in by_series]
     first = next(filter(None, (row for marks in series for _, row in marks)), None)
-    steps = 5 if ax.bbox.width / ax.figure.dpi > 1.1 * get_text_scale() else 3
+    length = ax.bbox.width / ax.figure.dpi / get_text_scale()
     is_share = bool(first and first.metric.is_share)
-    set_range(ax.xaxis, forest.style, low, high, is_share=is_share, steps=steps)
-    if first and forest.style.is_in_points(first):
-        format_ticks(ax.xaxis, forest.style, is_share=False, factor=100)
+    set_range(ax.xaxis, forest.frame.style, low, high, is_share=is_share, steps=5)
+    if first and forest.frame.style.is_in_points(first):
+        format_ticks(ax.xaxis, forest.frame.style, is_share=False, factor=100)
+    ticks = ax.get_xticks()
+    widest = max(map(measure_width, ax.xaxis.get_major_formatter().format_ticks(list(ticks))))
+    if (ticks[1] - ticks[0]) / np.ptp(ax.get_xlim()) * length < widest + 0.03:
+        ax.locator_params("x", nbins=3, min_n_ticks=2)
     ax.xaxis.grid(visible=True)
     ax.set_axisbelow(True)
     if column.guide is not None:
@@ -229,7 +231,8 @@ def _plot_column(ax: Axes, forest: _Forest, rows: Sequence[ForestRow], index: in
             continue
         y, x, *limits = np.transpose([(y, row.estimate, row.conf_low, row.conf_high) for y, row in defined])
         label = forest.series[number] if number < len(forest.series) else None
-        ax.plot(x, y, linestyle="none", label=label, zorder=3, **MARKERS[number])
+        is_clipped = forest.frame.room.stands_alone  # where the user may zoom
+        ax.plot(x, y, linestyle="none", label=label, zorder=3, clip_on=is_clipped, **MARKERS[number])
         lows, highs = np.clip(limits, *ax.get_xlim())  # a limit may be infinite
         add_segments(ax, lows, y, highs, y, color=MARKERS[number]["color"], linewidth=0.8 * get_text_scale())
         if forest.annotate:

@@ -118,6 +118,8 @@ def plan_heat_map(frame: Frame, heat_map: HeatMap, is_numbered: bool = False, si
     if wanted := frame.find_pitch_to_fill(n_rows, top + bottom):
         if least > wanted and n_rows > _FEW and size > frame.room.smallest_text:
             return plan_heat_map(frame, heat_map, is_numbered, frame.room.smallest_text)
+        if text_size and least == text_height > wanted and n_rows > _FEW:  # the names matter more
+            return plan_heat_map(frame, replace(heat_map, texts=()), is_numbered, size)
         height = max(least, min(wanted, _WIDEST_CELL if any(rows) else width), 0.001)
     elif least <= on_one_page < height:
         height = on_one_page
@@ -138,7 +140,9 @@ def _fit_texts(heat_map: HeatMap, width: float, smallest: float) -> tuple[float,
 
     The longest few may lie on their side.
     """
-    lengths = [measure_width(text, 1) for row in heat_map.texts for text in filter(None, row)] or [0]
+    lengths = [measure_width(text, 1) for row in heat_map.texts for text in filter(None, row)]
+    if not lengths:
+        return 0, 0
     for size, padding in ((NORMAL, 0.08), (SMALL, 0.004), (smallest, 0.004)):
         if size * max(lengths) + padding < width and size * _DIGITS <= width:
             return size, size * _DIGITS
@@ -174,6 +178,7 @@ def lay_out_heat_map(frame: Frame, heat_map: HeatMap) -> list[Chart]:
 
 
 def _plot_heat_map(frame: Frame, plan: HeatMapPlan, rows: Sequence[int], axes: Sequence[Axes]) -> None:
+    from matplotlib import rcParams
     from matplotlib.colors import LinearSegmentedColormap, to_hex
 
     (ax,), heat_map = axes, plan.labelled
@@ -185,9 +190,9 @@ def _plot_heat_map(frame: Frame, plan: HeatMapPlan, rows: Sequence[int], axes: S
     cells = ax.pcolor(x_edges, y_edges, shades, cmap=frame.room.cmap or usual, snap=False, antialiased=True)
     # Without its number, a single case must still stand out from an empty cell.
     cells.set_clim(-heat_map.darkest / 4 if heat_map.diagonal and not plan.text_size else 0, heat_map.darkest)
-    ax.set(
-        xlim=x_edges[[0, -1]], ylim=y_edges[[-1, 0]], xlabel=heat_map.column_title, ylabel=heat_map.row_title
-    )
+    ax.set(xlim=x_edges[[0, -1]], ylim=y_edges[[-1, 0]])
+    ax.set_xlabel(heat_map.column_title, size=rcParams["axes.labelsize"])  # which may have shrunk to fit
+    ax.set_ylabel(heat_map.row_title, size=rcParams["axes.labelsize"])
     ax.spines[:].set(visible=True, color=get_ink())
     if plan.text_size:
         style = {"size": get_font_size(plan.text_size), "in_layout": False, **_CENTRED}

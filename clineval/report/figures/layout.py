@@ -38,7 +38,8 @@ class Room:
     title_size: float = NORMAL  # in points, beside text of the normal size
     cmap: Any = None  # of a heat map, in place of shades of the first colour
     is_shared: bool = False  # other curves may be drawn in the same axes
-    states_notice: bool = False  # in its heading, since it has no page or file to do that
+    in_users_axes: bool = False
+    stands_alone: bool = False  # it has no page or caption, so it must say what they would
 
 
 @dataclass(frozen=True)
@@ -59,7 +60,7 @@ class Frame:
     @cached_property
     def wrapped_heading(self) -> str:
         """The heading, in lines that fit."""
-        notice = self.notice if self.room.states_notice else ""
+        notice = self.notice if self.room.stands_alone else ""
         lines = (wrap(text, self.width - 0.1, most=2, bold=True) for text in (self.heading, notice))
         return "\n".join(filter(None, lines))
 
@@ -122,6 +123,7 @@ class PanelAxes(NamedTuple):
     x_title: str
     y_title: str
     shared: str  # "x", "y", both or neither: the axes whose ticks the outer panels show for all
+    corner: str  # for a legend inside a panel, as its `loc`
 
 
 @dataclass(frozen=True, eq=False)

@@ -29,13 +29,20 @@ class Panel:
 
 
 def lay_out_panels(
-    frame: Frame, panels: Sequence[Panel], x_title: str, y_title: str, shared: str = "xy", strip: float = 0
+    frame: Frame,
+    panels: Sequence[Panel],
+    x_title: str,
+    y_title: str,
+    shared: str = "xy",
+    strip: float = 0,
+    corner: str = "best",
 ) -> list[Chart]:
     """Return the panels in a grid, as one chart for each page that they need.
 
     Args:
         shared: The axes that are alike in all panels: "x", "y", both or neither.
         strip: The inches of each panel that hold something other than its curves.
+        corner: Where a legend inside a panel hides least.
     """
     if not panels:
         return []
@@ -66,7 +73,7 @@ def lay_out_panels(
         shown = panels[part[0] * columns : (part[-1] + 1) * columns]
         grid = AxesGrid(side, pitch - row_gap, left, head, bottom, len(shown), columns, gap, row_gap)
         least_width = margin + min(ceil(len(shown) ** 0.5), 4) * (_NARROWEST + gap + 0.05)
-        axes = PanelAxes([panel.name for panel in shown], x_title, y_title, shared)
+        axes = PanelAxes([panel.name for panel in shown], x_title, y_title, shared, corner)
         charts.append(Chart(partial(_plot_panels, shown), frame, grid, least_width, axes))
     return charts
 

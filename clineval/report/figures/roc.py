@@ -2,10 +2,12 @@
 
 from collections.abc import Iterable, Sequence
 from functools import partial
+from typing import Any
 
 import numpy as np
 
 from clineval.report.figures.axes import Axes, format_ticks, set_range
+from clineval.report.figures.layout import Room
 from clineval.report.figures.style import GUIDE, Style
 from clineval.report.numbers import NumberStyle
 from clineval.results.summaries import Curve, Points
@@ -16,17 +18,19 @@ _MIN_LINEAR_WIDTH, _MAX_LINEAR_WIDTH = 0.0004, 0.005
 _STEPS_ON_A_SLOPE = 24
 
 
-def choose_linear_width(panels: Iterable[Sequence[Curve]], cases: int) -> float:
+def choose_linear_width(panels: Iterable[Sequence[Curve]], cases: int, room: Room) -> float:
     """Return how far from 0 a logarithmic axis stays linear, or 0 if these curves need an even axis."""
     climbed = [min(x[np.argmax(y >= _SENSITIVITY)] for x, y in curves) for curves in panels if curves]
-    if not climbed or np.median(climbed) > _FALSE_POSITIVES:
+    # A user will add a diagonal, or another library will, and a logarithmic axis would leave that straight.
+    if room.in_users_axes or not climbed or np.median(climbed) > _FALSE_POSITIVES:
         return 0
     return min(max(1.5 / cases, _MIN_LINEAR_WIDTH), _MAX_LINEAR_WIDTH)
 
 
-def get_roc_titles(linear_width: float) -> tuple[str, str]:
-    """Return the titles of the x and y axes."""
-    return "1 − specificity" + (" (log scale)" if linear_width else ""), "Sensitivity"
+def get_roc_labelling(linear_width: float, room: Room) -> dict[str, Any]:
+    """Return the keywords of `lay_out_panels` that title the axes and place a legend."""
+    scale = " (log scale)" if linear_width and not room.stands_alone else ""
+    return {"x_title": f"1 − specificity{scale}", "y_title": "Sensitivity", "corner": "lower right"}
 
 
 def describe_roc_axes(linear_width: float) -> str:
@@ -39,7 +43,7 @@ def describe_roc_axes(linear_width: float) -> str:
     )
 
 
-def set_roc_axes(ax: Axes, style: NumberStyle, linear_width: float) -> None:
+def set_roc_axes(ax: Axes, style: NumberStyle, linear_width: float, room: Room) -> None:
     """Set the scales of a ROC plot, and plot the line of chance."""
     from matplotlib.ticker import FixedLocator, NullLocator
 
@@ -50,7 +54,8 @@ def set_roc_axes(ax: Axes, style: NumberStyle, linear_width: float) -> None:
         ax.set_xscale("function", functions=(partial(_open_up, linear_width), partial(_close, linear_width)))
         ticks = [tick for tick in (0.001, 0.01, 0.1, 1) if tick >= 2 * linear_width]
         ax.xaxis.set(major_locator=FixedLocator([0, *ticks]), minor_locator=NullLocator())
-        format_ticks(ax.xaxis, style)
+        formatter = format_ticks(ax.xaxis, style)
+        formatter.set_offset_string("log scale" if room.stands_alone else "")  # gone if the scale is changed
     plot_roc_curve(ax, Curve(np.array([0.0, 1]), np.array([0.0, 1])), GUIDE)
 
 

@@ -20,7 +20,7 @@ LINES: list[Style] = [{"color": f"C{index}", "linestyle": dashes} for index, das
 MARKERS: list[Style] = [{"color": f"C{index}", "marker": marker} for index, marker in enumerate("os^D")]
 MARKER_GLYPHS = "●■▲◆"
 MAX_SERIES = len(LINES)
-HOLLOW: Style = {"markerfacecolor": WHITE}
+HOLLOW: Style = {"markerfacecolor": WHITE, "markeredgewidth": 0.6}
 GUIDE: Style = {"color": "#8C8C8C", "linestyle": (0, (2, 2)), "linewidth": 0.55}
 
 # rcParams are global, and the page draws in several threads. Hold this while changing them.

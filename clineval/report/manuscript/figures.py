@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from math import inf
 from string import ascii_uppercase
 from typing import NamedTuple, cast
@@ -36,7 +37,8 @@ _MAX_COHORTS = 3
 _MAX_CLASSES_SIDE_BY_SIDE = 18
 _MAX_NAME_SIDE_BY_SIDE = 26  # characters
 _MAX_NAMED_CLASSES = 80  # more could not fit, so they are not tried
-_ROC_CLASSES = {4: "four", 2: "two"}
+_WORDS = {4: "four", 2: "two"}
+_READER_CLASSES = [(20, 4), (20, 2), (10, 2), (20, 0), (10, 0), (0, 0)]  # in the forest plot, and with curves
 
 
 class _Panel(NamedTuple):
@@ -220,22 +222,18 @@ def _list_reader_plans(report: Report, closing: str) -> Iterator[list[_Version]]
     if not (cohorts := [cohort for cohort in report.cohorts if cohort.readers]):
         return
     overview = _Row([_find_panel("readers-panel", report, draw_against_readers)])
-    classes = _find_panel("reader-classes-panel", report, draw_classes_against_readers)
     title = report.words("The model against the $readers" if report.all_models else "The $readers")
     closing = join_sentences(closing, format_incorporation_caution(report))
-    for count, word in _ROC_CLASSES.items():
-        roc = _find_roc_panel(_narrow_to_one_cohort(report, cohorts), count)
+    for n_rows, n_curves in _READER_CLASSES:
+        draw_classes = partial(draw_classes_against_readers, most=n_rows)
+        classes = _find_panel("reader-classes-panel", report, draw_classes)
+        roc = _find_roc_panel(_narrow_to_one_cohort(report, cohorts), n_curves) if n_curves else None
         ending = closing
-        if roc and len(report.classes) > count:
-            ending = f"The curves are those of the {word} largest classes. {closing}"
+        if roc and len(report.classes) > n_curves:
+            ending = f"The curves are those of the {_WORDS[n_curves]} largest classes. {closing}"
         wide = [overview, _Row([classes, roc], _ROC_HEIGHTS if len(report.classes) == 2 else (2.8, inf))]
-        yield [
-            _Version(
-                "readers-main", title, wide, [overview, _Row([classes]), _Row([roc], _ROC_HEIGHTS)], ending
-            )
-        ]
-    for rows in ([overview, _Row([classes])], [overview]):
-        yield [_Version("readers-main", title, rows, rows, closing)]
+        narrow = [overview, _Row([classes]), _Row([roc], _ROC_HEIGHTS)]
+        yield [_Version("readers-main", title, wide if roc else narrow, narrow, ending)]
 
 
 def _lay_out_single_panel(anchor: str, report: Report, draw: Draw) -> list[MainFigure]:

@@ -22,7 +22,6 @@ from clineval.results.estimates import Estimate
 from clineval.results.keys import AVERAGE_READER
 from clineval.results.summaries import CalibrationCurve
 
-_MAX_CLASSES_AGAINST_READERS = 20
 _TOP_K = (1, 2, 3, 5)
 
 
@@ -93,8 +92,8 @@ def _plot_joint_calibration(report: Report, curves: dict[Subject, CalibrationCur
 
 
 @declare_figure()
-def draw_classes_against_readers(report: Report) -> Iterator[Figure]:
-    """Yield the sensitivity of the model and of the average reader for each class, by cohort."""
+def draw_classes_against_readers(report: Report, most: int) -> Iterator[Figure]:
+    """Yield the sensitivity of the model and of the average reader for the `most` largest classes."""
     models = list_leading_models(report)
     sizes = {name: sum(model.cohort.read.classes.get(name, 0) for model in models) for name in report.classes}
     names = sorted((name for name in sizes if sizes[name]), key=lambda name: -sizes[name])
@@ -103,7 +102,7 @@ def draw_classes_against_readers(report: Report) -> Iterator[Figure]:
         of_model = model.get_defined("sensitivity", label=label, view=model.read_view)
         return [of_model, model.get_defined("sensitivity", label=label, rater=AVERAGE_READER)]
 
-    shown = names[:_MAX_CLASSES_AGAINST_READERS]
+    shown = names[:most]
     rows = [ForestRow(name, [get_pair(model, name) for model in models]) for name in shown]
     if not any(of_readers for row in rows for _, of_readers in row.estimates):
         return iter(())
