@@ -89,7 +89,7 @@ def test_counts_need_a_reference():
 @pytest.mark.parametrize(
     ("keywords", "message"),
     [
-        ({"size": (3.5, 90)}, "size must be a width in inches"),
+        ({"size": (3.5, 90)}, "size must be a width, .* in inches up to 40"),
         ({"colours": "rg"}, "colours must be a colour"),
         ({"colours": 3}, "colours must be a colour"),
         ({"ax": []}, "ax must be matplotlib axes"),

@@ -71,8 +71,10 @@ def plot_layers(
     in_users_axes = bool(given and not is_fixed)
     room = replace(room, in_users_axes=in_users_axes, is_shared=in_users_axes or len(layers) > 1)
 
+    # Before the rcParams change, since this makes the ticks of all the user's axes.
+    figure: Any = given[0].get_figure(root=True) if given else None
+    old_texts = {text: text.get_text() for text in figure.findobj(Text)} if given else {}
     with RC_LOCK, matplotlib.rc_context():
-        _RC.update({"text.parse_math": False, "text.usetex": False})  # so that $5_a$ stays text
         if len(given) == 1:
             growth = 1 if is_fixed else _WITH_LABELS
             inches = tuple(growth * side / given[0].figure.dpi for side in given[0].bbox.size)
@@ -80,9 +82,8 @@ def plot_layers(
             layers = lay_out(room)
         else:
             layers, inches = _fit_layers(lay_out, room, chart.least_width, inches)
-        figure: Any = given[0].figure.figure if given else _ShownFigure((inches[0], inches[1]))
-        old_texts = {text: text.get_text() for text in figure.findobj(Text)}
         if not given:
+            figure = _ShownFigure((inches[0], inches[1]))
             figure.set_layout_engine("none" if is_fixed else "constrained")
         if is_fixed:
             with _use_colours(figure, [], colours):
@@ -91,10 +92,10 @@ def plot_layers(
             _draw_layers(layers, figure, given[:n_axes], colours)
         texts = [text for text in figure.findobj(Text) if text.get_text() != old_texts.get(text)]
         add_fallback_fonts(texts)
-        # Texts that came with the user's axes, such as the title, have their own settings.
-        entries = [text for legend in figure.findobj(Legend) for text in legend.get_texts() if not is_fixed]
-        for text in texts:
-            text.set(parse_math=text in entries, usetex=False)
+    # Only our labels with a $ must stay text. Others may later hold the user's mathematics.
+    escaped = [text for legend in figure.findobj(Legend) for text in legend.get_texts() if not is_fixed]
+    for text in texts:
+        text.set(parse_math="$" not in text.get_text() or text in escaped, usetex=False)
     if figure.canvas.manager and "inline" in matplotlib.get_backend():
         figure._ipython_display_ = partial(_show_once, figure)
     return figure
@@ -189,7 +190,11 @@ def _draw_layers(layers: Sequence[Layer], figure: Any, given: Sequence[Axes], co
             for line in layer.name_lines([line for line in list_labelled_lines(axes) if line not in lines]):
                 # The user may make another legend, and the labels of their own lines may be mathematics.
                 line.set_label(str(line.get_label()).replace("$", r"\$"))
-                lines.append(line)
+                key = (line.axes, line.get_label(), to_hex(line.get_color()))
+                if key in [(other.axes, other.get_label(), to_hex(other.get_color())) for other in lines]:
+                    line.set_label("_nolegend_")
+                else:
+                    lines.append(line)
         for ax, old in old_limits.items():
             both = old.union([old, ax.viewLim])
             ax.set(xlim=both.intervalx, ylim=both.intervaly)

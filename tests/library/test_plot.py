@@ -421,6 +421,27 @@ class TestOverlay:
         axes.figure.savefig(io.BytesIO())
         assert axes.xaxis.get_offset_text().get_text() == "" and axes.get_xlim() == (-0.03, 1.03)
 
+    @pytest.mark.parametrize("is_own", [True, False])
+    def test_later_ticks_and_titles_may_be_mathematics(self, result, is_own):
+        figure = result.plot("precision_recall", classes="a", ax=Figure().subplots() if is_own else None)
+        figure.axes[0].set(xlim=(0.01, 1), xscale="log", title=r"$\alpha$", ylabel=r"$\beta$")
+        file = io.StringIO()
+        with matplotlib.rc_context({"svg.fonttype": "none"}):
+            figure.savefig(file, format="svg")
+        assert not re.search(r">[^<]*\$[^<]*</text>", file.getvalue())
+
+    def test_the_users_other_axes_are_left_alone(self, result):
+        ours, theirs = Figure((4, 2)).subplots(1, 2)
+        theirs.loglog([1, 1000])
+        result.plot("confusion", ax=ours)
+        assert {(text.get_parse_math(), text.get_fontsize()) for text in theirs.get_yticklabels()} == {
+            (True, 10)
+        }
+
+    def test_a_legend_of_the_users_lists_each_label_once(self, pair):
+        (axes,) = pair.plot("decision", "_p", ["north", "south"], "a").axes
+        assert axes.get_legend_handles_labels()[1].count("Treat none") == 1
+
     def test_the_users_own_label_stays_mathematics(self, result):
         axes = Figure().subplots()
         axes.plot([0, 1], [0, 1], label=r"$\alpha$")

@@ -92,6 +92,7 @@ def plan_heat_map(frame: Frame, heat_map: HeatMap, is_numbered: bool = False, si
 
     is_crowded = width < size * _DIGITS
     is_cut = _measure_widest(wrap(name, np.inf) for name in heat_map.columns) > _WIDEST_COLUMN_LABEL
+    is_cut &= not (frame.room.stands_alone and n_columns > n_rows)  # no caption would name the extra columns
     if heat_map.diagonal and any(rows) and not is_numbered and (is_crowded or is_cut):
         return plan_heat_map(frame, _number_columns(heat_map), is_numbered=True, size=size)
     if _measure_widest(" ".join(columns).split()) <= width - 0.04 or (is_numbered and is_crowded):

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 LETTER_HEIGHT = 0.11
 TICK_WIDTH = 0.33  # of the labels of a vertical axis, such as 0.005
 _LEGEND_ROW, _LEGEND_SAMPLE, _LEGEND_GAP = 0.135, 0.3, 0.15
+_NO_LABEL = ("_child", "_nolegend_")
 
 Item = TypeVar("Item")
 
@@ -204,7 +205,7 @@ class Chart:
 
 def list_labelled_lines(axes: Iterable[Axes]) -> list["Line2D"]:
     """Return the lines in these axes that were given a label."""
-    return [line for ax in axes for line in ax.lines if not str(line.get_label()).startswith("_child")]
+    return [line for ax in axes for line in ax.lines if not str(line.get_label()).startswith(_NO_LABEL)]
 
 
 def add_legend(
