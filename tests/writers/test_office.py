@@ -163,6 +163,16 @@ def test_a_figure_is_vectors_and_real_text_in_pdf_and_svg(tmp_path):
     assert {"Drawn roc $x^2$", "Across", "Up"} <= {node.text for node in svg.findall(".//{*}text")}
 
 
+def test_word_holds_the_same_pictures_as_the_figures_folder(tmp_path):
+    folder = clineval.evaluate(simulated(60), replicates=20, formats=["docx", "figures"]).report(
+        tmp_path / "a"
+    )
+    with zipfile.ZipFile(folder / "appendix.docx") as word:
+        pictures = [word.read(name) for name in word.namelist() if name.startswith("word/media/")]
+    assert len(pictures) > 1
+    assert sorted(pictures) == sorted(path.read_bytes() for path in folder.glob("figures/*.png"))
+
+
 def test_a_report_draws_each_figure_once_and_only_what_was_asked_for(tmp_path, monkeypatch):
     draw, rasterise = (Mock(wraps=getattr(figure_files, name)) for name in ("draw_figure", "_rasterise"))
     monkeypatch.setattr(figure_files, "draw_figure", draw)
