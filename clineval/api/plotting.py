@@ -55,21 +55,20 @@ def plot_layers(
     # A table of axes, as of pass marks, would fall apart in a layout of matplotlib's.
     is_table = chart.grid.rows > 1 and not chart.panels
     is_fixed = len(layers) == 1 < n_axes and (len(given) == 1 or (is_table and not given))
-    if given and not is_fixed and (len(given) < n_axes or (len(given) > n_axes and not chart.panels)):
-        needed = "one" if n_axes == 1 else f"one for each of its {n_axes} panels"
-        either = "one, or " if len(layers) == 1 < n_axes else ""
-        raise InputError(f"This plot was given {len(given)} axes, and needs {either}{needed}.")
-    is_overlaid = chart.panels and not is_fixed
-    # A matrix and a forest plot run downward.
-    if any(
-        (axes.has_data() or axes.child_axes) and (axes.yaxis_inverted() or not is_overlaid) for axes in given
-    ):
-        raise InputError("These axes already hold a plot, and only curves can be overlaid. Give empty axes.")
+    in_users_axes = bool(given and not is_fixed)
+    if in_users_axes:
+        _check_number_of_axes(layers, len(given))
+    _check_axes_are_free(given, can_overlay=bool(chart.panels) and not is_fixed)
     # Titles are wrapped a little early, since matplotlib's layouts make no room for their width.
     title_size = 1.1 * FontProperties(size=_RC["axes.titlesize"]).get_size() / get_font_size(1)
-    room = Room(tallest=inf, title_size=title_size, cmap=parse_cmap(cmap, colours), stands_alone=True)
-    in_users_axes = bool(given and not is_fixed)
-    room = replace(room, in_users_axes=in_users_axes, is_shared=in_users_axes or len(layers) > 1)
+    room = Room(
+        tallest=inf,
+        title_size=title_size,
+        cmap=parse_cmap(cmap, colours),
+        is_shared=in_users_axes or len(layers) > 1,
+        in_users_axes=in_users_axes,
+        stands_alone=True,
+    )
 
     # Before the rcParams change, since this makes the ticks of all the user's axes.
     figure: Any = given[0].get_figure(root=True) if given else None
@@ -99,6 +98,23 @@ def plot_layers(
     if figure.canvas.manager and "inline" in matplotlib.get_backend():
         figure._ipython_display_ = partial(_show_once, figure)
     return figure
+
+
+def _check_number_of_axes(layers: Sequence[Layer], n_given: int) -> None:
+    """Raise `InputError` for too few axes, or for too many unless the plot has panels."""
+    n_axes = len(_list_axes_names(layers))
+    if n_given < n_axes or (n_given > n_axes and not layers[0].chart.panels):
+        needed = "one" if n_axes == 1 else f"one for each of its {n_axes} panels"
+        either = "one, or " if len(layers) == 1 < n_axes else ""
+        raise InputError(f"This plot was given {n_given} axes, and needs {either}{needed}.")
+
+
+def _check_axes_are_free(given: Sequence[Axes], can_overlay: bool) -> None:
+    """Raise `InputError` if the axes hold a plot, unless curves are being added to curves."""
+    used = [ax for ax in given if ax.has_data() or ax.child_axes]
+    holds_rows = any(ax.yaxis_inverted() for ax in used)  # a matrix and a forest plot run downward
+    if holds_rows or (used and not can_overlay):
+        raise InputError("These axes already hold a plot, and only curves can be overlaid. Give empty axes.")
 
 
 def _show_once(figure: Any) -> None:
@@ -175,6 +191,26 @@ def _fix_colours(artist: Artist) -> None:
             artist.set_markerfacecolor("none")
 
 
+def _prepare_for_legend(new_lines: Sequence[Line2D], listed: Sequence[Line2D]) -> list[Line2D]:
+    """Escape each $ in the new lines' labels, unlabel any that repeats another, and return the rest.
+
+    The user may make another legend, and the labels of their own lines may be mathematics.
+    """
+
+    def identify(line: Line2D) -> tuple[object, ...]:
+        return line.axes, line.get_label(), to_hex(line.get_color())
+
+    seen, kept = set(map(identify, listed)), []
+    for line in new_lines:
+        line.set_label(str(line.get_label()).replace("$", r"\$"))
+        if identify(line) in seen:
+            line.set_label("_nolegend_")
+        else:
+            seen.add(identify(line))
+            kept.append(line)
+    return kept
+
+
 def _draw_layers(layers: Sequence[Layer], figure: Any, given: Sequence[Axes], colours: Sequence[str]) -> None:
     """Plot each layer over whatever the given axes hold, or in new axes, and add the legend."""
     chart, names = layers[0].chart, _list_axes_names(layers)
@@ -187,14 +223,8 @@ def _draw_layers(layers: Sequence[Layer], figure: Any, given: Sequence[Axes], co
         old_limits = {ax: ax.viewLim.frozen() for ax in own_axes if chart.panels and ax.has_data()}
         with _use_colours(figure, axes, colours[number : number + 1] if len(layers) > 1 else colours):
             layer.chart.plot(own_axes)
-            for line in layer.name_lines([line for line in list_labelled_lines(axes) if line not in lines]):
-                # The user may make another legend, and the labels of their own lines may be mathematics.
-                line.set_label(str(line.get_label()).replace("$", r"\$"))
-                key = (line.axes, line.get_label(), to_hex(line.get_color()))
-                if key in [(other.axes, other.get_label(), to_hex(other.get_color())) for other in lines]:
-                    line.set_label("_nolegend_")
-                else:
-                    lines.append(line)
+            new_lines = [line for line in list_labelled_lines(axes) if line not in lines]
+            lines += _prepare_for_legend(layer.name_lines(new_lines), lines)
         for ax, old in old_limits.items():
             both = old.union([old, ax.viewLim])
             ax.set(xlim=both.intervalx, ylim=both.intervaly)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csc_array
 
-from clineval.core.cases import Floats
+from clineval.core.cases import Floats, Ints
 from clineval.measures.bins import NO_BIN, Bins, add_bins
 from clineval.measures.class_calls import (
     compute_alerts_per_case_found,
@@ -291,11 +291,20 @@ def constant_call_cost(tally: Tally, unseen: Unseen) -> Floats:
 
 @memoize
 def _build_confidence_bins(sample: Sample) -> Bins:
-    """Return the bins by the highest threshold reached, from the top down; then wrong or right."""
+    return _bin_by_confidence(sample, 0, 1)
+
+
+@memoize
+def _build_class_confidence_bins(sample: Sample) -> Bins:
+    return _bin_by_confidence(sample, sample.truth, sample.n_classes)
+
+
+def _bin_by_confidence(sample: Sample, groups: Ints | int, n_groups: int) -> Bins:
+    """Return the bins by the highest threshold reached, from the top; then wrong or right; then group."""
     n_thresholds = len(sample.thresholds)
     n_reached = _count_thresholds_reached(sample.thresholds, sample.rater.top_scores[sample.rows])
-    bins = (n_thresholds - n_reached) * 2 + (get_top_calls(sample) == sample.truth)
-    return sample.build_bins(np.where(n_reached > 0, bins, NO_BIN), 2 * n_thresholds)
+    bins = ((n_thresholds - n_reached) * 2 + (get_top_calls(sample) == sample.truth)) * n_groups + groups
+    return sample.build_bins(np.where(n_reached > 0, bins, NO_BIN), 2 * n_thresholds * n_groups)
 
 
 _CONFIDENCE_TRAITS = {"scope": "threshold", "needs": "confidence", "better": None}
@@ -320,17 +329,6 @@ def _compute_confident_sensitivity(tally: Tally, unseen: Unseen) -> Floats:
     shape = (len(tally.sample.thresholds), tally.sample.n_classes, -1)
     right, confident = (counts.reshape(shape) for counts in confident_sensitivity(tally))
     return _flatten_to_rows(proportion_with_extra(right, confident, unseen.in_class, unseen.raises))
-
-
-@memoize
-def _build_class_confidence_bins(sample: Sample) -> Bins:
-    """Return the bins by the highest threshold reached, from the top; then wrong or right; then class."""
-    n_thresholds, n_classes = len(sample.thresholds), sample.n_classes
-    n_reached = _count_thresholds_reached(sample.thresholds, sample.rater.top_scores[sample.rows])
-    bins = (
-        (n_thresholds - n_reached) * 2 + (get_top_calls(sample) == sample.truth)
-    ) * n_classes + sample.truth
-    return sample.build_bins(np.where(n_reached > 0, bins, NO_BIN), 2 * n_thresholds * n_classes)
 
 
 @proportion(

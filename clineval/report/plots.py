@@ -55,8 +55,7 @@ def lay_out_layers(
     Where the report has a figure for each model or cohort, this is the first, and it says whose it is.
     Given several raters or cohorts, there is a layer for each rater in each cohort.
     """
-    load_questions()  # their figures declare the kinds as they are imported
-    kind = resolve_label("plot", kind, sorted(PLOT_KINDS))
+    kind = _resolve_kind(kind)
     known_raters = list(
         dict.fromkeys(facts.name for known in report.results.cohorts for facts in known.raters)
     )
@@ -100,12 +99,16 @@ def check_matrix_options(kind: str, normalize: str | None, cmap: object) -> None
     """Raise `InputError` for a `normalize` that is unknown, or for either option on a plot without cells."""
     if normalize is not None and normalize not in _NORMALIZATIONS:
         raise InputError(f'normalize must be "true", "pred", "all" or None, got {normalize!r}.')
-    load_questions()
-    kind = resolve_label("plot", kind, sorted(PLOT_KINDS))
+    kind = _resolve_kind(kind)
     if normalize is not None and kind != "confusion":
         raise InputError(f"normalize is for the confusion plot, not for {kind}.")
     if cmap is not None and kind not in ("confusion", "sensitivity_map", "agreement"):
         raise InputError(f"cmap shades a matrix, and the {kind} plot has none. Use colours.")
+
+
+def _resolve_kind(kind: str) -> str:
+    load_questions()  # their figures declare the kinds as they are imported
+    return resolve_label("plot", kind, sorted(PLOT_KINDS))
 
 
 def _resolve_all(keyword: str, noun: str, typed: Any, known: Sequence[str]) -> list[str]:

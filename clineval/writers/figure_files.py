@@ -122,6 +122,7 @@ class DrawnCharts:
     def __init__(self, charts: Iterable[AnyChart]) -> None:
         self._figures: dict[AnyChart, tuple[Figure, Bbox | None]] = {}
         self._page_numbers: dict[AnyChart, tuple[int, int]] = {}  # without the notice, and with it
+        self._pdf_files: dict[AnyChart, bytes] = {}
         self._images: dict[tuple[AnyChart, Pixels], Future[bytes]] = {}
         file = io.BytesIO()
         with use_report_style(), PdfPages(file, metadata=_PDF_METADATA) as pages:
@@ -139,11 +140,13 @@ class DrawnCharts:
         return self._pdf.pages[self._page_numbers[chart][0]]
 
     def to_pdf(self, chart: AnyChart) -> bytes:
-        """Return a chart as a PDF file of its own."""
-        pdf = pikepdf.new()
-        pdf.pages.append(self._pdf.pages[self._page_numbers[chart][1]])
-        pdf.docinfo["/Creator"] = _PDF_METADATA["Creator"]
-        return save_pdf(pdf)
+        """Return a chart as a PDF file of its own. It is made once, for the file and for its pixels."""
+        if chart not in self._pdf_files:
+            pdf = pikepdf.new()
+            pdf.pages.append(self._pdf.pages[self._page_numbers[chart][1]])
+            pdf.docinfo["/Creator"] = _PDF_METADATA["Creator"]
+            self._pdf_files[chart] = save_pdf(pdf)
+        return self._pdf_files[chart]
 
     def start_rasterising(self, charts: Iterable[AnyChart], kind: Pixels = "png") -> None:
         """Start making the charts' pixels in other threads, so that other files can be written meanwhile."""

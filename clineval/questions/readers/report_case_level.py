@@ -10,7 +10,7 @@ from clineval.questions.readers.report_findings import format_subhead, list_lead
 from clineval.questions.readers.results import ModelOnlyConfusion
 from clineval.report.blocks import Figure, Paragraph, ReportColumn, ReportTable, Subhead
 from clineval.report.cells import EstimateCell, build_share_cell
-from clineval.report.figures.axes import Axes, get_ink, plot_band, plot_points, set_range
+from clineval.report.figures.axes import Axes, get_ink, plot_band, plot_points, set_range, stack_intervals
 from clineval.report.figures.charts import build_figures, build_frame, declare_figure
 from clineval.report.figures.panels import Panel, lay_out_panels
 from clineval.report.figures.style import HOLLOW, INK, LINES, MARKERS, Style
@@ -156,7 +156,7 @@ def _list_ways(model: Subject) -> Iterator[tuple[str, Points]]:
     """Yield each way of working, with its reads by a person for each case, its accuracies and the limits."""
 
     def stack(reads: list[float], rows: list[Estimate]) -> Points:
-        return np.vstack([reads, np.transpose([(row.estimate, row.conf_low, row.conf_high) for row in rows])])
+        return np.vstack([reads, stack_intervals(rows)])
 
     if triage := _list_triage_rows(model):
         yield _TRIAGE, stack([row.key.threshold or 0 for row in triage], triage)

@@ -8,7 +8,7 @@ import numpy as np
 from clineval.questions.referrals.results import ReferralFinding
 from clineval.report.blocks import Block, Figure, Paragraph, ReportTable
 from clineval.report.cells import COUNTED
-from clineval.report.figures.axes import Axes, plot_band, plot_points, set_range
+from clineval.report.figures.axes import Axes, plot_band, plot_points, set_range, stack_intervals
 from clineval.report.figures.charts import build_figures, build_frame, declare_figure, qualify_title
 from clineval.report.figures.panels import Panel, lay_out_panels
 from clineval.report.figures.style import LINES, MARKERS
@@ -124,7 +124,7 @@ def _build_class_table(report: Report, subject: Subject, labels: Sequence[str]) 
 
 def _stack_per_thousand(rows: Sequence[Estimate | None]) -> np.ndarray:
     """Return the estimates, the lower limits and the upper limits as three rows, each per 1000."""
-    return 1000 * np.transpose([(row.estimate, row.conf_low, row.conf_high) for row in rows if row])
+    return 1000 * stack_intervals(filter(None, rows))
 
 
 def _plot_referrals(report: Report, subject: Subject, label: str, ax: Axes) -> None:

@@ -8,7 +8,15 @@ import numpy as np
 
 from clineval.report.blocks import Block, Figure, ReportTable
 from clineval.report.cells import COUNTED
-from clineval.report.figures.axes import Axes, fix_ticks, get_ink, plot_band, plot_once, set_range
+from clineval.report.figures.axes import (
+    Axes,
+    fix_ticks,
+    get_ink,
+    plot_band,
+    plot_once,
+    set_range,
+    stack_intervals,
+)
 from clineval.report.figures.charts import (
     add_class_sizes,
     build_figures,
@@ -148,8 +156,8 @@ def _plot_net_benefit(
     plot_once(ax, *curves.treat_all[label], **{"color": get_ink(), **_TREAT_ALL, **own_colour})
     for model, style in reversed(list(zip(models, LINES, strict=False))):
         if rows := _list_net_benefits(model, label):
-            points = [(row.key.threshold or 0, row.estimate, row.conf_low, row.conf_high) for row in rows]
-            x, y, low, high = np.transpose(points)
+            x = [row.key.threshold or 0 for row in rows]
+            y, low, high = stack_intervals(rows)
             style = {**style, "label": report.title_of_rater(model.rater)}
             if model is models[0]:
                 plot_band(ax, (x, y, low, high), style)

@@ -8,12 +8,12 @@ import numpy as np
 
 from clineval.questions.verdict.results import PassMark, Verdict
 from clineval.report.blocks import FIGURE_WIDTH_INCHES
-from clineval.report.figures.axes import Axes, add_text, get_font_size, shade_rows
+from clineval.report.figures.axes import Axes, add_text, get_font_size, shade_rows, stack_intervals
 from clineval.report.figures.layout import AxesGrid, Chart, Frame
 from clineval.report.figures.style import FAINT, HOLLOW, INK, MUTED, Style
 from clineval.report.figures.text import NORMAL, SMALL, wrap
 
-PITCH = 0.255
+_PITCH = 0.255
 _HEAD = 0.17
 _LEFT, _PLOT_WIDTH, _LABEL_WIDTH = 2.61, 1.45, 2.05
 _RESULT, _VERDICT = 0.09, 1.49  # inches to the right of the plot
@@ -41,7 +41,7 @@ class MarkRow:
 def lay_out_pass_marks(frame: Frame, rows: Sequence[MarkRow], level: str) -> Chart:
     """Return a chart with one axes for each pass mark. `level` is that of the intervals, such as "95%"."""
     frame = replace(frame, room=replace(frame.room, width=FIGURE_WIDTH_INCHES))  # its columns are fixed
-    grid = AxesGrid(_PLOT_WIDTH, PITCH, _LEFT, _HEAD, 0.03, n_axes=len(rows))
+    grid = AxesGrid(_PLOT_WIDTH, _PITCH, _LEFT, _HEAD, 0.03, n_axes=len(rows))
     return Chart(partial(_plot_pass_marks, rows, level), frame, grid, FIGURE_WIDTH_INCHES)
 
 
@@ -49,7 +49,7 @@ def _find_reach(mark: PassMark, marks: Sequence[PassMark]) -> float:
     """Return the axis's reach on each side. Rows of one mark share it, so that they can be compared."""
     kinds = [(other.actual.key.metric, other.actual.is_difference, other.mark) for other in (mark, *marks)]
     rows = [other.actual for other, kind in zip(marks, kinds[1:], strict=True) if kind == kinds[0]]
-    distances = np.abs(np.array([(row.estimate, row.conf_low, row.conf_high) for row in rows]) - mark.mark)
+    distances = np.abs(stack_intervals(rows) - mark.mark)
     return 1.1 * float(distances[np.isfinite(distances)].max(initial=1e-6))
 
 

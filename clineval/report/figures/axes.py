@@ -10,6 +10,8 @@ from numpy.typing import ArrayLike
 from clineval.report.figures.style import FAINT, Style, is_dark
 from clineval.report.figures.text import NORMAL, SMALL, measure_width
 from clineval.report.numbers import NumberStyle
+from clineval.results.estimates import Estimate
+from clineval.results.summaries import Points
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -18,7 +20,7 @@ if TYPE_CHECKING:
 else:
     Axes = Axis = Any  # so that any module can annotate with them, and not load matplotlib
 
-MARGIN = 0.03  # of an axis, beyond each end of its range
+_MARGIN = 0.03  # of an axis, beyond each end of its range
 _BAND_OPACITY = 0.17
 _EMS_PER_TICK = {"x": 2.9, "y": 2.6}
 _SAMPLE = "Squamous carcinoma 0.95"
@@ -94,7 +96,7 @@ def set_range(
 
     if high <= low:
         low, high = low - 0.5, high + 0.5
-    room = MARGIN * (high - low)
+    room = _MARGIN * (high - low)
     name = "x" if axis is axis.axes.xaxis else "y"
     (axis.axes.set_xlim if name == "x" else axis.axes.set_ylim)(low - room, high + room)
     points = 72 * axis.axes.bbox.size["xy".index(name)] / axis.figure.dpi
@@ -124,6 +126,11 @@ def fix_ticks(axis: Axis, lowest: float = -np.inf) -> list[float]:
     ticks = [tick for tick in axis.get_majorticklocs() if max(low, lowest - 1e-12) <= tick <= high]
     axis.set_major_locator(FixedLocator(ticks))
     return ticks
+
+
+def stack_intervals(rows: Iterable[Estimate]) -> Points:
+    """Return the estimates, their lower limits and their upper limits, as three rows."""
+    return np.transpose([(row.estimate, row.conf_low, row.conf_high) for row in rows])
 
 
 def plot_once(ax: Axes, x: ArrayLike, y: ArrayLike, **style: Any) -> None:

@@ -15,8 +15,8 @@ from clineval.questions.performance.report_figures import (
     draw_unlabelled_matrices,
 )
 from clineval.questions.probabilities.report_curves import draw_precision_recall_curves, draw_roc_curves
-from clineval.questions.readers.report import draw_reader_roc_curves
 from clineval.questions.readers.report_findings import format_incorporation_caution
+from clineval.questions.readers.report_roc import draw_reader_roc_curves
 from clineval.questions.summary.report import draw_against_readers, draw_by_class_size
 from clineval.report.blocks import Figure
 from clineval.report.figures.charts import Draw
