@@ -219,7 +219,8 @@ def evaluate(
             learn's signature.
 
     Report:
-        template: tripod, reader-study, internal-review, or the path of a template. Default: tripod.
+        template: tripod, tripod-full, reader-study, internal-review, or the path of a template. Default:
+            tripod.
         style: Number style: r, lancet or ama; for percentages, percent, lancet-percent or ama-percent.
             Default: r.
         formats: What to write beside results.csv. Default: pdf, docx, xlsx, figures, text, manuscript.
@@ -243,7 +244,7 @@ def evaluate(
     What is published:
         min_patients: Cohorts, subgroups and levels of fewer patients stay out of the files that you send.
             Default: 5.
-        publish: Rare labels, models' names and other text that may be published. A report prints the flag.
+        publish: Rare labels, models' names and other text that may be published. See private/published.txt.
     """
     arguments = dict(locals())
     given = {name: arguments[name] for name in Options.model_fields if arguments[name] is not None}

@@ -15,19 +15,25 @@ from clineval.inputs.study_file import format_rerun_file
 from clineval.privacy import apply_gate
 from clineval.questions.checklist.report import build_checklist_form, select_printed_answers
 from clineval.questions.probabilities.analysis import add_deferred_curves
-from clineval.report.blocks import Block, Document
+from clineval.questions.standard_methods.analysis import add_standard_results
+from clineval.questions.standard_methods.results import VIEW, StandardResult
+from clineval.report.blocks import Document
 from clineval.report.build import build_document
+from clineval.report.console import build_console_report
 from clineval.report.console.author import (
     build_author_notes,
     build_disclosure,
-    build_to_do_list,
     describe_unprintable_text,
+    list_to_dos,
 )
+from clineval.report.console.guide import GUIDE, write_guide
 from clineval.report.fonts import use_font
 from clineval.report.manuscript import Manuscript, build_manuscript
-from clineval.report.manuscript.text import write_abstract
+from clineval.report.manuscript.abstract import write_abstract
 from clineval.report.report import Report
 from clineval.report.sections import build_section
+from clineval.report.side_by_side import arrange_for_print
+from clineval.results.estimates import Estimates
 from clineval.results.finished import Disclosure, FinishedResults, PublishedResults
 from clineval.results.lock import LOCK_FILE, Lock
 from clineval.writers import outline
@@ -55,7 +61,8 @@ class Written(NamedTuple):
 
     disclosure: Disclosure  # which of the user's text was published, and which withheld
     warning: str  # of text that could not be printed
-    to_do: Sequence[Block]
+    to_do: Sequence[str]  # in short
+    names: Sequence[str] = ()  # of the files and folders outside private/
 
 
 def publish(
@@ -68,18 +75,25 @@ def publish(
     """
     check_destination(folder, study, results.options)
     options = results.options.model_copy(update={"checklist": select_printed_answers(results)})
-    published, disclosure = apply_gate(replace(add_deferred_curves(results, study), options=options), study)
+    results = add_standard_results(add_deferred_curves(results, study), study)
+    published, disclosure = apply_gate(replace(results, options=options), study)
     progress("Writing", 0)
     with use_font(results.options.font):
         report = Report.from_results(published)
         documents = _DocumentWriter(report)  # first, since its figures become pixels meanwhile
-        written = Written(disclosure, describe_unprintable_text(report, disclosure), build_to_do_list(report))
+        written = Written(
+            disclosure,
+            describe_unprintable_text(report, disclosure),
+            list(list_to_dos(report, in_full=False)),
+        )
         study_file = study_file or format_rerun_file(results.options, study, folder / PRIVATE)
-        private = _build_private_files(results, published, study, written, study_file)
+        private = _build_private_files(results, report, study, written, study_file)
         with stage_output(folder, build_record(published), private, _list_input_paths(study)) as staging:
             _write_public(published, report, documents, staging, progress)
+            names = [path.name for path in staging.iterdir()]
+            (staging / GUIDE).write_text(write_guide(names), encoding="utf-8", newline="\n")
             progress("Writing", 1)
-    return written
+    return written._replace(names=names)
 
 
 def check_destination(folder: Path, study: Study, options: Options) -> None:
@@ -87,7 +101,7 @@ def check_destination(folder: Path, study: Study, options: Options) -> None:
     names = [name for kind in options.formats for name in _FILES.get(kind, ())]
     texts = [_METHODS, _ABSTRACT] if "text" in options.formats else []
     lock = [LOCK_FILE] if study.tuning and not study.lock else []
-    check_folder(folder, [RESULTS, *names, *texts, *lock], _list_input_paths(study))
+    check_folder(folder, [GUIDE, RESULTS, *names, *texts, *lock], _list_input_paths(study))
 
 
 def _list_input_paths(study: Study) -> list[Path]:
@@ -100,13 +114,15 @@ def _get_new_lock(results: FinishedResults) -> Lock | None:
 
 
 def _build_private_files(
-    results: FinishedResults, published: PublishedResults, study: Study, written: Written, study_file: str
+    results: FinishedResults, report: Report, study: Study, written: Written, study_file: str
 ) -> dict[str, bytes]:
-    """Return the content of each file of private/, by its name."""
+    """Return the content of each file of private/, by its name. `report` is of the published results."""
     from clineval.writers import keys
     from clineval.writers.excel import frame_to_xlsx, frames_to_xlsx
 
-    notes = build_author_notes(Report.from_results(results).without_nouns(), written.warning, written.to_do)
+    notes = build_author_notes(
+        build_console_report(results), study.identities.readers, written.warning, list(list_to_dos(report))
+    )
     texts = {
         FULL_OPTIONS: study_file,
         "notes.txt": to_text(notes) + "\n",
@@ -127,7 +143,7 @@ def _build_private_files(
     if lock and study.patients_used:
         patients = study.patients_used.model_copy(update={"fingerprint": lock.made_on.fingerprint})
         files[TUNING_PATIENTS] = patients.model_dump_json().encode()
-    if lock and lock != published.lock:  # with placeholders, the public file would fit no later table
+    if lock and lock != report.results.lock:  # with placeholders, the public file would fit no later table
         files[LOCK_FILE] = format_lock(lock).encode()
     if written.disclosure.withheld:
         files[keys.WITHHELD] = keys.build_placeholder_key(written.disclosure.withheld)
@@ -141,7 +157,12 @@ def _write_public(
     folder: Path,
     progress: Progress,
 ) -> None:
-    write_results(published.estimates.to_frame(), folder / RESULTS)
+    standard = [
+        row._replace(key=row.key._replace(view=VIEW)) for (row,) in published.get_outputs(StandardResult)
+    ]
+    write_results(
+        Estimates([*published.estimates, *standard], published.metrics).to_frame(), folder / RESULTS
+    )
     texts = {}
     if lock := _get_new_lock(published):
         texts[LOCK_FILE] = format_lock(lock)
@@ -205,7 +226,9 @@ class _DocumentWriter:
     def _write_pdf(self, folder: Path) -> None:
         from clineval.writers.pdf import write_pdf
 
-        self._pdf_pages = write_pdf(self._appendix, folder / APPENDIX_PDF, self._appendix_charts)
+        self._pdf_pages = write_pdf(
+            arrange_for_print(self._appendix), folder / APPENDIX_PDF, self._appendix_charts
+        )
 
     def _write_workbook(self, folder: Path) -> None:
         from clineval.writers.excel import write_tables
@@ -220,7 +243,7 @@ class _DocumentWriter:
             locations[anchor] += f", from p.\N{NO-BREAK SPACE}{self._pdf_pages[anchor]}"
         if form := build_checklist_form(self._report, locations):
             write_word(form, folder / "checklist.docx")
-        write_word(self._appendix, folder / _APPENDIX_WORD, self._appendix_charts)
+        write_word(arrange_for_print(self._appendix), folder / _APPENDIX_WORD, self._appendix_charts)
 
     def _write_figures(self, folder: Path) -> None:
         from clineval.writers.figure_files import write_figures

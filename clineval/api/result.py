@@ -27,6 +27,7 @@ from clineval.inputs.tables.cell_values import cell_to_text
 from clineval.measures.unseen import LOWER, NEITHER, RAISE
 from clineval.questions.claims.results import Claim
 from clineval.questions.probabilities.analysis import add_deferred_curves
+from clineval.questions.standard_methods.analysis import add_standard_results
 from clineval.questions.verdict.results import Decision, Outcome, meets_marks
 from clineval.report.blocks import ReportTable
 from clineval.report.build import build_document
@@ -66,6 +67,7 @@ class Result:
     def __init__(self, results: FinishedResults, study: Study) -> None:
         self._results = results
         self._study = study  # for what is private: readers' names, and the cases called wrongly
+        self._tables: dict[str, ReportTable] = {}  # built on first use
 
     def __str__(self) -> str:
         return to_console(build_full_summary(self._results, self._study.identities.readers))
@@ -378,10 +380,12 @@ class Result:
         return self._results
 
     def _build_tables(self) -> dict[str, ReportTable]:
-        return {
-            table.anchor: table
-            for table in build_document(Report.from_results(self._add_curves())).all_tables
-        }
+        if not self._tables:
+            results = add_standard_results(self._add_curves(), self._study)
+            self._tables = {
+                table.anchor: table for table in build_document(Report.from_results(results)).all_tables
+            }
+        return self._tables
 
     def _resolve_cohort(self, cohort: str | None) -> Cohort:
         names = [candidate.name for candidate in self._results.cohorts]

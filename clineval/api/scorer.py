@@ -73,7 +73,9 @@ class _FoldScore:
         elif not row.is_defined:
             doubts.append(f"{choice.name} is undefined in this fold: {row.note}.")
         elif row.cases < np.count_nonzero(cases.truth >= 0):
-            raise InputError("The estimator gave NaN for some cases, and the others alone would flatter it.")
+            raise InputError(
+                "The estimator gave NaN for some cases, and scoring the others alone would be too optimistic."
+            )
         for doubt in doubts:
             warnings.warn(doubt, InputWarning, stacklevel=2)
         better = _FURTHER_DIRECTIONS.get(choice.name, row.metric.better)

@@ -5,12 +5,11 @@ A command imports NumPy, pandas and the rest only when it runs, so that --help i
 
 from collections.abc import Sequence
 from pathlib import Path
-from textwrap import fill
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from clineval.cli.flags import LINE_WIDTH, SectionedCommand, add_all_flags, add_flags, input_argument
+from clineval.cli.flags import SectionedCommand, add_all_flags, add_flags, input_argument
 from clineval.core.data_files import DEMO_STUDY
 from clineval.core.errors import InputError
 from clineval.core.flags import parse_flags
@@ -184,30 +183,34 @@ def demo(output: Path, **params: Any) -> None:
       clineval demo
       clineval demo -o lancet-demo --style lancet --template reader-study
     """
-    click.echo(f"A simulated study of tumour origin in liver biopsies: {DEMO_STUDY}\n")
-    _write_report(DEMO_STUDY, output, parse_flags(params))
+    _write_report(
+        DEMO_STUDY, output, parse_flags(params), f"A simulated study of tumour origin: {DEMO_STUDY}"
+    )
 
 
-def _write_report(source: Path | tuple[Path, ...], folder: Path, options: dict[str, Any]) -> None:
-    """Run a study, write its output folder, and print the main results and what was published."""
+def _write_report(
+    source: Path | tuple[Path, ...], folder: Path, options: dict[str, Any], title: str = ""
+) -> None:
+    """Run a study, write its output folder, and print one screen on the results and the files."""
     from clineval.api.pipeline import run
-    from clineval.report.console import build_brief_summary
-    from clineval.report.console.author import build_disclosure
+    from clineval.report.blocks import Block
+    from clineval.report.console.author import summarise_disclosure
+    from clineval.report.console.brief import MAX_LINES, build_brief_summary
+    from clineval.report.console.guide import summarise_guide
     from clineval.writers.text import to_text
 
+    def format_screen(blocks: Sequence[Block]) -> str:
+        return "\n".join(filter(None, [title, to_text(blocks)]))
+
     publications: list[Written] = []
-    results, study = run(source, options, folder=folder, progress=True, on_published=publications.append)
-    publication = publications[0]
-    blocks = [
-        *build_brief_summary(results, study.identities.readers),
-        *publication.to_do,
-        *build_disclosure(publication.disclosure),
-    ]
-    click.echo(to_text(blocks))
-    if publication.warning:
-        click.echo("\n" + fill(f"Warning: {publication.warning}", LINE_WIDTH))
-    main_file = "appendix.pdf" if "pdf" in results.options.formats else "results.csv"
-    click.echo(f"\nWrote {folder / main_file} and the files beside it.")
+    results, _ = run(source, options, folder=folder, progress=True, on_published=publications.append)
+    written = publications[0]
+    urgent = [*filter(None, [written.warning]), *summarise_disclosure(written.disclosure)]
+    files = [f"Wrote {folder}", *summarise_guide(written.names)]
+    blocks = build_brief_summary(
+        results, urgent, written.to_do, files, lambda blocks: format_screen(blocks).count("\n") < MAX_LINES
+    )
+    click.echo(format_screen(blocks))
     _exit_if_failed(results)
 
 

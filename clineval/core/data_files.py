@@ -72,6 +72,7 @@ class Template(DataFile):
     subtitle: str = ""
     sections: tuple[str, ...]  # each a section, or one table or figure of it: calls/confusion
     leave_out: tuple[str, ...] = ()  # tables and figures, by name
+    secondary: tuple[str, ...] = ()  # tables for the workbook alone, and figures that are not drawn
     checklists: tuple[str, ...] = ()  # as loaded, the paths of their files
     primary_metric: str = "balanced_accuracy"
     pass_marks: dict[str, float] = Field(default_factory=dict)

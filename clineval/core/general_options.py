@@ -331,7 +331,7 @@ class ReportOptions(OptionGroup):
     topic = Topic.REPORT
 
     template: str = option(
-        "tripod, reader-study, internal-review, or the path of a template.",
+        "tripod, tripod-full, reader-study, internal-review, or the path of a template.",
         "tripod",
         publish=Publish.OUR_NAMES,
         page=PageStep.REPORT,
@@ -415,7 +415,7 @@ class PrivacyOptions(OptionGroup):
         ge=1,
     )
     publish: tuple[str, ...] = option(
-        "Rare labels, models' names and other text that may be published. A report prints the flag.",
+        "Rare labels, models' names and other text that may be published. See private/published.txt.",
         (),
         is_layout=True,
     )

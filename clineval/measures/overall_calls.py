@@ -55,7 +55,7 @@ def describe_constant_call(sample: Sample, class_index: int) -> str:
 @proportion(
     "no_information_rate",
     "No-information rate",
-    "the accuracy of always predicting the commonest class",
+    "the accuracy of always predicting the largest class",
     better=None,
     remark=lambda sample: describe_constant_call(sample, _find_commonest_class(sample)),
     describes_mix=True,

@@ -31,7 +31,7 @@ _TITLES = {
 _METHODS = {
     "balanced_accuracy": "Balanced accuracy: a normal approximation to the bootstrap interval of the report.",
     "sensitivity": "Sensitivity: exact (Clopper-Pearson) limits at the expected counts.",
-    "auroc": "AUROC: Newcombe's variance (Riley et al., Stat Med 2021), and never narrower than the "
+    "auroc": "AUROC: Newcombe's variance (Riley et al., Stat Med 2021;40:4230), and never narrower than the "
     "report's interval for a perfect ranking of that many patients.",
     "oe_ratio": "O:E: observed over expected cases, for a true ratio of 1 (Riley et al., Stat Med 2021). "
     "A model that discriminates well needs fewer patients.",

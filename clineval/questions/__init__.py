@@ -34,6 +34,7 @@ if TYPE_CHECKING:
     from clineval.engine.context import Analysis
     from clineval.report.blocks import Block
     from clineval.report.findings import Statement
+    from clineval.report.phrases import Phrase
     from clineval.report.references import Citations
     from clineval.report.report import Report
     from clineval.results.finished import FinishedResults
@@ -61,6 +62,7 @@ _ORDER = (
     "choices",
     "referrals",
     "verdict",
+    "standard_methods",
     "checklist",
 )
 
@@ -87,12 +89,15 @@ class Section:
         build: Yields its blocks, or nothing where the results do not allow it.
         exhibits: The names of its tables and figures, by which a template and `Result.table` choose them.
         on_console: Whether `print(result)` shows it too.
+        opening: Returns the one or two sentences that give its result. Without any, the appendix opens it
+            with its most important finding.
     """
 
     name: str
     build: Callable[[Report], Iterator[Block]]
     exhibits: Sequence[str] = ()
     on_console: bool = True
+    opening: Callable[[Report], Sequence[Phrase]] | None = None
 
 
 @dataclass(frozen=True)
@@ -116,7 +121,8 @@ class Question:
         methods: Sentences for the methods, as `{"Rare classes.": describe_methods}`. The key is the bold lead
             of a paragraph: a new one, or one of those in methods/report.py to add to. The function takes the
             `Report` and `cite`, which turns a full reference into "[3]". It is called for every study, so it
-            yields nothing unless `report.results` has its rows.
+            yields nothing unless `report.results` has its rows. Under "Unpublished methods." it yields the
+            name of each part that is clineval's own, and those are printed as a list.
     """
 
     analyses: Mapping[Step, Sequence[Analysis]] = field(default_factory=dict)

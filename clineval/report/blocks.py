@@ -116,7 +116,8 @@ class ReportTable:
     caption: str = ""  # follows the title, so that the table stands alone
     footnote: str = ""
     numbered: bool = True
-    in_workbook_only: bool = False  # it is too long to print
+    in_workbook_only: bool = False  # it is secondary, or too long to print
+    side_by_side: bool = False  # in print, the rows under each subhead stand beside the others'
 
     @property
     def cells(self) -> list[Cell]:

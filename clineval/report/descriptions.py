@@ -1,15 +1,21 @@
-"""Sentences that several questions share: an estimate's full name, a difference, and what is withheld."""
+"""Sentences that several questions share: an estimate's name and value, a difference, what is withheld."""
 
 from collections.abc import Iterator
-from typing import Literal
+from typing import Any, Literal
 
-from clineval.report.findings import Priority, Statement, add_evidence, describe_each_cohort, get_findings
+from clineval.report.findings import (
+    Priority,
+    Statement,
+    add_evidence,
+    add_value,
+    describe_each_cohort,
+    get_findings,
+)
 from clineval.report.numbers import MetricValue
 from clineval.report.phrases import (
     Phrase,
     Value,
     abridge,
-    join_clauses,
     name_cohort,
     name_estimate,
     name_rater,
@@ -18,13 +24,17 @@ from clineval.report.phrases import (
 )
 from clineval.report.report import Report, Subject
 from clineval.results.doubts import Finding, WithheldFinding
-from clineval.results.estimates import CaveatKind, Estimate
-from clineval.results.keys import LONE_MODEL, REFERRED_BY, Group, View, name_family_view
+from clineval.results.estimates import MARGIN_VERDICTS, CaveatKind, Estimate
+from clineval.results.keys import (
+    AVERAGE_AIDED,
+    AVERAGE_READER,
+    LONE_MODEL,
+    REFERRED_BY,
+    Group,
+    View,
+    name_family_view,
+)
 
-MARGIN_WORDS = {
-    CaveatKind.NON_INFERIOR: "non-inferior",
-    CaveatKind.NON_INFERIORITY_NOT_SHOWN: "non-inferiority not shown",
-}
 _VIEW_WORDS: dict[View, str] = {
     "ensemble": "of the ensemble",
     "answered": "among the answered",
@@ -51,7 +61,12 @@ _LOCKED_VIEW_WORDS = {
     CaveatKind.BOTH_ANSWERED: "where both answered",
     CaveatKind.AT_CLASS_THRESHOLD: "at its threshold",
 }
-_AGAINST_SUBTRACTION = ", so that no group of under {least} patients can be worked out from the others"
+_NON_INFERIOR_CLAIMS = {  # by the direction of the difference
+    "": "{first} was non-inferior to {second}",
+    "higher": "{first} was non-inferior and superior to {second}",
+    "lower": "{first} was non-inferior to {second}, but did worse within the margin",
+}
+_AGAINST_SUBTRACTION = ", so that no group of fewer than {least} patients can be derived by subtraction"
 
 
 # Any estimate in words, for a claim or a pass mark.
@@ -126,18 +141,87 @@ def _name_group(group: Group) -> Value:
     return phrase("{cohort}, " + pattern if cohort else pattern, cohort=cohort, **group.subgroup._asdict())
 
 
-# A difference between two raters.
+# One result, and a difference between two raters.
 
 
-def describe_difference(row: Estimate, where: Value = "") -> Phrase:
-    """Return a sentence on a difference and its direction. `where` says on which cases, after a space."""
-    pattern = "{first} did not clearly differ from {second} in {metric}"
-    if row.direction:
-        pattern = "{first} had {direction} {metric} than {second}"
-    first, second = name_rater(row.key.rater), name_rater(row.key.versus)
+def describe_result(
+    report: Report, claim: str, metric: str, *, with_cases: bool = False, **keys: Any
+) -> list[Phrase]:
+    """Return a sentence on the main rater's result in each cohort that has it.
+
+    `claim` is a pattern that the value completes, such as "the {what} of {who} was". It may also have
+    `{label}`. `keys` select the row. Its cases are counted `with_cases`, or if the cohort has others.
+    """
+
+    def describe(lead: Subject) -> Phrase | None:
+        subject = report.get_main_subject(lead.cohort)
+        row = subject.get_defined(metric, **keys)
+        if not row:
+            return None
+        has_counts = row.numerator >= 0  # NaN where it is no ratio of counts
+        pattern = "{row:counted}" if has_counts else "{row}"
+        needs_cases = with_cases or (row.metric.scope == "overall" and row.cases != lead.cohort.size.cases)
+        if needs_cases and not has_counts:
+            pattern += " on {cases}"
+        value = phrase(pattern, row=row, cases=pluralize(row.cases, "$case"))
+        return add_value(
+            phrase(claim, what=name_estimate(row), who=name_rater(row.key.rater), label=row.key.label), value
+        )
+
+    return describe_each_cohort(report, describe)
+
+
+def name_side(row: Estimate, rater: str) -> Phrase:
+    """Return the name of one side of a difference, where an average is simply "the readers"."""
+    if rater == AVERAGE_READER:
+        return Phrase("the $reader" if row.readers == 1 else "the $readers")
+    return Phrase("aided reading") if rater == AVERAGE_AIDED else name_rater(rater)
+
+
+def describe_difference(lead: Subject, row: Estimate, *, follows: bool = False) -> Phrase:
+    """Return a sentence on a difference between two raters, with any verdict on non-inferiority first.
+
+    If it `follows` a sentence that showed a difference or non-inferiority, it need not name the raters again.
+    """
+    is_aid = row.key.rater == AVERAGE_AIDED
+    names = {
+        "first": name_side(row, row.key.rater),
+        "second": Phrase("unaided reading") if is_aid else name_side(row, row.key.versus),
+        "what": name_estimate(row),
+        "aid": name_rater(lead.results.aided_by or ""),
+    }
+    pattern = "{row}; {cases}" if is_on_fewer_cases(lead, row) else "{row}"
+    evidence = phrase(pattern, row=row, cases=pluralize(row.cases, "shared $case"))
+    verdict = next(filter(None, map(row.get_caveat, MARGIN_VERDICTS)), None)
+    if not verdict:
+        if follows and not row.direction:
+            return add_evidence(Phrase("there was no clear difference"), evidence, is_negative=True)
+        pattern = "{what} did not clearly differ between {first} and {second}"
+        if row.direction:
+            pattern = f"{{what}} was {row.direction} for {{first}} than for {{second}}"
+        if is_aid:
+            change = f"was {row.direction}" if row.direction else "did not clearly change"
+            pattern = f"the $readers' {{what}} {change} with " + (
+                "the aid of {aid}" if lead.results.aided_by else "aid"
+            )
+        return add_evidence(
+            Phrase(pattern, names), evidence, label="difference", is_negative=not row.direction
+        )
+    if verdict.kind is CaveatKind.NON_INFERIOR:
+        pattern = _NON_INFERIOR_CLAIMS[row.direction]
+    elif row.direction:
+        pattern = "non-inferiority was not shown, and {first} did worse than {second}"
+    elif follows:
+        return add_evidence(Phrase("non-inferiority was not shown"), evidence, is_negative=True)
+    else:
+        pattern = "non-inferiority of {first} to {second} was not shown"
+    margin = MetricValue(float(verdict.details[0]), row.metric, is_difference=True)
     return add_evidence(
-        phrase(pattern, first=first, direction=row.direction, metric=name_estimate(row), second=second),
-        add_margin_verdict(phrase("difference {row}{where}", row=row, where=where), row),
+        Phrase(pattern, names),
+        evidence,
+        label=phrase("difference in {what}", what=names["what"]),
+        note=phrase("margin {margin}", margin=margin),
+        is_negative=pattern.endswith("not shown"),
     )
 
 
@@ -145,23 +229,6 @@ def is_on_fewer_cases(lead: Subject, row: Estimate) -> bool:
     """Return whether a difference is about other cases than a result of either rater is."""
     sides = (lead.get(row.metric.name, rater=rater) for rater in (row.key.rater, row.key.versus))
     return any(side and side.cases != row.cases for side in sides)
-
-
-def describe_shared_cases(lead: Subject, row: Estimate, shared: str = "that both had") -> Value:
-    """Return " on the 80 cases that both had" for a difference, or "" if neither rater had others."""
-    if not is_on_fewer_cases(lead, row):
-        return ""
-    return phrase(" on the {cases} {shared}", cases=pluralize(row.cases, "$case"), shared=shared)
-
-
-def add_margin_verdict(sentence: Phrase, row: Estimate) -> Phrase:
-    """Return the sentence with the verdict on non-inferiority, if the difference has one."""
-    for kind, verdict in MARGIN_WORDS.items():
-        if caveat := row.get_caveat(kind):
-            margin = MetricValue(float(caveat.details[0]), row.metric, is_difference=True)
-            pattern = "{sentence}, {verdict} at a margin of {margin}"
-            return phrase(pattern, sentence=sentence, verdict=verdict, margin=margin)
-    return sentence
 
 
 # What is withheld for describing too few patients. It is counted wherever it would be missed.
@@ -174,8 +241,8 @@ def describe_withheld_cohorts(report: Report) -> Iterator[Statement]:
         for finding in report.results.get_findings(WithheldFinding.WITHHELD_COHORTS)
     ]
     for finding in report.results.get_findings(WithheldFinding.WITHHELD_SUBSETS):
-        pattern = "withheld, as being about under {least} patients or all but so few: {rows}"
-        rows = pluralize(finding.numbers["rows"], "result")
+        pattern = "{rows} withheld for including, or leaving out, fewer than {least} patients"
+        rows = pluralize(finding.numbers["rows"], "result is", "results are")
         sentences.append(phrase(pattern, least=report.results.options.min_patients, rows=rows))
     yield Statement("Withheld", Priority.WITHHELD_COHORTS, sentences)
 
@@ -183,7 +250,7 @@ def describe_withheld_cohorts(report: Report) -> Iterator[Statement]:
 def describe_withheld_subgroups(report: Report) -> str:
     """Return a note on the subgroups that are withheld, wholly or for some raters; "" if none is."""
 
-    def describe(lead: Subject) -> Phrase | None:
+    def describe(lead: Subject) -> list[Phrase]:
         parts = []
         for finding in get_findings(lead, WithheldFinding.WITHHELD_SUBGROUPS):
             count = pluralize(finding.numbers["groups"], "subgroup")
@@ -191,29 +258,26 @@ def describe_withheld_subgroups(report: Report) -> str:
             parts.append(_describe_withheld_groups(report, finding, groups))
         for finding in get_findings(lead, WithheldFinding.WITHHELD_OF_RATERS):
             parts.append(_describe_withheld_raters(report, finding, "subgroup", "subgroups"))
-        return join_clauses(parts)
+        return parts
 
-    return report.say("{all:sentences}", all=describe_each_cohort(report, describe, len(report.cohorts)))
+    return report.write(describe_each_cohort(report, describe, len(report.cohorts)))
 
 
 def describe_withheld_folds(report: Report) -> str:
     """Return a note on the folds and runs that are withheld; "" if none is."""
 
-    def describe(lead: Subject) -> Phrase | None:
+    def describe(lead: Subject) -> list[Phrase]:
         findings = get_findings(lead, WithheldFinding.WITHHELD_FOLDS)
-        return join_clauses(
-            [
-                _describe_withheld_raters(report, finding, "fold or run", "folds or runs")
-                for finding in findings
-            ]
-        )
+        return [
+            _describe_withheld_raters(report, finding, "fold or run", "folds or runs") for finding in findings
+        ]
 
-    return report.say("{all:sentences}", all=describe_each_cohort(report, describe, len(report.cohorts)))
+    return report.write(describe_each_cohort(report, describe, len(report.cohorts)))
 
 
 def describe_withheld_verdicts(report: Report, kind: Literal["claims", "pass_marks"]) -> list[Phrase]:
     """Return sentences that count the withheld claims or pass marks, so that the rest do not pass for all."""
-    pattern = "not judged here, as being about a group that is withheld: {count}"
+    pattern = "{count} on a withheld group cannot be shown here"
     noun = "claim" if kind == "claims" else "pass mark"
     counts = (
         finding.numbers[kind] for finding in report.results.get_findings(WithheldFinding.WITHHELD_VERDICTS)
@@ -226,7 +290,7 @@ def _includes_large_group(report: Report, finding: Finding) -> bool:
 
 
 def _describe_withheld_groups(report: Report, finding: Finding, groups: Phrase) -> Phrase:
-    pattern = "{groups} of under {least} patients {verb} withheld ({cases})"
+    pattern = "{groups} of fewer than {least} patients {verb} withheld ({cases})"
     if _includes_large_group(report, finding):
         pattern = "{groups} {verb} withheld ({cases})" + _AGAINST_SUBTRACTION
     return phrase(
@@ -239,7 +303,7 @@ def _describe_withheld_groups(report: Report, finding: Finding, groups: Phrase) 
 
 
 def _describe_withheld_raters(report: Report, finding: Finding, noun: str, plural: str) -> Phrase:
-    pattern = "results of {raters} that rest on under {least} patients are withheld in {groups}"
+    pattern = "results of {raters} based on fewer than {least} patients are withheld in {groups}"
     if _includes_large_group(report, finding):
         pattern = "results of {raters} are withheld in {groups}" + _AGAINST_SUBTRACTION
     return phrase(

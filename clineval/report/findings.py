@@ -5,23 +5,30 @@ A question lists functions such as this under `findings`:
     def describe_small_classes(report: Report) -> Iterator[Statement]:
         def describe(lead: Subject) -> Phrase | None:
             small = [label for label, count in lead.size.classes.items() if count < 10]
-            return phrase("there are few $cases of {labels}", labels=abridge(small)) if small else None
+            claim = phrase("some classes had few $cases")
+            return add_evidence(claim, phrase("{labels}", labels=abridge(small))) if small else None
 
         yield Statement("Small classes", Priority.MEDIUM, describe_each_cohort(report, describe))
 
-It may read "In every cohort, there are few slides of Ovary and Kidney."
+It may read "Some classes had few slides in the internal cohort (Ovary) and the external cohort (Kidney)."
+A sentence gives one result, in the past tense and the field's own terms, in at most about 35 words.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from enum import IntEnum, auto
 from typing import NamedTuple
 
 from clineval.questions import load_questions
-from clineval.report.phrases import Phrase, Value, abridge, name_cohort, phrase
+from clineval.report.blocks import Paragraph
+from clineval.report.phrases import Phrase, Value, abridge, name_cohort, phrase, walk_values
 from clineval.report.report import Report, Subject
 from clineval.results.doubts import Finding, FindingKind
+from clineval.results.estimates import Estimate
 
-_CLAIM_WITH_EVIDENCE = "{claim}: {evidence}"
+_WITH_EVIDENCE = "{claim} ({label}{evidence}{note})"
+_WITH_VALUE = "{claim} {evidence}"
+_MAX_PARALLEL = 2  # results in one sentence; more belong in a table
+_MAX_COHORTS = 3  # that get sentences of their own
 
 
 class Priority(IntEnum):
@@ -41,6 +48,7 @@ class Priority(IntEnum):
     PATIENTS_ACROSS_COHORTS = auto()
     GRAVE_INPUT_PROBLEM = auto()
     AGREEMENT_WITHOUT_REFERENCE = auto()
+    NOT_UPHELD_BY_STANDARD_METHODS = auto()
     HIGH = auto()
     REFERRALS = auto()
     UNPREDICTABLE_CLASSES = auto()
@@ -72,6 +80,7 @@ class Priority(IntEnum):
     CLAIMS_HOLD = auto()
     NO_SUBGROUP_GAPS = auto()
     LOW = auto()
+    MOST_FREQUENT_ERROR = auto()
     CLIPPED_PROBABILITIES = auto()
     AGREEMENT = auto()
     DIFFERING_ERRORS = auto()
@@ -83,10 +92,11 @@ class Statement(NamedTuple):
     Attributes:
         topic: A few words that can lead the sentences.
         priority: Its place among the findings.
-        sentences: Each without its full stop. With none, the statement is dropped.
+        sentences: What a paper's main text would say, each without its full stop.
         advice: What to do about it, for the author alone.
-        shown_in: The anchors of the tables and figures that a paper would cite for it.
-        is_detail: It is too technical for a paper's main text.
+        shown_in: The names of the tables and figures that a paper would cite for it. The appendix prints
+            the statement in the section of the first.
+        details: Further sentences, which the main text leaves to the appendix.
     """
 
     topic: str
@@ -94,11 +104,20 @@ class Statement(NamedTuple):
     sentences: Sequence[Phrase]
     advice: str = ""
     shown_in: tuple[str, ...] = ()
-    is_detail: bool = False
+    details: Sequence[Phrase] = ()
+
+    @property
+    def all_sentences(self) -> list[Phrase]:
+        """The sentences and then the details. With none, the statement is dropped."""
+        return [*self.sentences, *self.details]
 
     def render(self, report: Report) -> str:
-        """Return the sentences as finished text."""
-        return report.say("{sentences:sentences}", sentences=self.sentences)
+        """Return all the sentences as finished text."""
+        return report.write(self.all_sentences)
+
+    def build_paragraph(self, report: Report) -> Paragraph:
+        """Return the statement as a paragraph that its topic leads."""
+        return Paragraph(self.render(report), lead=report.words(self.topic) + ".")
 
 
 def collect_statements(report: Report) -> list[Statement]:
@@ -108,7 +127,7 @@ def collect_statements(report: Report) -> list[Statement]:
         for question in load_questions()
         for describe in question.findings
         for statement in describe(report)
-        if statement.sentences
+        if statement.all_sentences
     ]
     return sorted(statements, key=lambda statement: statement.priority)
 
@@ -128,56 +147,116 @@ def add_consequences(sentences: Sequence[Phrase], *consequences: str) -> list[Ph
     return [*sentences, *map(Phrase, consequences)] if sentences else []
 
 
-def add_evidence(claim: Phrase, evidence: Phrase) -> Phrase:
-    """Return "claim: evidence". Where cohorts share the claim, `describe_each_cohort` makes it once."""
-    return phrase(_CLAIM_WITH_EVIDENCE, claim=claim, evidence=evidence)
+def add_evidence(
+    claim: Phrase, evidence: Value, *, label: Value = "", note: Value = "", is_negative: bool = False
+) -> Phrase:
+    """Return "claim (evidence)". Where cohorts share the claim, `describe_each_cohort` makes it once.
+
+    Args:
+        claim: Words after which "in the external cohort" can follow.
+        evidence: The numbers.
+        label: Words before the first cohort's numbers, such as "difference".
+        note: Words after them, such as "margin 0.05".
+        is_negative: The claim has a "not", so cohorts are joined by "or".
+    """
+    return phrase(
+        _WITH_EVIDENCE,
+        claim=claim,
+        label=phrase("{label} ", label=label) if label else "",
+        evidence=evidence,
+        note=phrase("; {note}", note=note) if note else "",
+        conjunction="or" if is_negative else "and",
+    )
+
+
+def add_value(claim: Phrase, value: Value) -> Phrase:
+    """Return a sentence that ends in its result, such as "accuracy was" and an estimate."""
+    return phrase(_WITH_VALUE, claim=claim, evidence=value)
 
 
 def describe_each_cohort(
-    report: Report, describe: Callable[[Subject], Phrase | None], most: int = 3
+    report: Report,
+    describe: Callable[[Subject], Phrase | Iterable[Phrase] | None],
+    most: int = _MAX_COHORTS,
 ) -> list[Phrase]:
     """Return sentences on every cohort, with those that make the same claim merged into one.
 
     Args:
-        describe: Takes a cohort's leading rater, and returns a sentence that does not name the cohort, or
-            None if there is nothing to say.
-        most: The most sentences, and the most pieces of evidence in one. The rest are left to the tables.
+        describe: Takes a cohort's leading rater, and returns any sentences, which do not name the cohort.
+        most: How many cohorts may add sentences. The rest are left to the tables.
     """
+    n_cohorts = len(report.results.cohorts)
     claims: list[Value] = []  # phrases cannot be hashed
     by_claim: dict[int, dict[str, Phrase]] = {}
     for cohort in report.cohorts:
-        if sentence := describe(report.get_subject(cohort)):
-            claim = sentence.values["claim"] if sentence.pattern == _CLAIM_WITH_EVIDENCE else sentence
-            claims.append(claim)
-            by_claim.setdefault(claims.index(claim), {})[cohort.name] = sentence
-    groups = list(by_claim.values())
-    sentences = [_merge_sentences(group, len(report.results.cohorts), most) for group in groups]
-    if len(sentences) > most:
-        sentences[most - 1 :] = [_refer_to_tables([name for group in groups[most - 1 :] for name in group])]
+        found = describe(report.get_subject(cohort))
+        own = [found] if isinstance(found, Phrase) else list(found or [])
+        if len(report.cohorts) == 1:  # only the first sentence names it
+            n_named = 0 if report.cohort_is_known else 1
+            named = [_merge_sentences({cohort.name: first}, n_cohorts) for first in own[:n_named]]
+            return named + own[n_named:]
+        for sentence in own:
+            claims.append(sentence.values["claim"] if _has_claim(sentence) else sentence)
+            by_claim.setdefault(claims.index(claims[-1]), {})[cohort.name] = sentence
+    speakers = list(dict.fromkeys(next(iter(group)) for group in by_claim.values()))
+    left_out = speakers[most - 1 :] if len(speakers) > most else []
+    sentences = [
+        _merge_sentences(group, n_cohorts) for group in by_claim.values() if next(iter(group)) not in left_out
+    ]
+    if left_out:
+        rest = abridge(list(map(name_cohort, left_out)), _MAX_COHORTS)
+        sentences.append(phrase("the tables give the results for {rest}", rest=rest))
     return sentences
 
 
-def _merge_sentences(by_cohort: Mapping[str, Phrase], cohort_count: int, most: int) -> Phrase:
-    """Return one sentence for the cohorts that make the same claim, out of `cohort_count` in the study."""
+def _has_claim(sentence: Phrase) -> bool:
+    return sentence.pattern in (_WITH_EVIDENCE, _WITH_VALUE)
+
+
+def _merge_sentences(by_cohort: Mapping[str, Phrase], n_cohorts: int) -> Phrase:
+    """Return one sentence for the cohorts that make the same claim, out of `n_cohorts` in the study."""
     names = list(by_cohort)
     first = by_cohort[names[0]]
-    if len(names) == 1:
-        return _add_cohort(names[0], first) if names[0] else first
-    if all(sentence == first for sentence in by_cohort.values()):
-        if len(names) == cohort_count:
-            return phrase("in every cohort, {sentence}", sentence=first)
-        return phrase(
-            "in {cohorts}, {sentence}", cohorts=abridge(list(map(name_cohort, names))), sentence=first
-        )
-    evidence = [_add_cohort(name, sentence.values["evidence"]) for name, sentence in by_cohort.items()]
-    if len(evidence) > most:
-        evidence[most - 1 :] = [_refer_to_tables(names[most - 1 :])]
-    return phrase("{claim}: {evidence:clauses}", claim=first.values["claim"], evidence=evidence)
+    if names == [""]:
+        return first
+    where = _name_cohorts(names, n_cohorts, is_negative=first.values.get("conjunction") == "or")
+    if not _has_claim(first):
+        return phrase("in {where}, {sentence}", where=where, sentence=first)
+    evidence = {name: sentence.values["evidence"] for name, sentence in by_cohort.items()}
+    are_alike = all(item == first.values["evidence"] for item in evidence.values())
+    if first.pattern == _WITH_VALUE:
+        pattern = "{claim} {evidence} in {where}"
+        if not are_alike:
+            pattern = "{claim} {evidence} in {one} and {other_evidence} in {other}"
+        if not are_alike and len(names) > _MAX_PARALLEL:
+            pattern += ", the lowest and highest of {count:word} cohorts"
+            names.sort(key=lambda name: _find_first_number(evidence[name]))
+    elif are_alike:
+        pattern = "{claim} in {where} ({label}{evidence}{note})"
+    elif len(names) > _MAX_PARALLEL:
+        pattern = "{claim} in {where} (for example, {label}{evidence} in {one}{note})"
+    else:
+        pattern = "{claim} in {one} ({label}{evidence}{note}) {conjunction} {other} ({other_evidence})"
+    values: dict[str, Value] = {
+        "where": where,
+        "count": len(names),
+        "one": name_cohort(names[0]),
+        "other": name_cohort(names[-1]),
+        "evidence": evidence[names[0]],
+        "other_evidence": evidence[names[-1]],
+    }
+    return Phrase(pattern, {**first.values, **values})
 
 
-def _add_cohort(cohort: str, sentence: Value) -> Phrase:
-    return phrase("in {cohort}, {sentence}", cohort=name_cohort(cohort), sentence=sentence)
+def _name_cohorts(names: Sequence[str], n_cohorts: int, *, is_negative: bool) -> Phrase:
+    if len(names) == n_cohorts == 2:
+        return Phrase("either cohort" if is_negative else "both cohorts")
+    if len(names) == n_cohorts > 2:
+        pattern = "any of the {count:word} cohorts" if is_negative else "all {count:word} cohorts"
+        return phrase(pattern, count=n_cohorts)
+    return phrase("{names}", names=abridge(list(map(name_cohort, names)), _MAX_COHORTS))
 
 
-def _refer_to_tables(cohorts: Sequence[str]) -> Phrase:
-    return phrase("the tables show the like for the cohorts {rest}", rest=abridge(cohorts, 3))
+def _find_first_number(evidence: Value) -> float:
+    numbers = (item.estimate if isinstance(item, Estimate) else item for item in walk_values(evidence))
+    return next((number for number in numbers if isinstance(number, int | float)), 0)

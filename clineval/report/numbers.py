@@ -38,6 +38,7 @@ class NumberStyle(DataFile):
     between_signed_limits: str = " to "
     after_ci: str = " "  # between "95% CI" and the limits
     percentages: bool = False  # of proportions, and of their differences
+    percent_on_limits: bool = False  # in a sentence, as in 78% (60%-99%)
     p_symbol: str = "p"
     p_space: str = " "  # around = and <
     p_leading_zero: bool = True
@@ -154,10 +155,13 @@ class NumberStyle(DataFile):
         level: str = "",
         points: str = POINTS_IN_SHORT,
         counts: str = "",
+        inline: bool = False,
+        percent_on_limits: bool = False,
     ) -> tuple[str, str]:
         """Format an estimate with its limits in two parts: the estimate, and its unit and limits.
 
-        `counts`, such as "23/25", follow the limits, if there are any, inside their parentheses.
+        `counts`, such as "23/25", follow the limits, if there are any, inside their parentheses. With
+        `inline` there are no parentheses, for an estimate that already stands in some.
         """
         if not row.is_defined:
             return NA, ""
@@ -171,9 +175,14 @@ class NumberStyle(DataFile):
         value, low, high = map(self.format_number, numbers, decimals)
         if low == high == NA:
             return value, unit
+        if percent_on_limits and unit == "%":
+            low, high = low + unit, high + unit
         opening = f"{level} CI{self.after_ci}" if level else ""
         closing = f"; {counts}" if counts else ""
-        return value, f"{unit} ({opening}{self._join_limits(low, high, signed)}{closing})"
+        limits = opening + self._join_limits(low, high, signed) + closing
+        if inline:
+            return value, f"{unit}{'; ' if ',' in self.after_ci else ', '}{limits}"
+        return value, f"{unit} ({limits})"
 
     def format_p(self, p: float) -> str:
         """Format a p value for a table's cell: 0.034, or < 0.001."""
@@ -197,7 +206,8 @@ class NumberStyle(DataFile):
         if p > self.p_largest:
             relation, shown = ">", self.p_largest
         later_figures = self.p_significant_figures - 1
-        exponent = int(f"{shown:.{later_figures}e}".partition("e")[2])
+        # A single figure is counted before rounding: 0.0096 is under 0.01, so it prints as 0.010.
+        exponent = int(f"{shown:.{later_figures or 12}e}".partition("e")[2])
         digits = min(max(later_figures - exponent, self.p_fewest_decimals), self.p_most_decimals)
         # A significant result must not be rounded up to 0.05.
         while shown < _USUAL_ALPHA <= round(shown, digits) and digits < _MAX_DIGITS:

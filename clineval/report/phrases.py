@@ -5,9 +5,10 @@ return finished text.
 """
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from math import nan
+from enum import Enum, auto
+from math import isnan, nan
 from string import Formatter
 
 from clineval.report.numbers import POINTS, MetricValue, NumberStyle
@@ -32,6 +33,17 @@ _KINDS_OF_COHORT = {
     *("internal", "external", "development", "derivation", "discovery", "train", "training", "tuning"),
     *("validation", "test", "holdout", "prospective", "retrospective"),
 }
+_UNITS = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
+_TEENS = (
+    *("ten", "eleven", "twelve", "thirteen", "fourteen"),
+    *("fifteen", "sixteen", "seventeen", "eighteen", "nineteen"),
+)
+_TENS = ("twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety")
+_NUMBER_WORDS = [
+    *_UNITS,
+    *_TEENS,
+    *(f"{tens}-{unit}".removesuffix("-zero") for tens in _TENS for unit in _UNITS),
+]
 _COHORT_NOUN = re.compile(r"cohort|\bhospital\b", re.IGNORECASE)
 
 
@@ -48,10 +60,13 @@ class Phrase:
     |---|---|
     | `str` | As it is |
     | `Phrase` | Its own text |
-    | A number | As a count; or `:mean` (need not be whole), `:exact`, `:share` (exact, of 1), `:points` |
+    | A number | As a count; or `:mean` (need not be whole), `:exact`, `:share` (of 1), `:points`, `:word` |
     | `Estimate` | With its limits; or `:counted` (with its counts too), `:value` (alone), `:p` (p value) |
     | `MetricValue` | In the metric's units |
     | A list | "a, b and c"; or `:clauses` ("a; b"), `:sentences` ("A. B.") |
+
+    An estimate inside parentheses gets no further ones, and a number that opens one of `:sentences` is
+    spelled out.
 
     >>> missed = phrase("{count} of {labels} were missed", count=pluralize(3, "$case"), labels=["CUP", "NET"])
     >>> format_phrase(missed, NumberStyle(format=1), Nouns({"case": "slide"}))
@@ -70,11 +85,6 @@ def phrase(pattern: str, **values: Value) -> Phrase:
     return Phrase(pattern, values)
 
 
-def join_clauses(parts: Sequence[Phrase]) -> Phrase | None:
-    """Return the parts as one phrase with semicolons, or None if there are none."""
-    return phrase("{parts:clauses}", parts=parts) if len(parts) > 1 else next(iter(parts), None)
-
-
 def abridge(items: Sequence[Value], most: int = 6) -> list[Value]:
     """Return the first `most` items and then "3 others", or all of them if that is no longer."""
     if len(items) <= most + 1:
@@ -88,17 +98,15 @@ def pluralize(count: float, noun: str, plural: str = "") -> Phrase:
     return phrase("{count:mean} " + (noun if count == 1 else plural), count=count)
 
 
+def count_in_words(count: int, noun: str, plural: str = "") -> Phrase:
+    """Return what `pluralize` does, with a count under ten spelled out, as in "two models"."""
+    return phrase("{count:word} " + (noun if count == 1 else plural or noun + "s"), count=count)
+
+
 def describe_range(counts: Sequence[float]) -> Phrase:
     """Return "18 to 24", or "24" if the counts are all alike when rounded."""
     least, most = round(min(counts)), round(max(counts))
     return phrase("{least} to {most}" if least < most else "{most}", least=least, most=most)
-
-
-def describe_spread(spread: Spread, metric: Metric) -> Phrase:
-    """Return how a metric varied between runs or folds, to follow its name in a sentence."""
-    if not spread.sd:
-        return Phrase("did not vary")
-    return phrase("ranged from {lowest} to {highest} (SD {sd})", **attach_units(spread, metric))
 
 
 def attach_units(spread: Spread, metric: Metric) -> dict[str, MetricValue]:
@@ -185,60 +193,95 @@ def format_without_limits(row: Estimate, style: NumberStyle, digits: int = 0) ->
     return style.format_interval(without_limits, max(digits, row.metric.digits), points=POINTS)
 
 
-def format_with_counts(row: Estimate, style: NumberStyle, level: str = "") -> str:
-    """Format an estimate with its limits and any counts, as in "0.92 (0.74, 0.99; 23/25)"."""
-    counts = style.format_fraction(row)
-    return "".join(style.format_interval_parts(row, level=level, points=POINTS, counts=counts))
+def walk_values(value: Value) -> Iterator[Value]:
+    """Yield the estimates, numbers and texts that a phrase holds at any depth, in order."""
+    if isinstance(value, Phrase):
+        yield from walk_values(list(value.values.values()))
+    elif isinstance(value, list):
+        for item in value:
+            yield from walk_values(item)
+    else:
+        yield value
 
 
-def format_phrase(phrase: Phrase, style: NumberStyle, nouns: Nouns, *, capital: bool = True) -> str:
-    """Return the text of a phrase. Only our own first letter becomes a `capital`, never a label's."""
-    text = ""
-    for words, name, spec, _ in Formatter().parse(phrase.pattern):
-        words = nouns.fill(words)
-        text += words[:1].upper() + words[1:] if capital and not text else words
-        if name is not None:
-            text += _format_field(phrase.values[name], spec or "", style, nouns, capital and not text)
-    return text
+def format_phrase(phrase: Phrase, style: NumberStyle, nouns: Nouns, level: str = "") -> str:
+    """Return the text of a phrase. With a `level`, such as "95%", its first interval says "95% CI"."""
+    return _PhraseFormatter(style, nouns, level).format(phrase, "", _Position.START)
 
 
-def _format_field(value: Value, spec: str, style: NumberStyle, nouns: Nouns, capital: bool) -> str:
-    match value:
-        case str():
-            return value
-        case Phrase():
-            return format_phrase(value, style, nouns, capital=capital)
-        case Estimate():
-            return _format_estimate(value, spec, style)
-        case MetricValue():
-            return style.format_value(value)
-        case int() | float():
-            return _format_number(value, spec, style)
-    if spec == "sentences":
-        return " ".join(_format_field(item, "", style, nouns, capital=True) + "." for item in value)
-    texts = [
-        _format_field(item, "", style, nouns, capital and index == 0) for index, item in enumerate(value)
-    ]
-    return "; ".join(texts) if spec == "clauses" else join_words(texts)
+class _Position(Enum):
+    """Where a value stands in the text."""
+
+    INSIDE = auto()
+    START = auto()  # our own first letter becomes a capital, and never a label's
+    SENTENCE_START = auto()  # and a count is spelled out
 
 
-def _format_estimate(row: Estimate, spec: str, style: NumberStyle) -> str:
-    match spec:
-        case "value":
-            return format_without_limits(row, style)
-        case "counted":
-            return format_with_counts(row, style)
-        case "p":
-            return style.format_p_statement(row.p_value)
-    return style.format_interval(row, signed=row.is_difference, points=POINTS)
+@dataclass
+class _PhraseFormatter:
+    """Formats one phrase from left to right."""
 
+    style: NumberStyle
+    nouns: Nouns
+    level: str  # until an interval has stated it
+    open_parentheses: int = 0
 
-def _format_number(number: float, spec: str, style: NumberStyle) -> str:
-    match spec:
-        case "mean":
-            return style.format_mean_count(number)
-        case "exact" | "share":
-            return style.format_exact(number, is_share=spec == "share")
-        case "points":
-            return f"{style.format_number(100 * number, 1)} {POINTS}"
-    return style.format_count(number)
+    def format(self, value: Value, spec: str, position: _Position) -> str:
+        match value:
+            case str():
+                return value
+            case Phrase():
+                return self._format_pattern(value, position)
+            case Estimate():
+                return self._format_estimate(value, spec)
+            case MetricValue():
+                return self.style.format_value(value)
+            case int() | float():
+                return self._format_number(value, spec, position)
+        if spec == "sentences":
+            return " ".join(self.format(item, "", _Position.SENTENCE_START) + "." for item in value)
+        texts = [
+            self.format(item, "", _Position.INSIDE if index else position) for index, item in enumerate(value)
+        ]
+        return "; ".join(texts) if spec == "clauses" else join_words(texts)
+
+    def _format_pattern(self, phrase: Phrase, position: _Position) -> str:
+        text = ""
+        for words, name, spec, _ in Formatter().parse(phrase.pattern):
+            self.open_parentheses += words.count("(") - words.count(")")
+            words = self.nouns.fill(words)
+            is_first = not text and position is not _Position.INSIDE
+            text += words[:1].upper() + words[1:] if is_first else words
+            if name is not None:
+                text += self.format(phrase.values[name], spec or "", _Position.INSIDE if text else position)
+        return text
+
+    def _format_estimate(self, row: Estimate, spec: str) -> str:
+        if spec == "value":
+            return format_without_limits(row, self.style)
+        if spec == "p":
+            return self.style.format_p_statement(row.p_value)
+        parts = self.style.format_interval_parts(
+            row,
+            # In a sentence, a comma between the limits would be lost among the others.
+            signed=row.is_difference or "," in self.style.between_limits,
+            level=self.level,
+            points=POINTS,
+            counts=self.style.format_fraction(row).replace("/", " of ") if spec == "counted" else "",
+            percent_on_limits=self.style.percent_on_limits,
+            inline=self.open_parentheses > 0,
+        )
+        if not isnan(row.conf_low):
+            self.level = ""
+        return "".join(parts)
+
+    def _format_number(self, number: float, spec: str, position: _Position) -> str:
+        if spec in ("exact", "share"):
+            return self.style.format_exact(number, is_share=spec == "share")
+        if spec == "points":
+            return f"{self.style.format_number(100 * number, 1)} {POINTS}"
+        text = self.style.format_mean_count(number) if spec == "mean" else self.style.format_count(number)
+        word = _NUMBER_WORDS[int(text)] if text.isdigit() and int(text) < len(_NUMBER_WORDS) else ""
+        if position is _Position.SENTENCE_START:
+            return word.capitalize() or f"A total of {text}"
+        return word if spec == "word" and word in _UNITS else text

@@ -13,6 +13,7 @@ from clineval.report.numbers import NumberStyle, load_style
 from clineval.report.phrases import (
     Phrase,
     Value,
+    abridge,
     format_cohort,
     format_phrase,
     format_rater,
@@ -30,8 +31,8 @@ from clineval.results.wording import DEFAULT_NOUNS, Nouns, render_wording
 # Every model gets its matrix and its tables by class while there are no more than this of each.
 MAX_SUBJECTS = 3
 _MAX_CLASS_ROWS = 75
-PATIENTS_NOT_TRAINING = "the sampling of patients for these runs, not the luck of training"
-MEANS_OVER_RUNS = f"{{its}} results are means over runs, and their intervals hold {PATIENTS_NOT_TRAINING}."
+INTERVALS_OF_RUNS = "intervals reflect the sampling of patients, not the variation between training runs"
+MEANS_OVER_RUNS = "{its} results are means over runs."
 
 _CARET_TITLES = {
     "no_information_rate": "No Information Rate",
@@ -177,7 +178,7 @@ class Report:
     """The results with all that is needed to put them into words, tables and figures.
 
     Our text has placeholders for the study's nouns, such as `$cases`, and must be finished by `say` (a
-    sentence with values), `words` (a fixed text) or `render` (a caveat or a note).
+    sentence with values), `write` (several), `words` (a fixed text) or `render` (a caveat or a note).
 
     Attributes:
         results: The finished results. They hold no case.
@@ -188,8 +189,9 @@ class Report:
         room: The space of each figure.
         nouns: The study's words for a case, a reader and a record.
         rater: A rater to show in detail in place of the leading models.
-        as_panel: Figures are panels of a lettered one, whose legend has their heading and the notice.
+        as_panel: Figures are panels of a lettered one in the main text, and have short captions.
         normalize: The shares that `Result.plot` asks the confusion matrix to show in place of counts.
+        cohort_is_known: An earlier sentence named the only cohort that is shown, so later ones need not.
         on_console: There are no figures and no limit of pages, and metrics have the names of R's caret.
     """
 
@@ -203,6 +205,7 @@ class Report:
     rater: str | None = None
     as_panel: bool = False
     normalize: str | None = None
+    cohort_is_known: bool = False
     on_console: bool = False
 
     @classmethod
@@ -235,6 +238,11 @@ class Report:
             )
             for cohort, rater in pairs
         ]
+
+    def get_main_subject(self, cohort: Cohort) -> Subject:
+        """Return the rater whom a sentence is about: the lead or, with readers alone, their average."""
+        is_panel = not cohort.models and len(cohort.readers) > 1
+        return self.get_subject(cohort, AVERAGE_READER if is_panel else "")
 
     @cached_property
     def subjects(self) -> list[Subject]:
@@ -287,6 +295,27 @@ class Report:
         has_something_to_test = self.results.lock or self.results.get_output(Decision)
         return cohorts if cohorts and has_something_to_test else list(self.cohorts)
 
+    @cached_property
+    def of_tests(self) -> "Report":
+        """The same report without any cohort that was used only for tuning."""
+        return replace(self, cohorts=self.test_cohorts)
+
+    @property
+    def continued(self) -> "Report":
+        """The same report, for sentences that follow one in which its only cohort was named."""
+        return replace(self, cohort_is_known=len(self.cohorts) == 1)
+
+    @property
+    def main_cohort(self) -> Cohort:
+        """The cohort to show where there is room for one: the external one, or else the largest."""
+        return max(self.cohorts, key=lambda cohort: ("external" in cohort.name.lower(), cohort.size.cases))
+
+    @property
+    def positive_class(self) -> str:
+        """The rarer of two classes, which is usually the one sought; empty unless there are two."""
+        sizes = self.results.size.classes
+        return min(reversed(list(sizes)), key=lambda name: sizes[name]) if len(sizes) == 2 else ""
+
     # Which metrics to show.
 
     def list_headlines(self, count: int, among: Iterable[str] | None = None) -> list[str]:
@@ -309,7 +338,11 @@ class Report:
 
     def say(self, pattern: str, **values: Value) -> str:
         """Return a sentence with its values and nouns filled in and a capital first letter. See `Phrase`."""
-        return format_phrase(Phrase(pattern, values), self.style, self.nouns)
+        return format_phrase(Phrase(pattern, values), self.style, self.nouns, self.level)
+
+    def write(self, sentences: Sequence[Value]) -> str:
+        """Return sentences as finished text, each with its capital letter and full stop."""
+        return self.say("{sentences:sentences}", sentences=list(sentences))
 
     def words(self, template: str) -> str:
         """Return a fixed text of ours, such as a column's title, with the study's nouns filled in."""
@@ -353,7 +386,7 @@ class Report:
         if not cut_off:
             return ""
         limit = self.style.format_exact(cut_off)
-        return f"A model gave no answer where its highest probability was under {limit}."
+        return f"A model gave no answer when its highest probability was below {limit}."
 
     def describe_runs(self, pattern: str) -> str:
         """Return a caption's sentence on how runs are shown, or "" if no model has runs.
@@ -370,7 +403,7 @@ class Report:
         """Return a warning for whatever shows these cohorts, or "" if the tuning cohort is not one."""
         for cohort in self.cohorts:
             if cohort.is_tuning and cohort.name and cohort.group in groups:
-                pattern = "{cohort} is not a test: the choices were made on it."
+                pattern = "{cohort} is not a test set, since it was used for tuning."
                 return self.say(pattern, cohort=name_cohort(cohort.name))
         return ""
 
@@ -382,7 +415,11 @@ class Report:
             return phrase("{raters}", raters=raters)
         if len(cohorts) > 1 and len(cohorts) == len(self.cohorts):
             return phrase("{raters} in each cohort", raters=raters)
-        return phrase("{raters} in {cohorts}", raters=raters, cohorts=[name_cohort(name) for name in cohorts])
+        return phrase(
+            "{raters} in {cohorts}",
+            raters=raters,
+            cohorts=abridge([name_cohort(name) for name in cohorts], 3),
+        )
 
 
 def add_heading(title: str, blocks: Iterable[Block], *, new_page: bool = False) -> Iterator[Block]:

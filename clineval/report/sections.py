@@ -8,8 +8,11 @@ from clineval.core.data_files import Template
 from clineval.core.errors import InputError, suggest_nearest
 from clineval.questions import load_sections
 from clineval.report.blocks import Block, Figure, Heading, Paragraph, ReportTable, Subhead
+from clineval.report.findings import Statement
 from clineval.report.report import Report
 
+# These sections choose their own findings, by the room on their page.
+FIRST_PAGES = ("summary", "verdict", "review")
 # For cautious estimates of height, which are in lines of body text.
 LINES_PER_INCH = 6.1
 _LINES_PER_PAGE = {"a4": 57, "letter": 53}
@@ -54,6 +57,16 @@ def _is_left_out(block: Block, template: Template) -> bool:
     return isinstance(block, ReportTable | Figure) and block.anchor in template.leave_out
 
 
+def find_section_of(statement: Statement, report: Report) -> str:
+    """Return the printed section in which a finding belongs, or "" if there is none."""
+    for name in report.template.whole_sections:
+        section = load_sections()[name]
+        holds_exhibit = any(anchor in section.exhibits for anchor in statement.shown_in[:1])
+        if holds_exhibit and name not in FIRST_PAGES and is_printed(name, report):
+            return name
+    return ""
+
+
 def check_sections(owner: str, sections: Iterable[str]) -> None:
     """Raise `InputError` for any unknown section. `owner` says what lists them, such as "The template"."""
     known = list(load_sections())
@@ -72,8 +85,10 @@ def check_template(template: Template) -> None:
     check_sections("The template", template.section_names)
     exhibits = [name for section in load_sections().values() for name in section.exhibits]
     problems = [
-        f'The template leaves out "{name}", which is no table or figure.{suggest_nearest(name, exhibits)}'
-        for name in template.leave_out
+        f'The template has "{name}" in {key}, but that is no table or '
+        f"figure.{suggest_nearest(name, exhibits)}"
+        for key, names in (("leave_out", template.leave_out), ("secondary", template.secondary))
+        for name in names
         if name not in exhibits
     ]
     for section, _, name in (entry.partition("/") for entry in template.sections if "/" in entry):

@@ -30,7 +30,7 @@ from functools import partial
 from itertools import zip_longest
 from typing import Any, Literal, NamedTuple
 
-from clineval.report.blocks import Block, Cell, Paragraph, ReportColumn, ReportTable, Subhead
+from clineval.report.blocks import Cell, ReportColumn, ReportTable, Subhead
 from clineval.report.cells import COUNTED, CellForm, CellFormatter, EstimateCell, build_count_cell
 from clineval.report.numbers import POINTS, POINTS_IN_SHORT
 from clineval.report.phrases import Phrase, abridge, name_cohort, phrase
@@ -53,7 +53,7 @@ _ABBREVIATIONS = {
     "LR": "likelihood ratio",
     "MCC": "Matthews correlation coefficient",
     "NPV": "negative predictive value",
-    "O:E": "observed over expected cases",
+    "O:E": "observed-to-expected ratio",
     "PPV": "positive predictive value",
     "SD": "standard deviation",
     "TN": "true negatives",
@@ -73,6 +73,7 @@ class Caption:
         numbered: It gets a label, such as "Table S1".
         expects: The footnote names any of these that the table lacks. Leave one out only if `text` covers it.
         explains_runs: `text` says how runs are shown. Otherwise the footnote says that results are means.
+        side_by_side: Its subheads are cohorts or raters with like rows, which are printed side by side.
     """
 
     anchor: str
@@ -82,6 +83,7 @@ class Caption:
     numbered: bool = True
     expects: Sequence[Dimension] = ("models", "cohorts", "classes")
     explains_runs: bool = False
+    side_by_side: bool = False
 
 
 class RowSource(NamedTuple):
@@ -316,9 +318,8 @@ def tabulate_rows(
         f"{POINTS_IN_SHORT}, {POINTS}." if formatter.has_points else "",
     )
     columns = _flatten_lone_spanners(columns)
-    yield ReportTable(
-        caption.anchor, caption.title, columns, finished_rows, caption.text, footnote, caption.numbered
-    )
+    table = ReportTable(caption.anchor, caption.title, columns, finished_rows, caption.text, footnote)
+    yield replace(table, numbered=caption.numbered, side_by_side=caption.side_by_side)
 
 
 def _drop_empty_rows(rows: Iterable[Row]) -> list[Row]:
@@ -347,22 +348,14 @@ def _flatten_lone_spanners(columns: Sequence[ReportColumn]) -> list[ReportColumn
     ]
 
 
-def move_long_table_to_workbook(report: Report, table: ReportTable, what: str) -> Iterator[Block]:
-    """Yield the table if it is short or the template names it; or else for the workbook, with a sentence.
-
-    `what` is the table's contents, as the subject of that sentence: "The confusion matrices".
-    """
+def move_long_table_to_workbook(report: Report, table: ReportTable) -> ReportTable:
+    """Return the table, marked for the workbook alone unless it is short or the template names it."""
     template = report.template
     is_chosen = any(
         table.anchor in template.list_chosen_exhibits(section) for section in template.section_names
     )
-    if report.on_console or is_chosen or len(table.rows) <= _MAX_PRINTED_ROWS:
-        yield table
-    elif table.anchor not in template.leave_out:
-        has_workbook = "xlsx" in report.results.options.formats
-        workbook = f'the supplementary workbook (tables.xlsx, sheet "{table.anchor}")'
-        yield Paragraph(f"{what} are in {workbook if has_workbook else 'results.csv'}.")
-        yield replace(table, numbered=False, in_workbook_only=True)
+    is_printed = report.on_console or is_chosen or len(table.rows) <= _MAX_PRINTED_ROWS
+    return table if is_printed else replace(table, in_workbook_only=True)
 
 
 # The footnotes.
@@ -379,7 +372,7 @@ def _describe_runs(report: Report, cells: Sequence[EstimateCell]) -> str:
     if not means:
         return ""
     has_counts = any(cell.form == "fraction" for cell in cells) and any(row.numerator >= 0 for row in means)
-    counts = "Counts are means too, given where all runs share the denominator." if has_counts else ""
+    counts = "Mean counts are given where all runs share the denominator." if has_counts else ""
     return join_sentences(report.describe_runs(MEANS_OVER_RUNS), counts)
 
 
@@ -400,7 +393,14 @@ def _describe_remarks(
         if len(set(remarks.values())) == 1:
             text = next(iter(texts.values()))
         else:
-            text = "; ".join(f"{remark} ({name})" for name, remark in texts.items())
+            names_by_text: dict[str, list[str]] = {}
+            for name, remark_text in texts.items():
+                names_by_text.setdefault(remark_text, []).append(name)
+            parts = [
+                phrase("{text} ({names})", text=text, names=abridge(names, 3))
+                for text, names in names_by_text.items()
+            ]
+            text = report.say("{parts:clauses}", parts=parts)
         titles_by_text.setdefault(text, []).append(report.title_of(metric))
     return " ".join(f"{', '.join(titles)}: {text}." for text, titles in titles_by_text.items())
 

@@ -219,7 +219,9 @@ def fit_table(table: ReportTable, rows: Sequence[CellRow], page_width: float) ->
     if has_subheads:
         columns[0] = columns[0].widen(SUBHEAD_INDENT)
     columns = [column for span in _group_by_spanner(columns) for column in _widen_for_spanner(span)]
-    size = min(TABLE_SIZES, key=lambda size: len(_split_columns(columns, page_width / size)))
+    # Groups that stand side by side are expected to take several panels, so they keep the larger type.
+    sizes = TABLE_SIZES[:2] if table.side_by_side else TABLE_SIZES
+    size = min(sizes, key=lambda size: len(_split_columns(columns, page_width / size)))
     max_width = page_width / size
     return [TablePanel(size, _fill_width(part, max_width)) for part in _split_evenly(columns, max_width)]
 

@@ -4,7 +4,7 @@ from clineval.questions.checklist.report import list_missing_rows
 from clineval.report import build
 from clineval.report.blocks import Figure, Paragraph, ReportTable, Subhead
 from clineval.report.manuscript import build_manuscript
-from clineval.report.manuscript.text import write_abstract
+from clineval.report.manuscript.abstract import write_abstract
 from clineval.report.report import Report
 from clineval.report.sections import build_section
 from tests.printed.drawn import to_figure

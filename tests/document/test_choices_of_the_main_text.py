@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import pandas as pd
 import pytest
+from clineval.report.manuscript.text import write_abstract, write_methods
 
 from clineval.report.manuscript.figures import choose_positive_class, draw_main_figures, draw_top_k
-from clineval.report.manuscript.text import write_abstract, write_methods
 from clineval.report.references import Citations
 from tests.document.building import main_text
 from tests.document.spelled import CALLS, labels_of, report_of, spelled, with_probabilities

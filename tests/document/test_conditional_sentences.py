@@ -8,10 +8,10 @@ from dataclasses import replace
 
 import pandas as pd
 import pytest
+from clineval.report.manuscript.text import write_methods
 
 from clineval.core.data_files import Template
 from clineval.report.blocks import Paragraph, References, ReportTable, Subhead
-from clineval.report.manuscript.text import write_methods
 from clineval.report.references import Citations
 from clineval.results.estimates import Estimates
 from clineval.results.metrics import Method

@@ -5,6 +5,7 @@ from math import nan
 from types import SimpleNamespace
 
 import pytest
+from clineval.report.manuscript.text import CrossReferences
 
 from clineval.core.data_files import Template
 from clineval.questions.checklist.options import ChecklistAnswer
@@ -19,7 +20,6 @@ from clineval.report.console import author
 from clineval.report.descriptions import describe_difference, is_on_fewer_cases, name_estimate_in_full
 from clineval.report.findings import Priority, Statement
 from clineval.report.manuscript import text as main_text
-from clineval.report.manuscript.text import CrossReferences
 from clineval.report.numbers import NumberStyle
 from clineval.report.phrases import abridge, format_cohort, lower_metric_title, name_cohort, phrase
 from clineval.report.tables import explain_abbreviations

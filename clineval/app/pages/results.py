@@ -20,11 +20,11 @@ from clineval.app.workspace import Workspace
 from clineval.inputs.layout.derived import build_viewer_column
 from clineval.questions.abstention.report import NEEDS_NEW_CASES
 from clineval.questions.performance.report_figures import build_confusion_grid, describe_mean_counts
-from clineval.questions.summary.report import build_introduction
+from clineval.questions.summary.report import describe_study
 from clineval.questions.verdict.report import build_pass_mark_table
 from clineval.questions.verdict.report_evidence import build_checks_table, build_verdict_paragraphs
 from clineval.questions.verdict.results import Decision
-from clineval.report.blocks import Block, Heading, ReportTable
+from clineval.report.blocks import Block, Heading, Paragraph, ReportTable
 from clineval.report.explorer import (
     build_class_table,
     build_headline_tables,
@@ -127,7 +127,7 @@ def show(workspace: Workspace) -> dict[str, Any]:
         "words": report.words,  # for the templates' own fixed text alone
         "encode_cell": _encode_cell,
         "has_intervals": results is staged.with_intervals,
-        "introduction": build_introduction(report),
+        "introduction": Paragraph(join_sentences(report.write(describe_study(report)), report.notice)),
         "matrix": _build_matrix(report, subject),
         "class_tables": class_tables,
         "cut_offs": list_cut_offs(report, subject),

@@ -42,8 +42,8 @@ from clineval.results.reading import FlowStep
 _RaterRows = tuple[RaterColumns, Flags | None]
 
 _ONE_ROW_EACH = (
-    ", but each case must have one row. Remove the duplicates; or, if the rows are slides of one person, "
-    "give the column as patient; or, if they are calls by different raters, name their column with the "
+    ", but each case must have one row. Remove the duplicates. If the rows are slides of one person, "
+    "give the column as patient. If they are calls by different raters, name their column with the "
     "rater option."
 )
 

@@ -51,10 +51,10 @@ def _open_text(path: Path, encoding: str | None) -> Iterator[TextIO]:
     except UnicodeError:
         raise InputError(
             f"{path.name} is not {encoding or 'UTF-8'} text. "
-            "Give its encoding with the encoding option (usually cp1252 for Western European, cp1250 for "
-            "Central European, cp1251 for Cyrillic, cp1254 for Turkish, gbk for Chinese, cp932 for Japanese, "
-            'cp949 for Korean, or utf-16), or save it from Excel as "CSV UTF-8". '
-            "A workbook's name must end in .xlsx, .xls or .ods.",
+            'Give its encoding with the encoding option, or save it from Excel as "CSV UTF-8". '
+            "Usual encodings are cp1252 for Western European, cp1250 for Central European, cp1251 for "
+            "Cyrillic, cp1254 for Turkish, gbk for Chinese, cp932 for Japanese, cp949 for Korean, and "
+            "utf-16. A workbook's name must end in .xlsx, .xls or .ods.",
             option="encoding",
         ) from None
     except (OSError, EOFError, zlib.error) as error:

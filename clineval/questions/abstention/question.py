@@ -11,6 +11,7 @@ QUESTION = Question(
             "abstention",
             report.build_abstention_section,
             exhibits=["abstention", "abstention-curve", "class-cut-offs", "class-abstention"],
+            opening=report.describe_main_results,
         )
     ],
     findings=[report.describe_abstention],

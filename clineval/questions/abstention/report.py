@@ -9,6 +9,7 @@ import numpy as np
 
 from clineval.report.blocks import Block, Figure, ReportTable
 from clineval.report.cells import COUNTED
+from clineval.report.descriptions import describe_result
 from clineval.report.figures.axes import Axes, add_text, plot_band, set_range
 from clineval.report.figures.charts import (
     build_figures,
@@ -27,11 +28,11 @@ from clineval.report.figures.style import LINES, MARKERS, MUTED, Style
 from clineval.report.findings import (
     Priority,
     Statement,
-    add_evidence,
+    add_value,
     describe_each_cohort,
     mention_average_run,
 )
-from clineval.report.phrases import Phrase, format_cohort, name_rater, phrase
+from clineval.report.phrases import Phrase, format_cohort, name_rater, phrase, pluralize
 from clineval.report.report import Report, Subject, add_heading, join_sentences
 from clineval.report.tables import Caption, MeasureColumns, RowSource, build_rater_rows, tabulate_across
 from clineval.results.estimates import Estimate
@@ -47,6 +48,7 @@ _OPERATING_POINTS: dict[View, Style] = {
     "locked": {**MARKERS[2], "markersize": 4.5, "label": "At the locked cut-off"},
 }
 _CUT_OFFS_TO_LABEL = (0.9, 0.5, 0.99, 0.7, 0.8, 0.6, 0.3, 0.999, 0.96, 0.4, 0.2)  # in order of preference
+_OPENING_CUT_OFF = 0.9
 _MIN_LABEL_GAP = 0.17  # in the share answered
 _MIN_ANSWERED_FOR_AXIS = 10  # the accuracy of fewer cases is noise, and must not stretch the axis
 
@@ -86,10 +88,9 @@ def _build_overall_table(report: Report) -> Iterator[ReportTable]:
         MeasureColumns("accuracy", COUNTED, "Accuracy, answered", keys={"view": "answered"}),
         MeasureColumns("balanced_accuracy", title="Balanced accuracy, answered", keys={"view": "answered"}),
     ]
-    title = report.words("Results over all $cases and among the answered")
+    title = report.words("Results on all $cases and on answered $cases")
     text = report.words(
-        "Over all $cases, an abstention counts as wrong. Results among the answered leave out the $cases "
-        "that were not answered. Those who answered every $case have no row."
+        "On all $cases, an abstention counts as an error. Those who answered every $case have no row."
     )
     yield from tabulate_across(report, Caption("abstention", title, text, expects=()), [""], groups, measures)
 
@@ -148,9 +149,8 @@ def draw_answer_curves(report: Report, subjects: Sequence[Subject]) -> Iterator[
     needs_rater = len(raters) == 1 and any(subject.name for subject in subjects)
     caption = join_sentences(
         report.say(
-            "accuracy of the top prediction among the $cases whose highest probability{after} reaches a "
-            "cut-off, against the share of $cases that do. Numbers on the curve are cut-offs. The band is a "
-            "pointwise {level} confidence interval.",
+            "$a_case is answered if its highest probability{after} reaches a cut-off. Numbers on the curve "
+            "are cut-offs, and the band is a pointwise {level} confidence interval.",
             after=_mention_recalibration(report, subjects),
             level=report.level,
         ),
@@ -261,16 +261,15 @@ def _draw_class_cut_offs(report: Report) -> Iterator[Figure]:
             for label in labels
         ]
         titles = [
-            f"Accuracy at confidence ≥ {report.style.format_exact(level)}"
+            f"Accuracy at confidence ≥\N{NO-BREAK SPACE}{report.style.format_exact(level)}"
             if level
             else "Accuracy at any confidence"
             for level in levels
         ]
         caption = join_sentences(
             report.say(
-                "how often the top prediction of {whose} was right, among the $cases of each reference class "
-                "whose highest probability{before} reaches the cut-off, with {level} confidence intervals "
-                "and the counts. A class with no such $case has no point.",
+                "accuracy of {whose} in each reference class, with {level} confidence intervals and counts. "
+                "Only $cases whose highest probability{before} reaches the cut-off are included.",
                 whose=report.describe_subjects(subjects),
                 before=Phrase(", before any recalibration," if any(map(_get_curve_view, subjects)) else ""),
                 level=report.level,
@@ -292,21 +291,37 @@ def _draw_class_cut_offs(report: Report) -> Iterator[Figure]:
 
 def describe_abstention(report: Report) -> Iterator[Statement]:
     """Yield the finding on how often each cohort's leading rater gave no answer."""
-    phrases = describe_each_cohort(report, _describe_unanswered_cases)
-    yield Statement("Abstention", Priority.ABSTENTION, phrases, shown_in=("abstention",))
+    sentences = describe_each_cohort(report, _count_unanswered_cases)
+    details = describe_each_cohort(report.continued, _describe_answered_cases)
+    if not report.all_models:  # a paper on readers is about their average, and not about the lead
+        sentences, details = [], sentences + details
+    yield Statement("Abstention", Priority.ABSTENTION, sentences, shown_in=("abstention",), details=details)
 
 
-def _describe_unanswered_cases(lead: Subject) -> Phrase | None:
+def _count_unanswered_cases(lead: Subject) -> Phrase | None:
     matrix = lead.results.matrices.get(lead.get_key())
     if matrix is None or not matrix.no_call:
         return None
-    overall = lead.get_defined("accuracy")
-    answered = lead.get_defined("accuracy", view="answered")
-    pattern = "{count:mean} of {total:mean}" + mention_average_run(lead)
-    if overall and answered:
-        pattern += ", with an accuracy of {overall:value} on all $cases and {answered} on those answered"
-    claim = phrase("{who} left some $cases unanswered, which count as wrong", who=name_rater(lead.rater))
-    evidence = phrase(
-        pattern, count=matrix.no_call, total=matrix.total, overall=overall or "", answered=answered or ""
+    claim = phrase("{who} gave no answer" + mention_average_run(lead) + " for", who=name_rater(lead.rater))
+    return add_value(
+        claim, phrase("{count:mean} of {cases}", count=matrix.no_call, cases=pluralize(matrix.total, "$case"))
     )
-    return add_evidence(claim, evidence)
+
+
+def _describe_answered_cases(lead: Subject) -> Phrase | None:
+    row = lead.get_defined("accuracy", view="answered")
+    claim = Phrase("when these were excluded and not counted as errors, accuracy was")
+    return add_value(claim, row) if row and _count_unanswered_cases(lead) else None
+
+
+def describe_main_results(report: Report) -> list[Phrase]:
+    """Return the sentences that open the section if the leading raters answered every case."""
+    if describe_each_cohort(report, _count_unanswered_cases):
+        return []  # the finding opens it
+    opening = f"at a confidence of {report.style.format_exact(_OPENING_CUT_OFF)} or more, "
+    tests, cut_off = report.of_tests, _OPENING_CUT_OFF
+    shares = describe_result(
+        tests, opening + "the answer rate of {who} was", "confident_share", threshold=cut_off
+    )
+    claim = "accuracy on those $cases was"
+    return shares + describe_result(tests.continued, claim, "confident_accuracy", threshold=cut_off)

@@ -10,6 +10,7 @@ QUESTION = Question(
             "agreement",
             report.build_agreement_section,
             exhibits=["agreement", "pairwise-agreement", "agreement-map", "class-agreement"],
+            opening=report.describe_main_results,
         )
     ],
     findings=[report.describe_agreement],

@@ -13,7 +13,7 @@ from clineval.questions.agreement.report_overall import (
 )
 from clineval.questions.summary.report import is_on_first_page
 from clineval.report.blocks import Block, ReportTable
-from clineval.report.findings import Priority, Statement, add_evidence, describe_each_cohort
+from clineval.report.findings import Priority, Statement, add_value, describe_each_cohort
 from clineval.report.phrases import (
     Phrase,
     format_cohort,
@@ -71,9 +71,8 @@ def _build_pairs_table(report: Report) -> Iterator[ReportTable]:
         describe_pairwise_kappa(report),
         expects=("models", "cohorts"),
     )
-    if n_pairs > _MOST_PAIRS:
-        if not report.on_console:  # in print, the map has every pair
-            return
+    is_long = n_pairs > _MOST_PAIRS
+    if is_long and report.on_console:
         kappas = {cohort: _select_extremes(rows) for cohort, rows in kappas.items()}
         note = f"Of {n_pairs} pairs, the lowest and highest are shown; results.csv has them all."
         caption = replace(caption, text=f"{caption.text} {note}", expects=("cohorts",))
@@ -82,7 +81,8 @@ def _build_pairs_table(report: Report) -> Iterator[ReportTable]:
         for cohort, rows in kappas.items()
     ]
     measures = [MeasureColumns("pairwise_kappa"), MeasureColumns("pairwise_linear_kappa")]
-    yield from tabulate_across(report, caption, ["Pair"], groups, measures)
+    for table in tabulate_across(report, caption, ["Pair"], groups, measures):
+        yield replace(table, in_workbook_only=is_long and not report.on_console)
 
 
 def _find_pairwise_kappas(report: Report, cohort: Cohort) -> Iterator[Estimate]:
@@ -124,31 +124,40 @@ def describe_agreement(report: Report) -> Iterator[Statement]:
     sentences = describe_each_cohort(report, describe_cohort_agreement)
     priority = Priority.AGREEMENT
     if not report.results.has_reference:
-        caution = "there is no reference standard, so these results show agreement, not who is right"
+        caution = "there was no reference standard, so these results show agreement and not accuracy"
         sentences.append(Phrase(caution))
         priority = Priority.AGREEMENT_WITHOUT_REFERENCE
     yield Statement("Agreement", priority, sentences, shown_in=("agreement", "pairwise-agreement"))
+
+
+def describe_main_results(report: Report) -> list[Phrase]:
+    """Return the sentence that opens the section: on all the readers or, failing that, on the first pair."""
+    return describe_each_cohort(
+        report, lambda lead: describe_cohort_agreement(lead) or _describe_first_pair(lead)
+    )
 
 
 def describe_cohort_agreement(lead: Subject) -> Phrase | None:
     """Describe the readers' Fleiss' kappa or, with neither that nor a reference, the first pair's kappa."""
     readers = lead.cohort.readers
     if kappa := lead.get_defined("fleiss_kappa", rater=AVERAGE_READER):
-        claim = phrase(
-            "agreement among the {count} $readers was measured by Fleiss' kappa", count=len(readers)
-        )
-        return add_evidence(
+        claim = phrase("Fleiss' kappa among the {count:word} $readers was", count=len(readers))
+        return add_value(
             claim, phrase("{kappa} on {cases}", kappa=kappa, cases=pluralize(kappa.cases, "$case"))
         )
-    raters = [*lead.cohort.models, *readers]
-    if lead.results.has_reference or len(raters) < 2:
+    return None if lead.results.has_reference else _describe_first_pair(lead)
+
+
+def _describe_first_pair(lead: Subject) -> Phrase | None:
+    raters = [*lead.cohort.models, *lead.cohort.readers]
+    if len(raters) < 2:
         return None
     first, second = raters[:2]
     kappa = lead.get_defined("pairwise_kappa", rater=first, versus=second)
     if not kappa:
         return None
-    pattern = "Cohen's kappa between {first} and {second} was {kappa}"
-    return phrase(pattern, first=name_rater(first), second=name_rater(second), kappa=kappa)
+    pattern = "Cohen's kappa between {first} and {second} was"
+    return add_value(phrase(pattern, first=name_rater(first), second=name_rater(second)), kappa)
 
 
 def describe_agreement_methods(report: Report, cite: Citations) -> Iterator[str]:
@@ -157,11 +166,11 @@ def describe_agreement_methods(report: Report, cite: Citations) -> Iterator[str]
     if results.has_any("pairwise_kappa"):
         weights = ", with quadratic weights" if results.options.ordered else ""
         yield report.words(
-            f"Agreement within a pair was measured by Cohen's kappa{weights}, on the $cases for which both "
+            f"Pairwise agreement was measured by Cohen's kappa{weights}, on the $cases for which both "
             "named a class."
         )
     if Method.DELTA in results.methods and "standard" not in results.options.interval:
-        yield "Where agreements and disagreements were plentiful, its limits are by the delta method."
+        yield "With enough agreements and disagreements, its interval is from the delta method."
     sources = {
         "fleiss_kappa": ("Fleiss' kappa", FLEISS_1971),
         "krippendorff_alpha": ("Krippendorff's alpha", KRIPPENDORFF_2004),

@@ -58,4 +58,4 @@ def draw_kappa_maps(report: Report) -> Iterator[Figure]:
 
     caption = describe_pairwise_kappa(report) + " The counts and confidence intervals are in results.csv."
     charts = lay_out_rater_maps(report, list(raters_by_row), columns, get_kappa, ("", "Kappa"))
-    return build_figures("agreement-map", "Map of agreement in pairs", charts, caption)
+    return build_figures("agreement-map", "Pairwise agreement", charts, caption)

@@ -7,7 +7,14 @@ usual measures of it.
 """
 
 from clineval.questions import Question, Section, Step
-from clineval.questions.choices import analysis, analysis_tuning, report, report_selection
+from clineval.questions.choices import (
+    analysis,
+    analysis_tuning,
+    report,
+    report_findings,
+    report_methods,
+    report_selection,
+)
 
 QUESTION = Question(
     analyses={Step.ESTIMATE: [analysis.get_selection_results, analysis.request_locked_results]},
@@ -28,11 +35,13 @@ QUESTION = Question(
                 "pairs",
                 "class-thresholds",
             ],
+            opening=report_findings.describe_main_results,
         ),
     ],
-    findings=[report.describe_choices, report_selection.describe_selection],
+    findings=[report_findings.describe_choices, report_selection.describe_selection],
     methods={
         "Comparisons.": report_selection.describe_selection_methods,
-        "Choices.": report.describe_choice_methods,
+        "Choices.": report_methods.describe_choice_methods,
+        "Unpublished methods.": report_selection.list_unpublished_parts,
     },
 )

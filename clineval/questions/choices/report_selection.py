@@ -86,13 +86,14 @@ def build_selection_section(report: Report) -> Iterator[Block]:
     return add_heading("Choice of model", _build_blocks(report))
 
 
-def _describe_winner(lead: Subject) -> Phrase | None:
+def describe_winner(lead: Subject) -> Phrase | None:
+    """Return the sentence on the chosen model's corrected result, if it was chosen in this cohort."""
     selection = lead.results.selection
     if selection is None or selection.apparent.key.group != lead.cohort.group:
         return None
     return phrase(
-        "{who} was the best of {count} candidates on these same $cases, which flatters it: its "
-        "{what} of {apparent:value} is {corrected} after correction for the choice",
+        "the {what} of {who} was {apparent:value} before and {corrected} after correction for its selection "
+        "among {count:word} models",
         who=name_rater(selection.apparent.key.rater),
         count=len(selection.ranking),
         what=name_estimate(selection.apparent),
@@ -106,22 +107,21 @@ def _describe_uncorrected_choice(lead: Subject) -> Phrase | None:
     if lead.results.selection or count == len(lead.cohort.models):
         return None
     return phrase(
-        "{count} models were scored and the first, {who}, is shown in detail; if it was chosen on these "
-        "$cases, its results are flattered",
+        "if {who} was chosen from the {count} models on these $cases, its results are optimistic",
         count=count,
         who=name_rater(lead.rater),
     )
 
 
 def describe_selection(report: Report) -> Iterator[Statement]:
-    """Yield the finding on how far choosing the best of several models flatters it."""
+    """Yield the finding on how far choosing the best of several models biases its result."""
     if not report.results.has_reference:
         return
     uncorrected = describe_each_cohort(report, _describe_uncorrected_choice)
     yield Statement(
-        "Picking the winner",
+        "Model selection",
         Priority.SELECTED_WINNER,
-        describe_each_cohort(report, _describe_winner) + uncorrected,
+        describe_each_cohort(report, describe_winner) + uncorrected,
         advice="The option select_by corrects for that." if uncorrected else "",
         shown_in=("winner", "ranking"),
     )
@@ -131,9 +131,16 @@ def describe_selection_methods(report: Report, cite: Citations) -> Iterator[str]
     """Yield the sentences of the methods on the correction for choosing the best model."""
     if selection := report.results.selection:
         yield (
-            f"The correction for choosing the best of {len(selection.ranking)} models is adapted from "
-            f"Tsamardinos et al. {cite(TSAMARDINOS_2018)}: the choice was made again on resampled "
-            "patients, and scored on those left out. Unlike theirs, each choice used a pair of bootstrap "
-            "samples, and the mean of all candidates removed the shift that comes from scoring on few "
-            "patients."
+            f"Selection among {len(selection.ranking)} models was corrected by a bootstrap, adapted from "
+            f"Tsamardinos and colleagues {cite(TSAMARDINOS_2018)}. The choice was repeated on resampled "
+            "patients, and scored on those left out."
+        )
+
+
+def list_unpublished_parts(report: Report, cite: Citations) -> Iterator[str]:
+    """Yield how the correction for selection differs from the published one."""
+    if report.results.selection:
+        yield (
+            "Two changes to the correction for selection. Each choice uses a pair of bootstrap samples, "
+            "and the mean of all candidates removes the bias of scoring on few patients."
         )

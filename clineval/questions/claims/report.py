@@ -8,7 +8,7 @@ from clineval.report.blocks import AlignedText, ReportColumn, ReportTable
 from clineval.report.cells import EstimateCell, build_verdict_cell
 from clineval.report.descriptions import describe_withheld_verdicts, name_estimate_in_full
 from clineval.report.findings import Priority, Statement
-from clineval.report.phrases import Phrase, abridge, format_without_limits, phrase
+from clineval.report.phrases import Phrase, format_without_limits, phrase
 from clineval.report.report import Report
 from clineval.report.tables import Caption, Row, tabulate_rows
 
@@ -38,7 +38,7 @@ def build_claims_table(report: Report) -> Iterator[ReportTable]:
 
 def _describe_failure(report: Report, claim: Claim) -> Phrase:
     return phrase(
-        "{what} is {actual}, not {stated}" + (" (which {other} would give)" if claim.explanations else ""),
+        "{what} was {actual}, not {stated}" + (" (which {other} would give)" if claim.explanations else ""),
         what=name_estimate_in_full(report, claim.actual),
         actual=format_without_limits(claim.actual, report.style, claim.digits),
         stated=claim.stated,
@@ -52,14 +52,17 @@ def describe_claims(report: Report) -> Iterator[Statement]:
     failures = [_describe_failure(report, claim) for claim in claims if not claim.holds]
     parts = []
     if failures:
-        pattern = "{count} of {total} claims {verb} not hold: {failures:clauses}"
-        if len(claims) == 1:
-            pattern = "the claim does not hold: {failures:clauses}"
-        verb = "does" if len(failures) == 1 else "do"
-        shown = abridge(failures, _MAX_FAILURES_IN_FINDING)
-        parts.append(phrase(pattern, count=len(failures), total=len(claims), verb=verb, failures=shown))
+        pattern = "{count} of {total:word} claims did not hold"
+        if len(failures) == len(claims):
+            pattern = {1: "the claim did not hold", 2: "neither claim held"}.get(
+                len(claims), "none of the {total:word} claims held"
+            )
+        parts = [
+            phrase(pattern, count=len(failures), total=len(claims)),
+            *failures[:_MAX_FAILURES_IN_FINDING],
+        ]
     elif claims:
-        parts.append(Phrase("every claim holds, allowing for its rounding"))
+        parts.append(Phrase("every claim held, allowing for rounding"))
     priority = Priority.FAILED_CLAIMS if failures else Priority.CLAIMS_HOLD
     yield Statement(
         "Claims", priority, parts + describe_withheld_verdicts(report, "claims"), shown_in=("claims",)

@@ -10,6 +10,7 @@ QUESTION = Question(
             "families",
             report.build_families_section,
             exhibits=["families", "each-family", "family-confusion"],
+            opening=report.describe_main_results,
         )
     ],
     methods={"Further analyses.": report.describe_family_methods},

@@ -6,7 +6,8 @@ from functools import partial
 from clineval.questions.performance.report_figures import draw_family_matrices
 from clineval.report.blocks import Block, Paragraph, ReportTable
 from clineval.report.cells import COUNTED
-from clineval.report.phrases import format_cohort, join_words
+from clineval.report.descriptions import describe_result
+from clineval.report.phrases import Phrase, format_cohort, join_words
 from clineval.report.references import Citations
 from clineval.report.report import Report, add_heading, join_sentences
 from clineval.report.tables import Caption, MeasureColumns, RowSource, build_rater_rows, tabulate_across
@@ -19,6 +20,16 @@ def build_families_section(report: Report) -> Iterator[Block]:
     """Yield the section's heading and, for each level, its families, tables and confusion matrices."""
     if report.subjects:
         yield from add_heading("Families of classes", _build_levels(report))
+
+
+def describe_main_results(report: Report) -> list[Phrase]:
+    """Return the sentence that opens the section, on the finest level of families."""
+    views = list(report.results.hierarchy)
+    return (
+        describe_result(report.of_tests, "by family, the {what} of {who} was", "accuracy", view=views[0])
+        if views
+        else []
+    )
 
 
 def _build_levels(report: Report) -> Iterator[Block]:
@@ -38,7 +49,7 @@ def _build_levels(report: Report) -> Iterator[Block]:
             parts.append(
                 "Every other class is a family of its own." if is_finest else "The others stay as they were."
             )
-        yield Paragraph(join_sentences(*parts), lead=f"Level {level}." if suffix else "")
+        yield Paragraph(join_sentences(*parts), lead=f"Level {level}." if suffix else "Families.")
         yield from _build_overall_table(report, view, suffix, is_finest=is_finest)
         yield from _build_family_table(report, view, suffix, merged)
         yield from draw_family_matrices(report, leads, view, f"Confusion matrix of families{suffix}")
@@ -66,11 +77,10 @@ def _build_overall_table(
         MeasureColumns("accuracy", COUNTED, "Accuracy by family", keys={"view": view}),
         MeasureColumns("balanced_accuracy", title="Balanced accuracy by family", keys={"view": view}),
     ]
-    text = "A diagnosis is right if it is in the true class's family."
+    text = "A diagnosis is correct if it is in the family of the true class."
     if is_finest:
         measures.append(MeasureColumns("errors_within_family", COUNTED))
-        text += " The last columns give the share of errors that stayed within the family."
-    caption = Caption("families", f"Results over all families{suffix}", text)
+    caption = Caption("families", f"Overall results by family{suffix}", text)
     yield from tabulate_across(report, caption, [""], groups, measures)
 
 
@@ -81,9 +91,9 @@ def _build_family_table(report: Report, view: View, suffix: str, families: _Memb
         groups.append((subject.name, rows))
     measures = [MeasureColumns(metric, COUNTED) for metric in ("sensitivity", "ppv")]
     measures += [MeasureColumns("auroc"), MeasureColumns("oe_ratio")]
-    pattern = "each family of several classes against all other $cases, for {whose}."
+    pattern = "one-vs-rest results of {whose}, for each family of several classes."
     text = report.say(pattern, whose=report.describe_subjects(report.subjects))
-    caption = Caption("each-family", f"Results by family{suffix}", text)
+    caption = Caption("each-family", f"Results for each family{suffix}", text)
     yield from tabulate_across(report, caption, ["Family"], groups, measures)
 
 
@@ -91,6 +101,6 @@ def describe_family_methods(report: Report, cite: Citations) -> Iterator[str]:
     """Yield the sentence of the methods on families of classes."""
     if report.results.hierarchy:
         yield (
-            "For families of classes, each diagnosis became its family and the members' probabilities were "
-            "added."
+            "For families of classes, each diagnosis was mapped to its family, and the members' "
+            "probabilities were summed."
         )

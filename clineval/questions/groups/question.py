@@ -14,5 +14,8 @@ QUESTION = Question(
         ),
     ],
     findings=[report_findings.describe_groups],
-    methods={"Further analyses.": report.describe_group_methods},
+    methods={
+        "Further analyses.": report.describe_group_methods,
+        "Unpublished methods.": report.list_unpublished_parts,
+    },
 )

@@ -102,19 +102,16 @@ def _build_difference_table(
     notes = [f"$Cases are those of both {between}."]
     if any(model.get_group_tests(of_subgroups=between == "subgroups") for model in report.all_models):
         notes.append(
-            "Accuracy can differ through the class mix alone, and small classes blur an average, so findings "
-            f"on predictions rest on the stratified {p_symbol} value instead."
+            f"Accuracy can differ through the class mix alone, so the findings use the stratified {p_symbol} "
+            "value instead."
         )
     sources = [source for _, rows in groups for source in rows]
     if any(_find_caveats(report, source, CaveatKind.SHARED_CLASSES) for source in sources):
-        notes.append(
-            "Where they hold different classes, an average over classes is on the n $cases of the shared "
-            "ones."
-        )
+        notes.append("Macro averages use the n $cases of the shared classes.")
     if any(_find_caveats(report, source, CaveatKind.ADJUSTED_P) for source in sources):
         notes.append(
             f"The adjusted {p_symbol} value allows for the number of each model's comparisons between "
-            f"{between} (Holm). Where it is given, the findings rest on it; no interval is adjusted."
+            f"{between} (Holm). The findings use it where it is given. No interval is adjusted."
         )
     caption = replace(caption, text=join_sentences(caption.text, *map(report.words, notes)))
     adjusted = {report.get_subject(cohort).metric_between_groups for cohort in report.cohorts}
@@ -136,12 +133,6 @@ def build_cohorts_section(report: Report) -> Iterator[Block]:
 
 def _build_cohort_blocks(report: Report) -> Iterator[Block]:
     results = report.results
-    if results.size.patients < results.size.cases:
-        shared = results.get_findings(GroupFinding.SHARED_PATIENTS)
-        patients = pluralize(shared[0].numbers["patients"], "patient") if shared else "no patient"
-        pattern = "the cohorts were not pooled, and {patients} had $cases in more than one."
-        yield Paragraph(report.say(pattern, patients=patients))
-
     result_groups, difference_groups, all_tests = [], [], []
     for rater in dict.fromkeys([*(model.rater for model in report.all_models), AVERAGE_READER]):
         title, subject = report.title_of_rater(rater), report.get_subject(report.cohorts[0], rater)
@@ -150,7 +141,7 @@ def _build_cohort_blocks(report: Report) -> Iterator[Block]:
         result_groups.append((title, _attach_test(rows, tests[0] if tests else None)))
         difference_groups.append((title, _list_difference_rows(report, subject)))
         all_tests += tests
-    text = report.words("Each on their own $cases in the cohort.")
+    text = report.words("Each is scored on their own $cases.")
     text = join_sentences(text, _describe_p_column(report, all_tests, "cohorts"))
     caption = Caption("cohorts", "Results by cohort", text)
     yield from tabulate_across(report, caption, ["Cohort"], result_groups, _list_tested_columns(report))
@@ -209,8 +200,7 @@ def _list_subgroup_rows(subject: Subject, column: str) -> list[RowSource]:
 
 def _build_subgroup_table(report: Report) -> Iterator[ReportTable]:
     text = report.say(
-        "results of {whose}. An average covers the classes that the subgroup holds; results.csv has every "
-        "model, $reader and class.",
+        "results of {whose}. Macro averages cover the classes in the subgroup.",
         whose=report.describe_subjects(report.subjects),
     )
     tests = [test for subject in report.subjects for test in subject.get_group_tests(of_subgroups=True)]
@@ -271,13 +261,13 @@ def _draw_forest_plots(report: Report) -> Iterator[Figure]:
             columns,
             lambda row: f"n = {report.style.format_count(row.cases)}",
         )
-        yield from build_figures("subgroup-forest", "Subgroups side by side", charts, caption)
+        yield from build_figures("subgroup-forest", "Performance by subgroup", charts, caption)
 
 
 # Methods.
 
 
-def describe_stratified_test(report: Report, cite: Citations) -> Iterator[str]:
+def _describe_stratified_test(report: Report, cite: Citations) -> Iterator[str]:
     """Yield the sentence of the methods that names the test, if it ran."""
     tests = [test for test in report.results.group_tests if test.is_defined]
     if not tests:
@@ -285,36 +275,47 @@ def describe_stratified_test(report: Report, cite: Citations) -> Iterator[str]:
     between = sorted(
         {"between subgroups" if test.groups[0].subgroup else "between cohorts" for test in tests}
     )
-    adjustment = ""
-    if Method.HOLM_OVER_TESTS in report.results.methods:
-        adjustment = f", and Holm's adjustment over each model's tests between subgroups {cite(HOLM_1979)}"
     yield (
         f"Accuracy was compared {join_words(between)} by the generalised Cochran–Mantel–Haenszel test "
-        f"{cite(LANDIS_1978)}, stratified by true class, with patients as the unit{adjustment}."
+        f"{cite(LANDIS_1978)}, stratified by true class, with patients as the unit."
     )
+    if Method.HOLM_OVER_TESTS in report.results.methods:
+        yield f"Each model's tests between subgroups had Holm's adjustment {cite(HOLM_1979)}."
 
 
 def describe_group_methods(report: Report, cite: Citations) -> Iterator[str]:
     """Yield the sentences of the methods on cohorts, subgroups and the tests between them."""
     results, first = report.results, report.cohorts[0]
     if first.name:
-        yield "Cohorts were analysed apart and never pooled."
+        yield "Cohorts were analysed separately."
+    if (
+        len(report.cohorts) > 1
+        and results.has_patients
+        and not results.get_findings(GroupFinding.SHARED_PATIENTS)
+    ):
+        yield "No patient was in more than one cohort."
     if first.subgroups:
         within = ", within each cohort" if first.name else ""
         yield f"Subgroups were formed by {join_words(list(first.subgroups))}{within}."
     if Method.STRATIFIED_TEST not in results.methods:
         return
-    yield from describe_stratified_test(report, cite)
+    yield from _describe_stratified_test(report, cite)
     if results.size.patients < results.size.cases:
-        yield report.words(
-            "Each patient was scored by their share of correct $cases. The variance allowed for the number "
-            "of those $cases, and for patients in several classes or groups; that allowance is clineval's "
-            "own."
-        )
+        yield report.words("Each patient was scored by their proportion of correct $cases.")
     if report.models_with_runs:
         yield report.words("$A_case's score was its mean over runs.")
     if Method.CONTINUITY in results.methods:
         yield "Groups in which few errors were expected had a continuity correction."
     if results.options.min_patients > 1:
         minimum = pluralize(results.options.min_patients, "patient")
-        yield report.say("any group of under {minimum} was left out of the test.", minimum=minimum)
+        yield report.say("groups of fewer than {minimum} were not tested.", minimum=minimum)
+
+
+def list_unpublished_parts(report: Report, cite: Citations) -> Iterator[str]:
+    """Yield the part of the stratified test that is clineval's own, if it was needed."""
+    results = report.results
+    if Method.STRATIFIED_TEST in results.methods and results.size.patients < results.size.cases:
+        yield report.words(
+            "The variance of the Cochran–Mantel–Haenszel test for patients with several $cases, classes "
+            "or groups."
+        )

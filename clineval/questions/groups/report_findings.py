@@ -11,7 +11,6 @@ from clineval.report.findings import Priority, Statement, add_evidence, describe
 from clineval.report.phrases import (
     Phrase,
     abridge,
-    join_clauses,
     name_cohort,
     name_estimate,
     name_rater,
@@ -22,7 +21,7 @@ from clineval.report.report import Report, Subject
 from clineval.results.estimates import CaveatKind, Estimate
 
 _MAX_GAPS = 3  # that are described in full
-_MAX_SMALL_SUBGROUPS = 4
+_MAX_SMALL_SUBGROUPS = 3
 
 
 def describe_groups(report: Report) -> Iterator[Statement]:
@@ -42,9 +41,18 @@ def describe_groups(report: Report) -> Iterator[Statement]:
         else _describe_undefined_test(leads[0], test, Phrase("between cohorts"))
         for test in tests
     ]
+    crude = [
+        sentence for test in tests if test.is_defined for sentence in _describe_crude_accuracy(leads[0], test)
+    ]
+    if any(test.direction and _is_reversed(leads[0], test) for test in tests):
+        parts, crude = parts + crude, []
     parts += _describe_cohort_differences(leads[0])
     yield Statement(
-        "Cohorts", Priority.COHORTS, parts, shown_in=("cohorts" if tests else "cohort-differences",)
+        "Cohorts",
+        Priority.COHORTS,
+        parts,
+        shown_in=("cohorts" if tests else "cohort-differences",),
+        details=crude,
     )
 
     gaps = describe_each_cohort(report, _describe_subgroup_gaps) + describe_each_cohort(
@@ -92,8 +100,8 @@ def _describe_small_subgroups(lead: Subject) -> Phrase | None:
             small.append(phrase("{column} = {value} ({size})", size=size, **finding.group.subgroup._asdict()))
     if not small:
         return None
-    verb = "is" if len(small) == 1 else "are"
-    return phrase("{small} {verb} too small to tell", small=abridge(small, _MAX_SMALL_SUBGROUPS), verb=verb)
+    pattern = "there were too few patients to exclude a difference for {small}"
+    return phrase(pattern, small=abridge(small, _MAX_SMALL_SUBGROUPS))
 
 
 # The stratified tests.
@@ -112,46 +120,65 @@ def _describe_p_value(test: Estimate) -> Phrase:
     return phrase("adjusted {test:p}" if test.get_caveat(CaveatKind.ADJUSTED_P) else "{test:p}", test=test)
 
 
-def _describe_accuracy(lead: Subject, predicate: Phrase, evidence: Phrase) -> Phrase:
-    pattern = "the accuracy of {who} {predicate}, allowing for class mix"
-    return add_evidence(phrase(pattern, who=name_rater(lead.rater), predicate=predicate), evidence)
+def _describe_accuracy(lead: Subject, predicate: Phrase, p_value: Phrase, *, differs: bool) -> Phrase:
+    pattern = "after adjustment for class mix, the accuracy of {who} {predicate}"
+    claim = phrase(pattern, who=name_rater(lead.rater), predicate=predicate)
+    return add_evidence(claim, p_value, is_negative=not differs)
+
+
+def _name_extremes(test: Estimate) -> dict[str, Phrase]:
+    """Return the names of the two groups that are most clearly apart, as `first` and `second`."""
+    best, worst = test.groups[0], test.groups[-1]
+    if not best.subgroup:
+        return {"first": name_cohort(best.name), "second": name_cohort(worst.name)}
+    first = phrase("{column} = {level}", column=_get_column(test), level=best.name)
+    return {"first": first, "second": phrase("{level}", level=worst.name)}
 
 
 def _describe_test(lead: Subject, test: Estimate) -> Phrase:
-    """State a test's result, with the accuracy of the two groups that are most clearly apart."""
-    best, worst = test.groups[0], test.groups[-1]
-    if best.subgroup:
-        first = phrase("{column} = {level}", column=_get_column(test), level=best.name)
-        second = phrase("{level}", level=worst.name)
-        groups = phrase("{count} subgroups by {column}", count=len(test.groups), column=_get_column(test))
-    else:
-        first, second = name_cohort(best.name), name_cohort(worst.name)
-        groups = phrase("{count} cohorts", count=len(test.groups))
-
+    """State a test's result, and name the two groups that are most clearly apart."""
+    is_of_subgroups = bool(test.groups[0].subgroup)
+    groups = phrase("the {count:word} cohorts", count=len(test.groups))
+    if is_of_subgroups:
+        groups = phrase(
+            "{count:word} subgroups by {column}", count=len(test.groups), column=_get_column(test)
+        )
     is_pair = len(test.groups) == 2
     if is_pair and test.direction:
-        preposition = "for" if best.subgroup else "in"
+        preposition = "for" if is_of_subgroups else "in"
         pattern = f"was higher {preposition} {{first}} than {preposition} {{second}}"
     elif is_pair:
-        pattern = "did not clearly differ between {first} and {second}"
+        pattern = "did not clearly differ between {groups}"
     elif test.direction:
         pattern = "differed among {groups}, most clearly between {first} and {second}"
     else:
         pattern = "did not clearly differ among {groups}"
-    predicate = phrase(pattern, first=first, second=second, groups=groups)
+    predicate = phrase(pattern, groups=groups, **_name_extremes(test))
+    return _describe_accuracy(lead, predicate, _describe_p_value(test), differs=bool(test.direction))
 
-    evidence = _describe_p_value(test)
-    high, low = lead.get_defined("accuracy", group=best), lead.get_defined("accuracy", group=worst)
-    if high and low and (is_pair or test.direction):
-        pattern = "{high:counted} against {low:counted}, {p}"
-        if test.direction and high.estimate <= low.estimate:  # Simpson's paradox
-            pattern = "{p}, although over all classes together it was {high:counted} against {low:counted}"
-        evidence = phrase(pattern, high=high, low=low, p=evidence)
-    return _describe_accuracy(lead, predicate, evidence)
+
+def _is_reversed(lead: Subject, test: Estimate) -> bool:
+    """Return whether the better group of a clear test has no higher accuracy overall (Simpson's paradox)."""
+    high, low = (lead.get_defined("accuracy", group=group) for group in (test.groups[0], test.groups[-1]))
+    return bool(test.direction and high and low and high.estimate <= low.estimate)
+
+
+def _describe_crude_accuracy(lead: Subject, test: Estimate) -> Iterator[Phrase]:
+    """Give the unadjusted accuracy of the two groups that a test's sentence is about."""
+    high, low = (lead.get_defined("accuracy", group=group) for group in (test.groups[0], test.groups[-1]))
+    if high and low and (len(test.groups) == 2 or test.direction):
+        preposition = "for" if test.groups[0].subgroup else "in"
+        opening = "unadjusted accuracy was"
+        if _is_reversed(lead, test):
+            opening = "unadjusted accuracy did not show this, and was"
+        pattern = (
+            f"{opening} {{high:counted}} {preposition} {{first}} and {{low:counted}} {preposition} {{second}}"
+        )
+        yield phrase(pattern, high=high, low=low, **_name_extremes(test))
 
 
 def _describe_undefined_test(lead: Subject, test: Estimate, between: Phrase) -> Phrase:
-    pattern = "there is no test of the accuracy of {who} {between}, as {reason}"
+    pattern = "the accuracy of {who} was not compared {between}, as {reason}"
     return phrase(pattern, who=name_rater(lead.rater), between=between, reason=test.note)
 
 
@@ -161,12 +188,14 @@ def _list_significant_tests(lead: Subject) -> list[Estimate]:
     return sorted(tests, key=lambda test: test.p_unadjusted)
 
 
-def _describe_subgroup_gaps(lead: Subject) -> Phrase | None:
+def _describe_subgroup_gaps(lead: Subject) -> Iterator[Phrase]:
     tests = _list_significant_tests(lead)
-    parts = [_describe_test(lead, test) for test in tests[:_MAX_GAPS]]
+    for test in tests[:_MAX_GAPS]:
+        yield _describe_test(lead, test)
+        if test is tests[0] or _is_reversed(lead, test):
+            yield from _describe_crude_accuracy(lead, test)
     if len(tests) > _MAX_GAPS:
-        parts.append(phrase("it also differed {columns}", columns=_name_columns(tests[_MAX_GAPS:])))
-    return join_clauses(parts)
+        yield phrase("accuracy also differed {columns}", columns=_name_columns(tests[_MAX_GAPS:]))
 
 
 def _describe_columns_without_gap(lead: Subject) -> Phrase | None:
@@ -177,18 +206,17 @@ def _describe_columns_without_gap(lead: Subject) -> Phrase | None:
         return None
     predicate = phrase("did not clearly differ {columns}", columns=_name_columns(tests))
     p_value = _describe_p_value(min(tests, key=lambda test: test.p_value))
-    return _describe_accuracy(
-        lead, predicate, phrase("smallest {p}", p=p_value) if len(tests) > 1 else p_value
-    )
+    if len(tests) > 1:
+        p_value = phrase("smallest {p}", p=p_value)
+    return _describe_accuracy(lead, predicate, p_value, differs=False)
 
 
-def _describe_untested_columns(lead: Subject) -> Phrase | None:
+def _describe_untested_columns(lead: Subject) -> list[Phrase]:
     by_reason: dict[str, list[Estimate]] = {}
     for test in lead.get_group_tests(of_subgroups=True):
         if not test.is_defined:
             by_reason.setdefault(test.note, []).append(test)
-    parts = [_describe_undefined_test(lead, tests[0], _name_columns(tests)) for tests in by_reason.values()]
-    return join_clauses(parts)
+    return [_describe_undefined_test(lead, tests[0], _name_columns(tests)) for tests in by_reason.values()]
 
 
 # Differences between pairs of groups, for a model with no stratified test.
@@ -216,7 +244,7 @@ def _describe_comparison_count(rows: Sequence[Estimate], groups: str) -> Phrase:
         pattern += "" if n_clear else ", and showed no clear difference"
     else:
         pattern = "of {total} comparisons of {what} between {groups}, {clear} showed a clear difference"
-        pattern += " after allowing for their number"
+        pattern += " after Holm's adjustment"
     measure = phrase("the {what} of {who}", what=name_estimate(rows[0]), who=name_rater(rows[0].key.rater))
     return phrase(pattern, total=len(rows), what=measure, groups=groups, clear=n_clear or "none")
 
@@ -224,8 +252,8 @@ def _describe_comparison_count(rows: Sequence[Estimate], groups: str) -> Phrase:
 def _describe_difference(row: Estimate) -> Phrase:
     if not (shared := row.get_caveat(CaveatKind.SHARED_CLASSES)):
         return phrase("difference {row}", row=row)
-    classes = pluralize(float(shared.details[0]), "class", "classes")
-    return phrase("difference {row}, over the {classes} that both hold", row=row, classes=classes)
+    classes = pluralize(float(shared.details[0]), "shared class", "shared classes")
+    return phrase("difference {row}; {classes}", row=row, classes=classes)
 
 
 def _describe_cohort_differences(lead: Subject) -> Iterator[Phrase]:
@@ -236,9 +264,9 @@ def _describe_cohort_differences(lead: Subject) -> Iterator[Phrase]:
     shown = [row for row in rows if row.direction][:_MAX_GAPS] or rows[:1]
     for row in shown:
         assert row.key.minus_group
-        pattern = "the {what} of {who} did not clearly differ between {first} and {second}: {difference}"
+        pattern = "the {what} of {who} did not clearly differ between {first} and {second} ({difference})"
         if row.direction:
-            pattern = "the {what} of {who} was {direction} in {first} than in {second}: {difference}"
+            pattern = "the {what} of {who} was {direction} in {first} than in {second} ({difference})"
         yield phrase(
             pattern,
             what=name_estimate(row),
@@ -250,10 +278,10 @@ def _describe_cohort_differences(lead: Subject) -> Iterator[Phrase]:
         )
 
 
-def _describe_subgroup_differences(lead: Subject) -> Phrase | None:
+def _describe_subgroup_differences(lead: Subject) -> list[Phrase]:
     parts = [
         phrase(
-            "{what} was {direction} for {column} = {value} than for {other}: {difference}",
+            "{what} was {direction} for {column} = {value} than for {other} ({difference})",
             what=name_estimate(row),
             direction=row.direction,
             other=row.key.minus_group.name,
@@ -266,4 +294,4 @@ def _describe_subgroup_differences(lead: Subject) -> Phrase | None:
     if len(parts) > _MAX_GAPS:
         rest = pluralize(len(parts) - _MAX_GAPS, "more pair")
         parts[_MAX_GAPS:] = [phrase("it also differed in {rest} of subgroups", rest=rest)]
-    return join_clauses(parts)
+    return parts

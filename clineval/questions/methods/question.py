@@ -14,5 +14,6 @@ QUESTION = Question(
         "Cross-validation.": report.describe_cross_validation_methods,
         "Confidence intervals.": report_intervals.describe_interval_methods,
         "Comparisons.": report_intervals.describe_comparison_methods,
+        "Unpublished methods.": report_intervals.list_unpublished_parts,
     },
 )

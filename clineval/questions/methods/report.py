@@ -5,11 +5,14 @@ from itertools import chain
 from typing import Any
 
 from clineval.questions import load_questions
-from clineval.questions.probabilities.report import describe_missing_measures, name_model_outputs
+from clineval.questions.probabilities.report import name_model_outputs
+from clineval.questions.probabilities.report_findings import describe_missing_measures
+from clineval.questions.standard_methods.report import has_standard_table
 from clineval.report.blocks import (
     Block,
     Cell,
     Heading,
+    Listing,
     Paragraph,
     References,
     ReportColumn,
@@ -34,13 +37,13 @@ _LEADS = (
     "Confidence intervals.",
     "Comparisons.",
     "Readers.",
-    "Further questions about readers.",
     "Agreement.",
     "Recalibration.",
     "Choices.",
     "Referrals.",
     "Further analyses.",
 )
+_UNPUBLISHED = "Unpublished methods."  # a list, which comes last
 _SCOPE_TITLES = {
     "overall": "Over all classes",
     "class": "For one class against the rest",
@@ -55,48 +58,49 @@ def _list_raters(report: Report) -> list[RaterFacts]:
     return [rater for cohort in report.cohorts for rater in cohort.raters if rater.role != "vote"]
 
 
+def describe_unit(report: Report) -> Iterator[str]:
+    """Yield the sentences on how several records became one case, if they did."""
+    unit = report.results.options.unit
+    if unit == "case":
+        return
+    each = "patient" if unit == "patient" else "$case"
+    raters = _list_raters(report)
+    has_scores = [rater.has_probabilities or rater.has_raw_scores for rater in raters]
+    if any(has_scores):
+        what = "scores" if any(rater.has_raw_scores for rater in raters) else "probabilities"
+        yield report.words(f"$Record-level {what} were averaged for each {each}.")
+    if not all(has_scores):
+        yield report.words(f"The most frequent $record-level diagnosis was used for each {each}.")
+
+
 def describe_case_methods(report: Report, cite: Citations) -> Iterator[str]:
     """Yield the sentences on what counts as a case, and on cases that lack a diagnosis or an answer."""
     results = report.results
     yield f"Results were computed with clineval {__version__}."
-    if results.options.unit == "patient":
-        yield report.words(
-            "Each patient was scored once, as one $case, from the mean of their $records' probabilities or "
-            "their commonest diagnosis."
-        )
-    else:
-        if results.options.unit != "case":
-            yield report.words(
-                "The $records of each $case were combined, from the mean of their probabilities or their "
-                "commonest diagnosis."
-            )
-        if results.size.patients < results.size.cases:
-            yield report.words(
-                "Each $case was scored, and the $cases of one patient were kept together in all resampling."
-            )
-        else:
-            yield report.words("Each $case was taken to come from a different patient.")
+    yield from describe_unit(report)
+    if results.size.patients < results.size.cases:
+        yield report.words("The $cases of one patient were kept together in all resampling.")
+    elif results.options.unit != "patient":
+        yield report.words("Each $case was assumed to come from a different patient.")
     if not results.has_reference:
         yield "There was no reference standard, so only agreement was measured."
         return
     if any(any(cohort.unscored.values()) for cohort in report.cohorts):
-        yield report.words("$Cases with no reference diagnosis were counted and left out; none was imputed.")
+        yield report.words("$Cases with no reference diagnosis were excluded, without imputation.")
     if results.has_any("no_reference_rate"):
         yield report.words(
-            "Bounds on accuracy count every prediction on these $cases as wrong, and then as right."
+            "Bounds on accuracy count every prediction on these $cases as incorrect, and then as correct."
         )
     if any(rater.has_probabilities for rater in _list_raters(report)):
         yield "A model's prediction is the class that it reported or, if it reported none, the most probable."
-    for sentence in describe_missing_measures(report.all_models):
-        yield report.say("{sentence}.", sentence=sentence)
+    if sentences := describe_missing_measures(report.all_models):
+        yield report.write(sentences)
     if report.notice:
         yield report.notice
     if any(rater.abstains for rater in _list_raters(report)):
-        yield report.words(
-            "$A_case with no answer counts as wrong and stays in the denominator, except among the answered."
-        )
+        yield report.words("Unanswered $cases counted as errors, except in results on answered $cases.")
     if any(rater.size.cases < cohort.size.cases for cohort in report.cohorts for rater in cohort.raters):
-        yield report.words("$A_case that a model or $reader was not given has no part in their results.")
+        yield report.words("Each model or $reader was scored only on the $cases that they were given.")
 
 
 def describe_cross_validation_methods(report: Report, cite: Citations) -> Iterator[str]:
@@ -110,17 +114,28 @@ def build_methods_section(report: Report) -> Iterator[Block]:
     printed_leads = {
         "Cases.": "$Cases.",
         "Readers.": "$Readers.",
-        "Further questions about readers.": "Further questions about $readers.",
         "Probabilities.": f"{name_model_outputs(report.subjects_with_scores)}.",
     }
     if not any(rater.makes_calls for rater in _list_raters(report)):
         printed_leads["Accuracy."] = "Classes."
     yield Heading("Methods")
     methods = [question.methods for question in load_questions()]
+
+    def collect(lead: str) -> list[str]:
+        return [text for by_lead in methods if lead in by_lead for text in by_lead[lead](report, cite)]
+
     for lead in dict.fromkeys(chain(_LEADS, *methods)):
-        describers = [by_lead[lead] for by_lead in methods if lead in by_lead]
-        if text := " ".join(sentence for describe in describers for sentence in describe(report, cite)):
-            yield Paragraph(text, report.words(printed_leads.get(lead, lead)))
+        if lead != _UNPUBLISHED and (sentences := collect(lead)):
+            yield Paragraph(" ".join(sentences), report.words(printed_leads.get(lead, lead)))
+    if parts := collect(_UNPUBLISHED):
+        text = (
+            "The parts listed below are clineval's own, and have not been published or peer reviewed. Its "
+            "manual reports simulations of their error rates."
+        )
+        if has_standard_table(report):
+            text += " The section on standard methods repeats the headline results without them."
+        yield Paragraph(text, _UNPUBLISHED, is_introduction=True)
+        yield Listing(parts)
     if cite.works:
         yield Heading("References", level=2)
         yield References(cite.works, numbered=True, kind="small")
@@ -183,8 +198,9 @@ def build_reproducibility_section(report: Report) -> Iterator[Block]:
     versions = ", ".join(f"{name} {version}" for name, version in software_versions().items())
     yield Heading("Reproducibility")
     yield Paragraph(
-        f"Made with {versions}. The same data, settings and versions give the same numbers. Every result, "
-        "with the method of its interval, is in results.csv at full precision."
+        f"Made with {versions}, and the seed {report.results.options.seed}. The same data, settings and "
+        "versions give the same numbers. Every result, with the method of its interval, is in results.csv "
+        "at full precision. record.json has the settings, and the SHA-256 of each input."
     )
     columns = [ReportColumn("Name", "left"), ReportColumn("Value", "left")]
     caption = (

@@ -119,38 +119,48 @@ def _describe_textbook_bootstrap(report: Report, cite: Citations, subject: str) 
 def _describe_default_bootstrap(report: Report, cite: Citations, subject: str) -> Iterator[str]:
     results = report.results
     replicates = report.style.format_count(results.options.replicates)
-    strata = " within strata of the true class" if results.has_reference else ""
-    yield report.words(
-        f"{subject} are percentiles of {replicates} replicates of a Bayesian bootstrap {cite(RUBIN_1981)}, "
-        f"in which each patient drew one weight for all of their $cases{strata}."
+    strata = ", stratified by true class" if results.has_reference else ""
+    yield (
+        f"{subject} are percentiles of {replicates} replicates of a Bayesian bootstrap of patients "
+        f"{cite(RUBIN_1981)}{strata}."
     )
     if results.has_reference and results.options.design == "fixed":
         yield (
-            "The class counts were held fixed, as the study chose them, and the weights within a small class "
-            "were made more variable to keep its full variance."
+            "Class counts were held fixed by design, and the weights in small classes were rescaled to keep "
+            "their full variance."
         )
     elif results.has_reference:
-        yield "The total weight of each class varied too, since the class mix was itself sampled."
+        yield "The total weight of each class also varied, since the class mix was sampled."
     yield (
-        "A resample cannot hold what was never seen, so each replicate also held an unseen patient of random "
-        "weight, unfavourable for the lower limit and favourable for the upper."
+        "A bootstrap is too narrow for small classes, so each replicate included a pseudo-patient of random "
+        "weight. Its result was unfavourable for the lower limit and favourable for the upper."
     )
     if results.has_reference:
         yield (
-            "For a single proportion this gives the exact limits. In an average over classes, a few such "
-            "patients were shared among the classes, most of all the smallest."
+            "For a single proportion, this reproduces the exact limits. In a macro average, a few "
+            "pseudo-patients were shared among the classes, mostly the smallest."
         )
     kappas = (row for row in results.estimates if row.key.metric in _WEIGHTED_KAPPAS)
     if results.options.ordered and any(Method.REPAIRED in row.methods for row in kappas):
         yield (
-            "For weighted kappa, the unfavourable patient had a reduced weight, and erred by up to one grade "
-            f"more than the largest error seen (two, if fewer than {FEW_WITH_ERRORS} patients had an error), "
-            "within the range of the grades that occurred."
+            "For weighted kappa, the unfavourable pseudo-patient had a reduced weight, and an error within "
+            "the range of observed grades. That error exceeded the largest observed by up to one grade, or "
+            f"two if fewer than {FEW_WITH_ERRORS} patients had an error."
         )
-    yield (
-        "This interval method is clineval's own and has not been published. Its constants were tuned by "
-        "simulation, and its coverage in simulated studies is given in the package's manual."
-    )
+
+
+def list_unpublished_parts(report: Report, cite: Citations) -> Iterator[str]:
+    """Yield the intervals that are clineval's own, of those that were used."""
+    methods = report.results.methods
+    if methods & {Method.REPAIRED, Method.WIDENED}:
+        yield "The pseudo-patients of the bootstrap, whose constants were tuned by simulation."
+    if Method.SCORE in methods:
+        yield "The jackknife score interval and test for a difference."
+    if Method.CUT_TO_SIDES in methods:
+        yield (
+            "Truncation of the interval of a difference in weighted kappa to what the two kappas' "
+            "intervals allow."
+        )
 
 
 def describe_comparison_methods(report: Report, cite: Citations) -> Iterator[str]:
@@ -158,13 +168,9 @@ def describe_comparison_methods(report: Report, cite: Citations) -> Iterator[str
     methods = report.results.methods
     differences = [row for row in report.results.estimates if row.is_difference]
     if any(row.key.versus for row in differences):
-        yield report.words(
-            "Differences between models or $readers use the $cases that both had, and are paired by patient."
-        )
+        yield report.words("Differences between models or $readers were paired by patient, on shared $cases.")
     if any(row.get_caveat(CaveatKind.SHARED_CLASSES) for row in differences):
-        yield report.words(
-            "Between groups, averages over classes used the $cases of the classes that both held."
-        )
+        yield report.words("Between groups, macro averages used only the classes present in both.")
     if Method.NEWCOMBE_PAIRED in methods:
         yield (
             "A difference between paired proportions of independent patients has Newcombe's limits, which "
@@ -180,17 +186,9 @@ def describe_comparison_methods(report: Report, cite: Citations) -> Iterator[str
             "Any other difference" if methods & {Method.NEWCOMBE, Method.NEWCOMBE_PAIRED} else "A difference"
         )
         yield (
-            f"{subject} has a score interval, which holds every value within reach of the estimate at the "
-            "variance that would go with that value, and its p value is from the matching test. The variance "
-            "is from a jackknife over patients, with small classes taken about the difference of all "
-            "classes, and with an allowance for patients unlike any that were seen. This method is "
-            "clineval's own and has not been published; its error rates in simulated studies are given in "
-            "the package's manual."
-        )
-    if Method.CUT_TO_SIDES in methods:
-        yield (
-            "Where a limit of a difference in weighted kappa went beyond what the limits of the two kappas "
-            "allow, it was cut back to that."
+            f"{subject} has a score interval and test, with a variance from a jackknife over patients. The "
+            "variance changes with the tested value, and includes a pseudo-patient. For small classes, it is "
+            "taken about the overall difference."
         )
     bootstraps = {Method.PERCENTILE, Method.BAYESIAN, *BCA_METHODS}
     if any(bootstraps.intersection(row.methods) for row in differences):
@@ -200,16 +198,14 @@ def describe_comparison_methods(report: Report, cite: Citations) -> Iterator[str
         )
     tests = {
         Method.MCNEMAR: "the exact McNemar test",
-        Method.SIGN_FLIP: "an exact test that exchanges the two sides within each patient",
+        Method.SIGN_FLIP: "an exact permutation test within patients",
     }
     if used := [words for method, words in tests.items() if method in methods]:
         yield f"For paired proportions, the p value is instead from {' or '.join(used)}."
     if Method.HOLM in methods:
         yield f"Tests of single classes have Holm's adjustment for the number of classes {cite(HOLM_1979)}."
     if any(row.get_caveat(CaveatKind.ADJUSTED_P) for row in differences):
-        yield (
-            f"A difference between groups counts as clear only after Holm's adjustment {cite(HOLM_1979)}, "
-            "over all pairs of cohorts or all pairs of subgroups that were compared."
-        )
+        yield (f"Pairwise comparisons of cohorts or of subgroups had Holm's adjustment {cite(HOLM_1979)}.")
     if differences:
+        yield "A difference is called clear if its interval excludes zero and any adjusted test agrees."
         yield "No interval is adjusted for the number of comparisons."

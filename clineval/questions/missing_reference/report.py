@@ -7,8 +7,14 @@ from itertools import chain
 from clineval.questions.missing_reference.results import ReferenceFinding
 from clineval.report.blocks import Block, ReportTable
 from clineval.report.cells import COUNTED, TESTED
-from clineval.report.findings import Priority, Statement, add_evidence, describe_each_cohort, get_findings
-from clineval.report.phrases import Phrase, name_rater, phrase
+from clineval.report.findings import (
+    Priority,
+    Statement,
+    add_value,
+    describe_each_cohort,
+    get_findings,
+)
+from clineval.report.phrases import Phrase, name_rater, phrase, pluralize
 from clineval.report.report import Report, Subject, add_heading
 from clineval.report.tables import Caption, MeasureColumns, RowSource, tabulate_across
 
@@ -39,8 +45,8 @@ def _build_bounds_table(report: Report, models: Sequence[Subject]) -> Iterator[R
     measures = [
         MeasureColumns("no_reference_rate", COUNTED, report.words("$Cases not scored")),
         MeasureColumns("accuracy", COUNTED, "Accuracy as scored"),
-        MeasureColumns("accuracy", COUNTED, "If all were wrong", keys={"view": "worst_case"}),
-        MeasureColumns("accuracy", COUNTED, "If all were right", keys={"view": "best_case"}),
+        MeasureColumns("accuracy", COUNTED, "If all were incorrect", keys={"view": "worst_case"}),
+        MeasureColumns("accuracy", COUNTED, "If all were correct", keys={"view": "best_case"}),
     ]
     text = report.say(
         "the accuracy of {whose}, had the $cases with no reference diagnosis been scored.",
@@ -94,28 +100,40 @@ def _build_predictions_table(report: Report, models: Sequence[Subject]) -> Itera
 # The finding
 
 
+def describe_exclusion(report: Report) -> list[Phrase]:
+    """Return a sentence that counts the cases with no reference diagnosis, if there are any."""
+    leads = [report.get_subject(cohort) for cohort in report.cohorts]
+    findings = {
+        lead: found[0] for lead in leads if (found := get_findings(lead, ReferenceFinding.NO_REFERENCE))
+    }
+    if not findings:
+        return []
+    count = sum(finding.numbers["count"] for finding in findings.values())
+    total = sum(findings[lead].numbers["total"] if lead in findings else lead.size.cases for lead in leads)
+    pattern = "{count} of {total}"
+    if total < sum(cohort.entered.cases for cohort in report.cohorts):
+        pattern += " given to {who}"
+    pattern += f" had no reference diagnosis and {'was' if count == 1 else 'were'} excluded"
+    return [phrase(pattern, count=count, total=pluralize(total, "$case"), who=name_rater(leads[0].rater))]
+
+
 def describe_missing_reference(report: Report) -> Iterator[Statement]:
     """Yield the finding on the cases with no reference diagnosis, and the accuracy that they allow."""
-    phrases = describe_each_cohort(report, _describe_unscored_cases)
     yield Statement(
-        "No reference diagnosis", Priority.MISSING_REFERENCE, phrases, shown_in=("accuracy-bounds",)
+        "No reference diagnosis",
+        Priority.MISSING_REFERENCE,
+        describe_exclusion(report),
+        shown_in=("accuracy-bounds",),
+        details=describe_each_cohort(report, _describe_bounds),
     )
 
 
-def _describe_unscored_cases(lead: Subject) -> Phrase | None:
-    findings = get_findings(lead, ReferenceFinding.NO_REFERENCE)
-    if not findings:
-        return None
-    numbers = findings[0].numbers  # a cohort has one such finding at most
+def _describe_bounds(lead: Subject) -> Phrase | None:
     worst = lead.get_defined("accuracy", view="worst_case")
     best = lead.get_defined("accuracy", view="best_case")
-    pattern = "{count} of {total}"
-    if numbers["total"] < lead.cohort.entered.cases:
-        pattern += " given to {who}"
-    if worst and best:
-        pattern += (
-            ", and with them the accuracy of {who} could be anything from {worst:value} to {best:value}"
-        )
-    claim = phrase("some $cases had no reference diagnosis and were left out")
-    evidence = phrase(pattern, who=name_rater(lead.rater), worst=worst or "", best=best or "", **numbers)
-    return add_evidence(claim, evidence)
+    if not (worst and best and get_findings(lead, ReferenceFinding.NO_REFERENCE)):
+        return None
+    claim = phrase(
+        "had they been included, the accuracy of {who} could have been", who=name_rater(lead.rater)
+    )
+    return add_value(claim, phrase("{worst:value} to {best:value}", worst=worst, best=best))

@@ -10,6 +10,7 @@ QUESTION = Question(
             "models",
             report.build_models_section,
             exhibits=["models", "model-differences", "model-discordance", "model-forest"],
+            opening=report.describe_comparisons,
         )
     ],
     findings=[report.describe_models],

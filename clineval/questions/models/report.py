@@ -1,13 +1,13 @@
 """Several models side by side, and the differences between them."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import permutations
 
 from clineval.questions.runs.report import describe_differences_within_run_spread
 from clineval.report.blocks import Block, Figure, ReportTable
 from clineval.report.cells import COUNTED, TESTED
-from clineval.report.descriptions import describe_difference, describe_shared_cases, is_on_fewer_cases
+from clineval.report.descriptions import describe_difference, is_on_fewer_cases
 from clineval.report.figures.charts import build_figures, build_frame, declare_figure
 from clineval.report.figures.forest import ForestColumn, ForestRow, lay_out_forest
 from clineval.report.figures.style import MAX_SERIES
@@ -15,7 +15,6 @@ from clineval.report.findings import Priority, Statement, describe_each_cohort
 from clineval.report.phrases import (
     Phrase,
     format_cohort,
-    join_clauses,
     lower_metric_title,
     name_estimate,
     name_rater,
@@ -31,7 +30,6 @@ from clineval.report.tables import (
     tabulate_across,
     tabulate_down,
 )
-from clineval.results.estimates import Estimate
 from clineval.results.finished import Cohort
 
 _MOST_RIVALS_IN_DETAIL = 2
@@ -52,10 +50,8 @@ def _build_models_table(report: Report) -> Iterator[ReportTable]:
         (format_cohort(cohort.name), build_rater_rows(report, cohort, cohort.models))
         for cohort in report.cohorts
     ]
-    text = (
-        "Each model on all of its own $cases. Every measure of every model, by class too, is in results.csv."
-    )
-    caption = Caption("models", "The models side by side", report.words(text))
+    text = "Each model is scored on its own $cases. Results by class are in results.csv."
+    caption = Caption("models", "Results of each model", report.words(text))
     measures = [MeasureColumns(name, COUNTED) for name in [*report.list_headlines(4), "top_call_oe_ratio"]]
     return tabulate_across(report, caption, ["Model"], groups, measures)
 
@@ -71,7 +67,7 @@ def _build_difference_tables(
         )
         for cohort in report.cohorts
     ]
-    text = "On the $cases that both models had. For the Brier score, log loss and cost, lower is better."
+    text = "Paired differences on shared $cases. For the Brier score, log loss and cost, lower is better."
     caption = Caption("model-differences", "Differences between models", report.words(text))
     if len(differences) <= MAX_SUBJECTS:
         metrics = [metric.name for metric in report.results.metrics if metric.can_lead or metric.is_custom]
@@ -80,7 +76,7 @@ def _build_difference_tables(
         measures = [MeasureColumns(name, TESTED) for name in report.list_headlines(3)]
         yield from tabulate_across(report, caption, ["Models"], groups, measures)
 
-    text = report.words("The shared $cases that one model of a pair got right and the other did not.")
+    text = report.words("Shared $cases that only one model of a pair classified correctly.")
     caption = Caption("model-discordance", report.words("$Cases on which the models differed"), text)
     measures = [MeasureColumns(name, COUNTED) for name in ("only_rater_right", "only_versus_right")]
     yield from tabulate_across(
@@ -114,9 +110,8 @@ def draw_class_differences(
         for metric in metrics
     ]
     caption = report.words(
-        f"On shared $cases, with {report.level} confidence intervals that are not adjusted for the number of "
-        "classes; results.csv has the adjusted p values. Points to the right of the dashed line favour the "
-        "first named."
+        f"Paired differences with unadjusted {report.level} confidence intervals; results.csv has p values "
+        "adjusted for the number of classes. Points to the right of the dashed line favour the first named."
     )
     legend = [name for name, _ in differences]
     return build_figures(
@@ -141,52 +136,46 @@ def _build_blocks(report: Report) -> Iterator[Block]:
 
 def build_models_section(report: Report) -> Iterator[Block]:
     """Yield the section that compares the models, if any cohort has several."""
-    return add_heading("Model against model", _build_blocks(report))
+    return add_heading("Comparison of models", _build_blocks(report))
 
 
-def _describe_rivals(lead: Subject) -> Phrase | None:
+def _describe_rivals(lead: Subject) -> Iterator[Phrase]:
     """Describe each other model's difference from the leading one or, if they are many, its direction."""
     rows = {}
     for rival in lead.cohort.models[1:]:
         if row := lead.get_headline(versus=rival) or lead.get_headline(rater=rival, versus=lead.rater):
             rows[rival] = row
     if len(rows) <= _MOST_RIVALS_IN_DETAIL:
-        return join_clauses(
-            [describe_difference(row, describe_shared_cases(lead, row)) for row in rows.values()]
-        )
-
+        yield from (describe_difference(lead, row) for row in rows.values())
+        return
     # A rival that gives only scores, or only calls, may be compared in another metric than the rest.
-    rows_by_metric: dict[str, dict[str, Estimate]] = {}
+    rivals: dict[tuple[str, str], list[str]] = {}
     for rival, row in rows.items():
-        rows_by_metric.setdefault(row.key.metric, {})[rival] = row
-    return join_clauses([_describe_directions(lead, alike) for alike in rows_by_metric.values()])
+        direction = row.direction if row.key.versus == rival else _OPPOSITE_DIRECTION[row.direction]
+        rivals.setdefault((row.key.metric, direction), []).append(rival)
+    for (_, direction), names in rivals.items():
+        pattern = "the {what} of {lead} did not clearly differ from that of {rivals}"
+        if direction:
+            pattern = f"the {{what}} of {{lead}} was {direction} than that of {{rivals}}"
+        if any(is_on_fewer_cases(lead, rows[name]) for name in names):
+            pattern += ", on shared $cases"
+        what = name_estimate(rows[names[0]])
+        yield phrase(pattern, what=what, lead=name_rater(lead.rater), rivals=list(map(name_rater, names)))
 
 
-def _describe_directions(lead: Subject, rows: Mapping[str, Estimate]) -> Phrase:
-    """Say on which side of the leading model each rival lies, given their differences in one metric."""
-    first_row = next(iter(rows.values()))
-    rivals_by_side: dict[str, list[Phrase]] = {"higher": [], "lower": [], "not clearly different": []}
-    for rival, row in rows.items():
-        direction = row.direction if row.key.rater == rival else _OPPOSITE_DIRECTION[row.direction]
-        rivals_by_side[direction or "not clearly different"].append(name_rater(rival))
-    is_on_subset = any(is_on_fewer_cases(lead, row) for row in rows.values())
-    return phrase(
-        "against {lead}{subset}, {what} was {sides:clauses}",
-        lead=name_rater(lead.rater),
-        subset=Phrase(" on the $cases that both had") if is_on_subset else "",
-        what=name_estimate(first_row),
-        sides=[phrase(side + " for {names}", names=names) for side, names in rivals_by_side.items() if names],
-    )
+def describe_comparisons(report: Report) -> list[Phrase]:
+    """Return the sentences on the leading model against the others, in the cohorts that are a test."""
+    return describe_each_cohort(report.of_tests, _describe_rivals)
 
 
 def describe_models(report: Report) -> Iterator[Statement]:
     """Yield the finding on the leading model against the others."""
     if not report.results.has_reference:
         return
-    cautions = describe_each_cohort(report, describe_differences_within_run_spread)
+    cautions = describe_differences_within_run_spread(report.of_tests)
     yield Statement(
-        "Model against model",
+        "Comparison of models",
         Priority.MODELS_WITHIN_RUN_SPREAD if cautions else Priority.MODEL_AGAINST_MODEL,
-        describe_each_cohort(report, _describe_rivals) + cautions,
+        describe_comparisons(report) + cautions,
         shown_in=("model-differences",),
     )

@@ -1,7 +1,7 @@
 """Who was studied, and who was left out?"""
 
 from clineval.questions import Question, Section, Step
-from clineval.questions.participants import analysis, report
+from clineval.questions.participants import analysis, report, report_sample
 
 QUESTION = Question(
     analyses={Step.SCORE: [analysis.count_characteristics]},
@@ -11,6 +11,7 @@ QUESTION = Question(
             report.build_participants_section,
             exhibits=["flow", "characteristics"],
             on_console=False,
+            opening=report_sample.describe_sample,
         )
     ],
     findings=[report.describe_input_problems],

@@ -84,8 +84,8 @@ def _describe_outcomes(report: Report, cohort: Cohort) -> Iterator[str]:
         if subject.facts.runs:
             title += f", mean of {len(subject.facts.runs)} runs"
         counts = {
-            "right": subject.matrix.right,
-            "wrong": subject.matrix.wrong,
+            "correct": subject.matrix.right,
+            "incorrect": subject.matrix.wrong,
             "no answer": subject.matrix.no_call,
             "not assessed": subject.matrix.not_given,
         }
@@ -238,11 +238,9 @@ def draw_flow_diagram(report: Report) -> Iterator[Figure]:
         trunk.append(_build_cohort_list_stage(report))
         if report.results.has_reference:
             trunk += _build_reader_stages(report, cohorts)
-    caption = (
-        "From the data set to the $cases analysed. Any exclusions made before it was assembled are not shown."
-    )
+    caption = "Exclusions made before the data set was assembled are not shown."
     if report.results.options.excluded:
-        caption = "From the $cases considered to those analysed."
+        caption = "$Cases considered, excluded and analysed."
     if first_noun == _ENTRY:
         caption += " An entry is a line of the data set, such as one model's result for one $case."
     chart = lay_out_flow(build_frame(report), trunk, branches)
@@ -274,7 +272,7 @@ def _build_characteristic_rows(report: Report, name: str) -> Iterator[list[Cell]
     columns = [column for column in report.results.get_outputs(Characteristic) if column.name == name]
     yield Subhead(name)
     if any(column.quartiles or column.has_withheld_quartiles for column in columns):
-        yield ["Median (quartiles)", *(_build_quartiles_cell(report, column) for column in columns)]
+        yield ["Median (IQR)", *(_build_quartiles_cell(report, column) for column in columns)]
     for level in columns[0].levels:
         yield _build_share_row(report, level, [column.levels[level] for column in columns])
     if any(column.pooled for column in columns):
@@ -306,16 +304,15 @@ def build_characteristics_table(report: Report) -> ReportTable:
         ReportColumn(format_cohort(cohort.name) or report.words("All $cases")) for cohort in report.cohorts
     ]
     scored = " with a reference diagnosis" if results.has_reference else ""
-    caption = report.words(f"Counts and any percentages are of the $cases{scored}.")
+    caption = report.words(f"Counts and percentages refer to $cases{scored}.")
     if any(item.pooled or item.has_withheld_quartiles for item in characteristics):
         caption += (
-            " What could point to a single patient is withheld. Levels of under "
-            f"{results.options.min_patients} patients are counted together, and with the next smallest if "
-            "they are still too few."
+            " Values that could identify a patient are withheld. Levels with fewer than "
+            f"{results.options.min_patients} patients are pooled, with the next smallest level if needed."
         )
-    return ReportTable(
-        "characteristics", report.words("Characteristics of the $cases"), columns, rows, caption
-    )
+    footnote = "IQR, interquartile range." if any(item.quartiles for item in characteristics) else ""
+    title = report.words("Characteristics of the $cases")
+    return ReportTable("characteristics", title, columns, rows, caption, footnote)
 
 
 def build_participants_section(report: Report) -> Iterator[Block]:

@@ -1,7 +1,7 @@
 """How often is each rater right, overall and class by class?"""
 
 from clineval.questions import Question, Section, Step
-from clineval.questions.performance import analysis, report
+from clineval.questions.performance import analysis, report, report_findings
 
 QUESTION = Question(
     analyses={
@@ -22,8 +22,9 @@ QUESTION = Question(
                 "class-further-calls",
                 "confusions",
             ],
+            opening=report_findings.describe_main_results,
         )
     ],
-    findings=[report.describe_performance],
+    findings=[report_findings.describe_performance],
     methods={"Accuracy.": report.describe_accuracy_methods},
 )

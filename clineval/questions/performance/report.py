@@ -1,4 +1,4 @@
-"""Report how good the calls are, overall and class by class, with the findings and the methods text."""
+"""Report how good the calls are, overall and class by class, with the methods text."""
 
 from collections.abc import Iterator, Sequence
 
@@ -8,22 +8,12 @@ from clineval.questions.performance.report_figures import (
     describe_mean_counts,
     draw_class_forests,
 )
-from clineval.questions.performance.results import PerformanceFinding
 from clineval.questions.summary.report import is_on_first_page
 from clineval.report.blocks import Block, ReportColumn, ReportTable, Subhead
 from clineval.report.cells import COUNTED, EstimateCell, build_count_cell
-from clineval.report.findings import (
-    Priority,
-    Statement,
-    add_consequences,
-    add_evidence,
-    describe_each_cohort,
-    get_findings,
-    mention_average_run,
-)
-from clineval.report.phrases import Phrase, abridge, join_clauses, name_rater, phrase, pluralize
+from clineval.report.phrases import phrase
 from clineval.report.references import Citations
-from clineval.report.report import Report, Subject, add_heading, join_sentences
+from clineval.report.report import MAX_SUBJECTS, Report, add_heading, join_sentences
 from clineval.report.tables import (
     Caption,
     MeasureColumns,
@@ -34,7 +24,6 @@ from clineval.report.tables import (
     tabulate_rows,
 )
 from clineval.results.estimates import Key
-from clineval.results.metrics import FEW_CASES
 
 OPITZ_2019 = "Opitz J, Burst S. Macro F1 and Macro F1. arXiv:1911.03347; 2019."
 
@@ -42,9 +31,6 @@ _METRICS_IN_OTHER_SECTIONS = ("errors_within_family", "expected_cost", "constant
 _RATE_METRICS = ("sensitivity", "specificity", "ppv", "npv")
 _TWO_BY_TWO_METRICS = ("f1", "lr_positive", "lr_negative")
 _TWO_BY_TWO_CELLS = ("TP", "FN", "FP", "TN")
-_MAX_CLASSES_NAMED = 20  # of those that cannot be output, or are only predicted
-_MAX_SMALL_CLASSES_NAMED = 2
-_MAX_MODELS_NAMED = 3
 
 
 def build_calls_section(report: Report) -> Iterator[Block]:
@@ -93,10 +79,12 @@ def _build_overall_table(report: Report) -> Iterator[ReportTable]:
         if accuracy := subject.get("accuracy"):
             pattern = "{accuracy:p} ({name})" if subject.name else "{accuracy:p}"
             tests.append(phrase(pattern, accuracy=accuracy, name=subject.name))
-    pattern = "accuracy above the no-information rate, one-sided: {tests:clauses}."
+    pattern = "one-sided test of accuracy against the no-information rate: {tests:clauses}."
+    if len(tests) > MAX_SUBJECTS:
+        pattern = "results.csv has the test of each accuracy against the no-information rate."
     footnote = report.say(pattern, tests=tests) if tests else ""
     text = report.say("results of {whose}.", whose=report.describe_subjects(subjects))
-    caption = Caption("overall-calls", f"{_name_calls(report)} over all classes", text, footnote)
+    caption = Caption("overall-calls", "Overall performance", text, footnote)
     left_out = list(_METRICS_IN_OTHER_SECTIONS)
     if not _has_abstentions(report):
         left_out.append("answer_rate")
@@ -105,7 +93,7 @@ def _build_overall_table(report: Report) -> Iterator[ReportTable]:
 
 
 def _describe_one_vs_rest(report: Report) -> str:
-    pattern = "each class against all the others, for {whose}."
+    pattern = "one-vs-rest results of {whose}."
     return report.say(pattern, whose=report.describe_subjects(report.subjects_with_calls))
 
 
@@ -113,7 +101,7 @@ def _build_class_table(
     report: Report, anchor: str, title: str, metrics: Sequence[str]
 ) -> Iterator[ReportTable]:
     measures = [MeasureColumns(metric, COUNTED) for metric in metrics]
-    caption = Caption(anchor, title, _describe_one_vs_rest(report))
+    caption = Caption(anchor, title, _describe_one_vs_rest(report), side_by_side=True)
     return tabulate_across(report, caption, ["Class"], build_class_rows(report.subjects_with_calls), measures)
 
 
@@ -131,145 +119,21 @@ def _build_two_by_two_table(report: Report) -> Iterator[ReportTable]:
             rows.append([label, *(build_count_cell(report, count) for count in counts), *estimates])
             keys.append(Key("sensitivity", label=label, **subject.keys))
     titles = [report.words("$Cases"), *_TWO_BY_TWO_CELLS, *map(report.title_of, metrics)]
-    no_answer = report.words("$A_case with no answer is a false negative of its own class.")
+    no_answer = report.words("An unanswered $case is a false negative for its class.")
     footnote = join_sentences(
         no_answer if _has_abstentions(report) else "",
         describe_mean_counts(report, report.subjects_with_calls),
     )
-    caption = Caption("class-counts", "Two-by-two counts by class", _describe_one_vs_rest(report), footnote)
+    caption = Caption(
+        "class-counts",
+        "Two-by-two counts by class",
+        _describe_one_vs_rest(report),
+        footnote,
+        side_by_side=True,
+    )
     return tabulate_rows(
         report, caption, [ReportColumn("Class", "left"), *map(ReportColumn, titles)], rows, about=keys
     )
-
-
-# Findings
-
-
-def describe_performance(report: Report) -> Iterator[Statement]:
-    """Yield the findings on guessing, and on classes that are small, missed or only predicted."""
-    phrases = describe_each_cohort(report, _describe_guessing)
-    yield Statement(
-        "Accuracy not above the baseline", Priority.NOT_ABOVE_BASELINE, phrases, shown_in=("overall-calls",)
-    )
-
-    consequence = "such $cases count as errors, and their classes have no AUROC or calibration"
-    phrases = add_consequences(describe_each_cohort(report, _describe_classes_not_output), consequence)
-    yield Statement(
-        "Classes that cannot be predicted", Priority.UNPREDICTABLE_CLASSES, phrases, shown_in=("confusion",)
-    )
-
-    phrases = describe_each_cohort(report, _describe_classes_never_found)
-    yield Statement("Never found", Priority.CLASSES_NEVER_FOUND, phrases, shown_in=("class-calls",))
-
-    phrases = describe_each_cohort(report, _describe_small_classes)
-    yield Statement("Small classes", Priority.SMALL_CLASSES, phrases, shown_in=("class-calls",))
-
-    consequence = "such predictions are errors, and their classes are left out of the macro averages"
-    phrases = add_consequences(describe_each_cohort(report, _describe_classes_only_predicted), consequence)
-    yield Statement(
-        "Classes only predicted", Priority.CLASSES_ONLY_PREDICTED, phrases, shown_in=("confusion",)
-    )
-
-
-def _describe_guessing(lead: Subject) -> Phrase | None:
-    """Describe one rater who is not clearly above guessing with the numbers, or several without."""
-    not_above = {finding.rater for finding in get_findings(lead, PerformanceFinding.NOT_ABOVE_GUESSING)}
-    unclear = {finding.rater for finding in get_findings(lead, PerformanceFinding.NOT_CLEARLY_ABOVE_GUESSING)}
-    raters = [name for name in lead.cohort.leaders if name in not_above | unclear]
-    if not raters:
-        return None
-    if len(raters) > 1:
-        pattern = "the accuracy of {who} is not clearly above the no-information rate"
-        return phrase(pattern, who=[name_rater(rater) for rater in raters])
-    accuracy = lead.get("accuracy", rater=raters[0])
-    rate = lead.get("no_information_rate", rater=raters[0])
-    assert accuracy and rate
-    return phrase(
-        "the accuracy of {who}, {accuracy}, is {verdict} above the no-information rate of {rate:value}, "
-        "which always predicting the commonest class would give",
-        who=name_rater(raters[0]),
-        accuracy=accuracy,
-        verdict="not clearly" if raters[0] in unclear else "not",
-        rate=rate,
-    )
-
-
-def _describe_classes_not_output(lead: Subject) -> Phrase | None:
-    """Describe the classes that models cannot output. Models that lack the same ones share a clause."""
-    models: dict[tuple[tuple[str, ...], float], list[Phrase]] = {}
-    for finding in get_findings(lead, PerformanceFinding.CANNOT_OUTPUT):
-        models.setdefault((finding.names, finding.numbers["cases"]), []).append(name_rater(finding.rater))
-    pattern = "{who} cannot output {names} ({cases})"
-    parts = [
-        phrase(
-            pattern, who=raters, names=abridge(names, _MAX_CLASSES_NAMED), cases=pluralize(n_cases, "$case")
-        )
-        for (names, n_cases), raters in models.items()
-    ]
-    return join_clauses(parts)
-
-
-def _describe_classes_never_found(lead: Subject) -> Phrase | None:
-    findings = get_findings(lead, PerformanceFinding.NEVER_FOUND)
-    parts = []
-    for finding in findings[:_MAX_MODELS_NAMED]:
-        rater, names, n_cases = name_rater(finding.rater), abridge(finding.names), finding.numbers["cases"]
-        if len(finding.names) == 1:
-            part = phrase("{who} found no $case of {names} (0 of {n})", who=rater, names=names, n=n_cases)
-        else:
-            pattern = "{who} missed every $case of {n} classes ({cases} in all): {names}"
-            part = phrase(
-                pattern, who=rater, n=len(finding.names), cases=pluralize(n_cases, "$case"), names=names
-            )
-        parts.append(part)
-    if others := findings[_MAX_MODELS_NAMED:]:
-        parts.append(
-            phrase("{models} missed whole classes too", models=pluralize(len(others), "other model"))
-        )
-    return join_clauses(parts)
-
-
-def _describe_small_classes(lead: Subject) -> Phrase | None:
-    findings = get_findings(lead, PerformanceFinding.SMALL_CLASSES)
-    if not findings:
-        return None
-    smallest, numbers = findings[0].names, findings[0].numbers
-    pattern = "{names} has {cases}" if len(smallest) == 1 else "{names} have {cases} each"
-    if numbers["small"] > len(smallest):
-        pattern = "{small} of {classes} have fewer than {limit} $cases, and " + pattern
-    if lead.size.cases < lead.cohort.size.cases:
-        pattern = "among the {total} $cases that {who} had, " + pattern
-    if "step" in numbers:
-        pattern += ", so one $case moves balanced accuracy by {step:points}"
-    names = abridge(smallest)
-    if len(smallest) > _MAX_SMALL_CLASSES_NAMED:
-        are_all = len(smallest) == numbers["classes"]
-        names = [phrase("all {count}" if are_all else "the smallest {count}", count=len(smallest))]
-    cases = pluralize(numbers["size"], "$case")
-    evidence = phrase(
-        pattern,
-        names=names,
-        cases=cases,
-        limit=FEW_CASES,
-        total=lead.size.cases,
-        who=name_rater(lead.rater),
-        **numbers,
-    )
-    return add_evidence(phrase("some classes rest on few $cases"), evidence)
-
-
-def _describe_classes_only_predicted(lead: Subject) -> Phrase | None:
-    for finding in get_findings(lead, PerformanceFinding.ONLY_PREDICTED):
-        if finding.rater == lead.rater:
-            return phrase(
-                "{who} made {calls} of {names}"
-                + mention_average_run(lead)
-                + ", of which there is no true case",
-                who=name_rater(finding.rater),
-                calls=pluralize(finding.numbers["calls"], "prediction"),
-                names=abridge(finding.names, _MAX_CLASSES_NAMED),
-            )
-    return None
 
 
 # Methods
@@ -280,18 +144,18 @@ def describe_accuracy_methods(report: Report, cite: Citations) -> Iterator[str]:
     results = report.results
     if not results.has_reference:
         return
-    yield "Each class was assessed against all the others."
+    yield "Each class was assessed against all others (one-vs-rest)."
     macro_metrics = ("macro_f1", "macro_ppv", "macro_specificity", "macro_auroc", "macro_average_precision")
     if results.has_any("balanced_accuracy", *macro_metrics):
-        yield "Macro averages weigh equally the classes that have at least one true case."
+        yield report.words("Macro averages give equal weight to each class with at least one true $case.")
     if results.has_any("balanced_accuracy"):
-        yield "Balanced accuracy is their mean sensitivity."
+        yield "Balanced accuracy is the mean sensitivity."
     if results.has_any("macro_f1"):
-        yield f"Macro F1 is the mean of their F1 scores {cite(OPITZ_2019)}."
+        yield f"Macro F1 is the mean F1 score {cite(OPITZ_2019)}."
     if results.has_any("accuracy"):
         has_clusters = any(cohort.size.patients < cohort.size.cases for cohort in report.cohorts)
         yield (
-            "Accuracy was tested against the no-information rate, the share of the commonest class, by a "
-            "one-sided binomial test" + (" on the effective number of patients." if has_clusters else ".")
+            "Accuracy was compared with the majority-class baseline (no-information rate) by a one-sided "
+            "binomial test" + (" on the effective number of patients." if has_clusters else ".")
         )
-    yield "An undefined value is reported as NA with its reason, never as 0."
+    yield "Undefined values are reported as NA, with the reason."

@@ -32,7 +32,7 @@ from clineval.results.estimates import Key
 from clineval.results.keys import View
 
 _NEEDS_CALLS = "a reference standard and a rater who makes calls"
-_FOREST_OVER_RUNS = f"{MEANS_OVER_RUNS} Counts are means too, given where all runs share the denominator."
+_FOREST_OVER_RUNS = f"{MEANS_OVER_RUNS} Mean counts are given where all runs share the denominator."
 _CONFUSIONS_IN_TABLE, _MIN_CONFUSIONS_PER_SUBJECT = 10, 3
 _MAX_COLUMNS_SIDE_BY_SIDE = 26
 _MARGIN_TITLES = {"sensitivity": "Sensitivity", "ppv": "PPV"}
@@ -66,7 +66,7 @@ def build_confusion_matrices(report: Report, subjects: Sequence[Subject]) -> Ite
         return
     for subject in subjects:
         if grid := build_confusion_grid(report, subject):
-            title = qualify_title("Confusion matrix", subject.name)
+            title = qualify_title("Confusion matrix", "" if report.as_panel else subject.name)
             yield from _draw_matrix(report, [subject], grid, "confusion", title)
             if not plan_heat_map(build_frame(report), grid).text_size:
                 yield _build_counts_table(report, subject, grid)
@@ -89,8 +89,7 @@ def draw_unlabelled_matrices(report: Report) -> Iterator[Figure]:
             caption = report.say(
                 subject.word_for_calls
                 + " of {whose} (columns) against the reference diagnosis (rows), shaded by "
-                "their share of the row; those on the diagonal are correct. The classes are too many to "
-                "name, and stand in the order of the appendix's matrix.",
+                "row proportion. The classes are in the order of the appendix's matrix.",
                 whose=subject.description,
             )
             yield from build_figures(
@@ -244,38 +243,31 @@ def _draw_matrix(
     report: Report, subjects: Sequence[Subject], grid: HeatMap, anchor: str, title: str
 ) -> Iterator[Figure]:
     plan = plan_heat_map(build_frame(report), grid)
-    cells = report.words("Cells give counts of $cases, and are") if plan.text_size else "Cells are"
-    margins = _describe_margins(plan.labelled, "The margins give", "the tables have")
-    if report.as_panel and not plan.text_size:  # the legend also serves a wider figure
-        cells = report.words("Cells give counts of $cases where there is room, and are")
-        margins = _describe_margins(grid, "Where there is room, the margins give", "the appendix has")
-    elif report.as_panel:
-        margins = _describe_margins(grid, "The margins give", "the appendix has")
+    # A panel's legend also serves a wider figure, which may have room for the counts.
+    cells = "Cells give counts, shaded" if plan.text_size else "Cells are shaded"
     families = "; ".join(grid.families.values())  # the figure may lack room for their names
     caption = join_sentences(
         report.say(
             subjects[0].word_for_calls
-            + " of {whose} (columns) against the reference diagnosis (rows). {cells} "
-            "shaded by their share of the row; {correct} are correct, and empty cells have no $case.",
-            correct="outlined cells" if plan.text_size else "those on the diagonal",
+            + " of {whose} (columns) against the reference diagnosis (rows). {cells} by row proportion.",
             whose=subjects[0].description if len(subjects) == 1 else report.describe_subjects(subjects),
             cells=cells,
         ),
-        margins,
-        f"Orange frames hold families: from the top, {families}." if families else "",
+        _describe_margins(grid if report.as_panel else plan.labelled, report),
+        f"Frames mark families of classes{'' if report.as_panel else ': ' + families}." if families else "",
         describe_mean_counts(report, subjects),
         report.warn_of_tuning_cohort([subject.cohort.group for subject in subjects]),
-        "Any numbered column is the class of the row with that number." if plan.is_numbered else "",
+        "A numbered column is the class of the row with that number." if plan.is_numbered else "",
         _describe_extra_columns(grid) if plan.is_numbered else "",
     )
     return build_figures(anchor, title, lay_out_heat_map(build_frame(report), grid), caption)
 
 
-def _describe_margins(grid: HeatMap, opening: str, where: str) -> str:
-    has_sensitivity, has_ppv = "Sensitivity" in grid.row_margins, "PPV" in grid.column_margins
-    shown = ["each row's sensitivity"] if has_sensitivity else []
-    shown += ["each column's positive predictive value (PPV)"] if has_ppv else []
-    return f"{opening} {' and '.join(shown)}; {where} their confidence intervals." if shown else ""
+def _describe_margins(grid: HeatMap, report: Report) -> str:
+    shown = ["sensitivity"] if "Sensitivity" in grid.row_margins else []
+    shown += ["positive predictive value (PPV)"] if "PPV" in grid.column_margins else []
+    where = "" if report.as_panel else ", whose intervals are in the tables"
+    return f"The margins give {' and '.join(shown)}{where}." if shown else ""
 
 
 def _describe_extra_columns(grid: HeatMap) -> str:
@@ -305,7 +297,7 @@ def _build_counts_table(report: Report, subject: Subject, grid: HeatMap) -> Repo
         ReportColumn("Correct"),
         ReportColumn("Errors", "left"),
     ]
-    pattern = "every answer of {whose}. Numbers in brackets stand for the classes."
+    pattern = "all answers of {whose}. Numbers in brackets identify the classes."
     text = report.say(pattern, whose=subject.description)
     text = join_sentences(text, describe_mean_counts(report, [subject]), _describe_extra_columns(grid))
     title = qualify_title("Counts of the confusion matrix", subject.name)
@@ -315,7 +307,7 @@ def _build_counts_table(report: Report, subject: Subject, grid: HeatMap) -> Repo
 def build_confusions_table(
     report: Report, subjects: Sequence[Subject], fewest: int = 2
 ) -> Iterator[ReportTable]:
-    """Yield the table of the commonest wrong calls, of those that were made at least `fewest` times."""
+    """Yield the table of the most frequent wrong calls, of those that were made at least `fewest` times."""
     max_rows = max(_MIN_CONFUSIONS_PER_SUBJECT, _CONFUSIONS_IN_TABLE // len(subjects))
     rows: list[Row] = []
     for subject in subjects:
@@ -327,18 +319,18 @@ def build_confusions_table(
                 )
     columns = [
         ReportColumn("Reference diagnosis", "left"),
-        ReportColumn("Taken for", "left"),
+        ReportColumn("Classified as", "left"),
         ReportColumn(report.words("Of the class's $cases")),
         ReportColumn("Of all errors"),
     ]
     once = "once or less" if any(subject.facts.runs for subject in subjects) else "only once"
-    pattern = "errors of {whose}, commonest first and at most {count}."
+    pattern = "errors of {whose}, by frequency, up to {count}."
     text = join_sentences(
         report.say(pattern, whose=report.describe_subjects(subjects), count=max_rows),
         f"Those made {once} are left out." if fewest > 1 else "",
         describe_mean_counts(report, subjects),
     )
-    caption = Caption("confusions", "Commonest confusions", text, expects=("models",) if fewest > 1 else ())
+    caption = Caption("confusions", "Most frequent errors", text, expects=("models",) if fewest > 1 else ())
     keys = [Key("accuracy", **subject.keys) for subject in subjects]
     return tabulate_rows(report, caption, columns, rows, about=keys)
 
@@ -360,16 +352,15 @@ def draw_class_forests(report: Report) -> Iterator[Figure]:
             estimates = [[subject.get(metric, label=label) for subject in subjects] for metric in metrics]
             rows.append(ForestRow(label, estimates))
         columns = [ForestColumn(report.title_of(metric), span=(0, 1)) for metric in metrics]
-        caption = report.say(
-            "results of {whose}, {order}with {level} confidence intervals{counts}. "
-            "PPV, positive predictive value; a class that was never predicted has none.",
-            whose=report.describe_subjects(subjects),
-            level=report.level,
-            order="" if is_graded else "largest class first, ",
-            counts="" if report.as_panel else " and the counts behind them",
-        )
+        pattern = "results of {whose}" + ("" if is_graded else ", largest class first")
+        if not report.as_panel:
+            pattern += (
+                ", with {level} confidence intervals and counts. A class that was never predicted has no PPV"
+            )
+        pattern += ". PPV, positive predictive value."
+        caption = report.say(pattern, whose=report.describe_subjects(subjects), level=report.level)
         charts = lay_out_forest(
             build_subject_frame(report, subjects), rows, columns, report.style.format_fraction
         )
-        title = "Sensitivity and PPV by " + ("grade" if is_graded else "size of class")
+        title = "Sensitivity and PPV by " + ("grade" if is_graded else "class")
         yield from build_figures("class-forest", title, charts, caption)

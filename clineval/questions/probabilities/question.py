@@ -1,7 +1,7 @@
 """Do a model's probabilities tell the classes apart, and are they calibrated?"""
 
 from clineval.questions import Question, Section, Step
-from clineval.questions.probabilities import analysis, report
+from clineval.questions.probabilities import analysis, report, report_findings
 
 QUESTION = Question(
     analyses={
@@ -25,8 +25,12 @@ QUESTION = Question(
                 "top-call",
                 "confidence-histograms",
             ],
+            opening=report_findings.describe_main_results,
         )
     ],
-    findings=[report.describe_probabilities],
-    methods={"Probabilities.": report.describe_probability_methods},
+    findings=[report_findings.describe_probabilities],
+    methods={
+        "Probabilities.": report.describe_probability_methods,
+        "Unpublished methods.": report.list_unpublished_parts,
+    },
 )

@@ -29,7 +29,7 @@ from clineval.report.figures.charts import (
 )
 from clineval.report.figures.panels import Panel, lay_out_panels
 from clineval.report.figures.style import GUIDE, LINES, MARKERS, MUTED
-from clineval.report.report import PATIENTS_NOT_TRAINING, Report, Subject, join_sentences
+from clineval.report.report import Report, Subject, join_sentences
 from clineval.report.tables import Caption, MeasureColumns, build_class_rows, tabulate_across
 from clineval.results.estimates import Estimate
 from clineval.results.keys import View
@@ -46,26 +46,22 @@ CALIBRATION_COLUMNS = (
 
 _SMOOTH, _GROUPED, _IDEAL = "Smooth curve", "Grouped $cases", "Ideal"
 _STRIP_INCHES = 0.26
-_OUTCOMES = ("Right", "Wrong")
+_OUTCOMES = ("Correct", "Incorrect")
 _CONFIDENCE_BINS = 10
 _NEEDS_CONFIDENCE = "a reference standard and a rater with probabilities or a confidence"
 _MAX_ZOOMED_PANELS = 4
-_CURVES_OVER_RUNS = (
-    "{its} smooth curves, bands and O:E are means over runs; points and strips are of all runs' predictions, "
-    f"with each patient as one cluster. Intervals hold {PATIENTS_NOT_TRAINING}."
-)
+_CURVES_OVER_RUNS = "{its} curves, bands and O:E are means over runs; points and histograms pool the runs."
 
 
 def build_calibration_table(report: Report) -> Iterator[ReportTable]:
     """Yield the table of each class's O:E, calibration intercept, slope and ICI."""
     subjects = report.subjects_with_probabilities
     text = report.say(
-        "results of {whose}. The ideal is 1 for O:E and the slope, and 0 for the intercept. An O:E under 1 "
-        "or an intercept under 0 means that the class is over-predicted; a slope under 1, that its "
-        "probabilities are too extreme.",
+        "results of {whose}. Ideal values are 1 for O:E and the slope, and 0 for the intercept. An O:E "
+        "below 1 means over-prediction. A slope below 1 means that the probabilities are too extreme.",
         whose=report.describe_subjects(subjects),
     )
-    caption = Caption("class-calibration", "Calibration by class", text)
+    caption = Caption("class-calibration", "Calibration by class", text, side_by_side=True)
     return tabulate_across(
         report, caption, ["Class"], build_class_rows(subjects, with_cases=True), CALIBRATION_COLUMNS
     )
@@ -95,10 +91,10 @@ def draw_calibration_curves(
         panels.append(
             _build_panel(report, add_class_sizes(report, label, [subject]), curves[label], ratio, zoom, label)
         )
-    pattern = "each class against all the others, for {whose}" + (", {view_name}." if view else ".")
+    pattern = "one-vs-rest calibration of {whose}" + (", {view_name}." if view else ".")
     caption = join_sentences(
         report.say(pattern, whose=subject.description, view_name=view_name),
-        _explain_panels(report, "the class's $cases", "the other $cases"),
+        _explain_panels(report, "the class", "other $cases"),
         describe_missing_curves(report, [subject]),
     )
     figure_frame = build_subject_frame(report, [subject], _build_legend(report))
@@ -142,14 +138,13 @@ def draw_confidence_histograms(report: Report) -> Iterator[Figure]:
         for title, rows in shares.items()
     ]
     caption = (
-        "The probability given to the top prediction, where that was right and where it was wrong. Each "
-        f"histogram has {_CONFIDENCE_BINS} equal bins, and sums to 1; its count is above the panel. "
-        "The further apart they lie, the better a cut-off of confidence sets wrong predictions aside."
+        f"Probability of the top prediction, in {_CONFIDENCE_BINS} equal bins. Each histogram sums to 1, and "
+        "its count is above the panel."
     )
     frame = build_frame(report, legend=_OUTCOMES)
     charts = lay_out_panels(frame, panels, "Probability of the top prediction", "Share of the group")
     return build_figures(
-        "confidence-histograms", "Confidence of right and wrong predictions", charts, caption
+        "confidence-histograms", "Confidence of correct and incorrect predictions", charts, caption
     )
 
 
@@ -171,15 +166,15 @@ def draw_top_call_calibration(report: Report) -> Iterator[Figure]:
         for subject, title, curve in _list_top_call_curves(report)
     ]
     caption = (
-        "How often the top prediction was right, against the probability given to it. A curve under the "
-        "diagonal shows over-confidence. " + _explain_panels(report, "right predictions", "wrong ones")
+        "Observed accuracy against the probability of the top prediction. A curve below the diagonal shows "
+        "overconfidence. " + _explain_panels(report, "correct predictions", "errors")
     )
     figure_frame = build_frame(report, legend=_build_legend(report))
     charts = lay_out_panels(
         figure_frame,
         panels,
         "Probability of the top prediction",
-        "Share that were right",
+        "Proportion correct",
         strip=_STRIP_INCHES,
     )
     return build_figures("top-call", "Calibration of the top prediction", charts, caption)
@@ -237,8 +232,7 @@ def _build_legend(report: Report) -> list[str]:
 def _explain_panels(report: Report, upward: str, downward: str) -> str:
     """Return a caption's key to the panels. `upward` and `downward` are our words for the two histograms."""
     return report.words(
-        f"Bands and bars are {report.level} confidence intervals; with fewer than {FEW_CASES} patients on "
-        "either side, or with complete separation, there is no smooth curve. The strips show the "
-        f"probabilities of {upward} (upward) and of {downward} (downward), each on its own square-root "
-        "scale. O:E, observed over expected cases."
+        f"Bands and bars are {report.level} confidence intervals. A smooth curve needs {FEW_CASES} patients "
+        f"with each outcome, and no complete separation. Histograms show {upward} (upward) and {downward} "
+        "(downward), each on a square-root scale. O:E, observed-to-expected ratio."
     )

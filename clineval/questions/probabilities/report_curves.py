@@ -23,14 +23,11 @@ from clineval.report.figures.charts import (
 from clineval.report.figures.panels import Panel, lay_out_panels
 from clineval.report.figures.style import HOLLOW, LINES, MARKER_GLYPHS, MARKERS, Style
 from clineval.report.phrases import describe_range
-from clineval.report.report import PATIENTS_NOT_TRAINING, Report, Subject, join_sentences
+from clineval.report.report import Report, Subject, join_sentences
 
 _NEEDS_SCORES = "a reference standard and a rater with probabilities or scores"
 _AREA_ABBREVIATIONS = {"auroc": "AUC", "average_precision": "AP"}
-_CURVES_OVER_RUNS = (
-    "{its} curves are those of its runs averaged vertically, so that each area is the mean over runs. "
-    f"Intervals hold {PATIENTS_NOT_TRAINING}."
-)
+_CURVES_OVER_RUNS = "{its} curves are vertical averages of its runs, so each area is a mean over runs."
 
 
 @declare_figure("roc", _NEEDS_SCORES, _CURVES_OVER_RUNS)
@@ -48,8 +45,12 @@ def draw_roc_curves(report: Report) -> Iterator[Figure]:
         if reader_sizes:
             legend = [report.words("Each $reader")]
             caption += report.say(
-                " Open symbols are the $readers, each on the {read} $cases that they read; "
-                "the model had {total}.",
+                " Open symbols are the $readers"
+                + (
+                    "."
+                    if report.as_panel
+                    else ", each on the {read} $cases that they read; the model had {total}."
+                ),
                 read=describe_range(reader_sizes),
                 total=describe_range(sizes),
             )
@@ -76,7 +77,7 @@ def draw_precision_recall_curves(report: Report) -> Iterator[Figure]:
     for subjects in split_series(report.subjects_with_scores):
         caption = join_sentences(
             _describe_panels(report, subjects, "the average precision (AP)"),
-            "A thin level line marks the prevalence.",
+            "The horizontal line is the prevalence.",
             describe_missing_curves(report, subjects),
         )
         plot = partial(_plot_precision_recall, report, subjects)
@@ -88,10 +89,10 @@ def draw_precision_recall_curves(report: Report) -> Iterator[Figure]:
 
 def _describe_panels(report: Report, subjects: Sequence[Subject], area: str) -> str:
     """Return the opening of a caption. `area` names the number that is printed above each curve."""
-    pattern = "each class against all the others" if len(report.classes) > 1 else "{label} against the rest"
+    pattern = "one-vs-rest curves" if len(report.classes) > 1 else "curves of {label}"
+    interval = "" if report.as_panel else ", with its {level} confidence interval"
     return report.say(
-        pattern + ", for {whose}. Above the curves are the $cases of the class and {area}, with its {level} "
-        "confidence interval.",
+        pattern + " for {whose}. Each panel gives the number of $cases and {area}" + interval + ".",
         label=report.classes[0],
         whose=report.describe_subjects(subjects),
         area=area,

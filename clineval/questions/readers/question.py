@@ -7,8 +7,8 @@
 | Confidence, differentials, working together, shared errors | `analysis_case_level` | `report_case_level` |
 | A check that the reference was not made from the reads | `analysis_incorporation` | `report_findings` |
 
-`report` also puts the sections together and has the methods text. `report_findings` has the main findings,
-and whatever else the summary and the main text need. Agreement between readers is a question of its own.
+`report` also puts the sections together, and `report_methods` has the methods text. `report_findings` has
+the main findings, and whatever else the summary and the main text need. Agreement is a question of its own.
 """
 
 from clineval.questions import Question, Section, Step
@@ -21,6 +21,7 @@ from clineval.questions.readers import (
     report_aid,
     report_case_level,
     report_findings,
+    report_methods,
 )
 
 QUESTION = Question(
@@ -64,6 +65,7 @@ QUESTION = Question(
                 "working-together",
                 "own-confusions",
             ],
+            opening=report_findings.describe_main_results,
         ),
         Section(
             "reader_matrices",
@@ -80,7 +82,7 @@ QUESTION = Question(
         report_case_level.describe_differing_errors,
     ],
     methods={
-        "Readers.": report.describe_panel_methods,
-        "Further questions about readers.": report.describe_further_methods,
+        "Readers.": report_methods.describe_panel_methods,
+        "Unpublished methods.": report_methods.list_unpublished_parts,
     },
 )

@@ -1,4 +1,4 @@
-"""Put the sections on readers together, with the panel's own tables and figures and the methods text."""
+"""Put the sections on readers together, with the panel's own tables and figures."""
 
 from collections.abc import Iterator, Sequence
 from functools import partial
@@ -9,8 +9,8 @@ from clineval.questions.readers import report_aid, report_case_level
 from clineval.questions.readers.report_findings import (
     build_rows_on_cases_read,
     choose_table_metrics,
-    format_incorporation_caution,
-    list_margin_rows,
+    describe_incorporation_bias,
+    format_margin,
     list_panels,
     list_reader_cohorts,
 )
@@ -26,9 +26,7 @@ from clineval.report.figures.charts import (
     split_series,
 )
 from clineval.report.figures.forest import ForestColumn, ForestRow, lay_out_forest
-from clineval.report.numbers import MetricValue
-from clineval.report.phrases import describe_range, format_cohort, lower_metric_title
-from clineval.report.references import HILLIS_2007, Citations
+from clineval.report.phrases import describe_range, format_cohort
 from clineval.report.report import Report, Subject, add_heading, join_sentences
 from clineval.report.tables import (
     Caption,
@@ -42,7 +40,7 @@ from clineval.report.tables import (
 from clineval.results.estimates import Estimate
 from clineval.results.finished import Cohort
 from clineval.results.keys import AVERAGE_AIDED, AVERAGE_READER
-from clineval.results.metrics import MIN_RANDOM_READERS, Method
+from clineval.results.metrics import MIN_RANDOM_READERS
 
 _TOP_K = ("top2_accuracy", "top3_accuracy", "top5_accuracy")
 _MOST_MATRIX_FIGURES = 6
@@ -76,7 +74,6 @@ def _build_blocks(report: Report) -> Iterator[Block]:
         yield from report_case_level.build_teamwork_table(report)
     else:
         yield from report_case_level.draw_teamwork(report)
-        yield from report_case_level.build_errors_paragraph(report)
     yield from report_case_level.build_model_only_confusions_table(report)
 
 
@@ -106,7 +103,7 @@ def _describe_scope(report: Report) -> str:
     """Return a caption's sentence on whether an average speaks for readers in general."""
     text = "Intervals for the average $reader allow for the sampling of both patients and $readers."
     if report.results.get_findings(ReaderFinding.FEW_READERS):
-        text = f"With fewer than {MIN_RANDOM_READERS} $readers, an average is about these $readers only."
+        text = f"With fewer than {MIN_RANDOM_READERS} $readers, an average applies to these $readers only."
     return report.words(text)
 
 
@@ -123,10 +120,10 @@ def _build_readers_table(report: Report) -> Iterator[ReportTable]:
     if any(facts.has_differential for cohort in cohorts for facts in cohort.raters):
         metrics.append("top3_accuracy")
     text = join_sentences(
-        report.words("Each on the $cases that they had."),
+        report.words("Each is scored on their own $cases."),
         _describe_scoring_rules(report),
         _describe_scope(report),
-        format_incorporation_caution(report),
+        report.write(describe_incorporation_bias(report)),
     )
     caption = Caption("readers", report.words("Results of each $reader"), text)
     groups = [(format_cohort(cohort.name), _build_rater_rows(report, cohort)) for cohort in cohorts]
@@ -154,8 +151,8 @@ def _describe_scoring_rules(report: Report) -> str:
     has_accuracy = "accuracy" in report.results.computed_metrics
     if not report.results.options.ordered:
         tie = ", as does a tied vote" if has_vote else ""
-        return f"An abstention counts as wrong{tie}." if has_accuracy else ""
-    abstention = "An abstention counts as wrong, and as the greatest disagreement in weighted kappa."
+        return f"An abstention counts as an error{tie}." if has_accuracy else ""
+    abstention = "An abstention counts as an error, and as the largest disagreement in weighted kappa."
     median = report.words("The majority vote is the $readers' median grade.")
     return join_sentences(abstention if has_accuracy else "", median if has_vote else "")
 
@@ -169,9 +166,8 @@ def _draw_readers_forest(report: Report) -> Iterator[Figure]:
     metrics = report.list_headlines(2, _list_panel_metrics(report))
     columns = [ForestColumn(report.title_of(metric)) for metric in metrics]
     caption = report.words(
-        f"Each on the $cases that they had, with {report.level} confidence intervals and the number of "
-        "$cases. "
-    ) + _describe_scope(report)
+        f"Each is scored on their own $cases, with {report.level} confidence intervals and counts."
+    )
     for cohorts in split_series(list_reader_cohorts(report)):
         # For each cohort, the way to each row's estimates by the row's title.
         series = [
@@ -198,21 +194,21 @@ def _draw_sensitivity_maps(report: Report) -> Iterator[Figure]:
         raters = [*cohort.models_with_calls, *_list_averages(cohort), *cohort.readers]
         if classes and len(raters) > 1:
             columns[cohort] = {rater: report.title_of_rater(rater) for rater in raters}
-    caption = report.words(
-        "The share of each class's $cases that were diagnosed correctly, among those that each had."
-    )
+    caption = report.words("Each is scored on their own $cases.")
     if sizes := [facts.size.cases for cohort in columns for facts in cohort.raters if facts.role == "reader"]:
         caption += report.say(" Each $reader had {sizes} $cases.", sizes=describe_range(sizes))
     if any(model.read_view for model in report.all_models):
-        caption += report.words(" A model is on the $cases that any $reader had.")
+        caption += report.words(" A model is scored on the $cases that any $reader read.")
     caption += (
-        " An empty cell means that they had none. Small classes give unsteady values; results.csv has the "
-        "counts and intervals."
+        " An empty cell had no $case. Values for small classes are imprecise; results.csv has the counts and "
+        "intervals."
     )
     charts = lay_out_rater_maps(
         report, classes, columns, get_sensitivity, ("Reference diagnosis", "Sensitivity")
     )
-    return build_figures("sensitivity-map", report.words("Sensitivity by class and $reader"), charts, caption)
+    return build_figures(
+        "sensitivity-map", report.words("Sensitivity by class and $reader"), charts, report.words(caption)
+    )
 
 
 # The model against the readers
@@ -222,16 +218,13 @@ def _build_model_against_average_table(report: Report) -> Iterator[ReportTable]:
     results = report.results
     exception = ", except for cost" if "expected_cost" in results.computed_metrics else ""
     text = (
-        "Each $reader is compared with the model on the $cases that both had, and the differences are "
-        f"averaged. A positive difference favours the model{exception}."
+        "Paired differences on shared $cases, averaged over $readers. "
+        f"A positive difference favours the model{exception}."
     )
-    if margin := _format_margin(report):
+    if margin := format_margin(report):
         metric, limit = margin
-        text += (
-            f" Non-inferiority is judged on {metric} alone, and is shown if the lower limit is above {limit}."
-        )
-    text = join_sentences(report.words(text), _describe_scope(report), format_incorporation_caution(report))
-    caption = Caption("model-readers", report.words("Model minus the average $reader"), text)
+        text += f" Non-inferiority was tested for {metric} only, and required a lower limit above {limit}."
+    caption = Caption("model-readers", report.words("Model minus the average $reader"), report.words(text))
     pairs = [
         (cohort, name) for cohort in list_reader_cohorts(report) for name in _list_comparable_models(cohort)
     ]
@@ -242,17 +235,6 @@ def _build_model_against_average_table(report: Report) -> Iterator[ReportTable]:
         # Top-k lets the model name k diagnoses where a reader named fewer. Equal terms have their own table.
         metrics = [name for name in metrics if name not in _TOP_K or name in report.list_headlines(1)]
     return tabulate_down(report, caption, metrics, sources, [*TESTED, "non-inferior"])
-
-
-def _format_margin(report: Report) -> tuple[str, str] | None:
-    """Return the metric on which non-inferiority was judged and the lower limit to pass, if it was judged."""
-    margin = report.results.options.margin
-    rows = list_margin_rows(report) if margin else []
-    if not (margin and rows):
-        return None
-    return lower_metric_title(rows[0].metric), report.style.format_value(
-        MetricValue(-margin, rows[0].metric, True)
-    )
 
 
 def _draw_differences_by_class(report: Report) -> Iterator[Figure]:
@@ -284,15 +266,15 @@ def _build_model_against_each_table(
         ]
         groups.append((model.name, rows))
     counts = [
-        MeasureColumns("only_rater_right", ["fraction"], "Only the model right"),
-        MeasureColumns("only_versus_right", ["fraction"], report.words("Only the $reader right")),
+        MeasureColumns("only_rater_right", ["fraction"], "Only model correct"),
+        MeasureColumns("only_versus_right", ["fraction"], report.words("Only $reader correct")),
     ]
     text = report.say(
-        "results of {whose}, on the $cases shared with $a_reader. The counts say who was right when only one "
-        "of them was. Differences are the model minus the $reader.",
+        "results of {whose}, on the $cases shared with each $reader. Differences are the model minus the "
+        "$reader.",
         whose=report.describe_subjects(models),
     )
-    caption = Caption("model-each-reader", report.words("The model against each $reader"), text)
+    caption = Caption("model-each-reader", report.words("The model compared with each $reader"), text)
     return tabulate_across(report, caption, [report.words("$Reader")], groups, [*counts, *differences])
 
 
@@ -336,114 +318,6 @@ def _build_matrices_table(report: Report, readers: Sequence[Subject]) -> Iterato
         "confusion-of-each", title, columns, rows, report.words("Counts of the $cases that each read.")
     )
     if "xlsx" in report.results.options.formats:
-        yield from move_long_table_to_workbook(
-            report, table, report.words("The confusion matrices of all the $readers")
-        )
+        yield move_long_table_to_workbook(report, table)
     else:
         yield table  # however long, since results.csv does not have these counts
-
-
-# Methods
-
-
-def describe_panel_methods(report: Report, cite: Citations) -> Iterator[str]:
-    """Yield the methods of the average reader's intervals, of non-inferiority and of the majority vote."""
-    results, methods = report.results, report.results.methods
-    if Method.RANDOM_READERS in methods:
-        yield report.words(
-            "The average $reader, and differences from it, were analysed by the Obuchowski–Rockette method "
-            f"with Hillis's degrees of freedom {cite(HILLIS_2007)} and jackknife covariances, which treats "
-            "both patients and $readers as samples."
-        )
-    if Method.FIXED_READERS in methods:
-        yield report.words(
-            f"An average of fewer than {MIN_RANDOM_READERS} $readers treats them as fixed, with the variance "
-            "from a jackknife over patients, and is about those $readers only."
-        )
-    if methods & {Method.RANDOM_READERS, Method.FIXED_READERS}:
-        yield "The limits of an average proportion are the wider of those on the plain and the logit scale."
-    if Method.SCORE_BELOW in methods:
-        yield (
-            "The lower limit of an average weighted kappa is a score limit, which allows for large errors "
-            "that are rare or were not seen. That extension is clineval's own and unpublished."
-        )
-    if Method.WIDENED in methods:
-        which = "is an AUROC or " if _has_average_auroc(report) else ""
-        yield report.words(
-            f"Where an average {which}rests on few $cases, its limits were widened to those of the bootstrap."
-        )
-    if Method.AS_SCORE in methods:
-        yield report.words(
-            "Where a difference from it rests on few $cases, that variance was used in a score interval."
-        )
-    if any(model.read_view for model in report.all_models):
-        yield report.words(
-            "Beside the $readers, a model is also given on the $cases that at least one of them read."
-        )
-    if margin := _format_margin(report):
-        metric, limit = margin
-        is_stated = results.options.primary_metric
-        why = "the primary measure" if is_stated else "no primary measure having been stated"
-        yield report.words(
-            f"Non-inferiority to the average {report.unaided_prefix}$reader was judged on {metric} alone, "
-            f"{why}, and means that the lower limit of the difference is above {limit}."
-        )
-    if results.has_reference and any(cohort.list_raters("vote") for cohort in report.cohorts):
-        yield _describe_vote_methods(report)
-
-
-def _has_average_auroc(report: Report) -> bool:
-    return any(report.get_subject(cohort, AVERAGE_READER).get("macro_auroc") for cohort in report.cohorts)
-
-
-def _describe_vote_methods(report: Report) -> str:
-    if not report.results.options.ordered:
-        return report.words("The majority vote is the class that most $readers named; a tie is no answer.")
-    text = (
-        "The majority vote is the median of the $readers' grades. Of two middle grades, it is the one that "
-        "more $readers named or, if as many named each, the higher."
-    )
-    if report.results.hierarchy:  # families have no order
-        text += " Among families, it is the one that most $readers named; a tie is no answer."
-    return report.words(text)
-
-
-def describe_further_methods(report: Report, cite: Citations) -> Iterator[str]:
-    """Yield the methods of whichever further analyses of the readers were made."""
-    results, computed = report.results, report.results.computed_metrics
-    if _has_average_auroc(report):
-        yield report.words(
-            "$A_reader's ratings or probabilities gave an empirical AUROC, in which ties count half."
-        )
-    if any(first.is_reader_group for first, _ in results.compared_groups):
-        yield report.words(
-            "Between two groups of $readers, the method was extended to take each group's own variance "
-            "between $readers, and their covariances within and across groups, with Satterthwaite's degrees "
-            "of freedom. That extension is clineval's own and unpublished."
-        )
-    if computed & {"level_accuracy", "follows_wrong_model", "ignores_right_model", "review_rate"}:
-        yield report.words(
-            "For a proportion of all the $readers' reads, clineval extends the method by weighing each "
-            "$reader as their number of reads."
-        )
-    if any(row.key.metric == "sure_accuracy" and row.key.versus for row in results.estimates):
-        yield report.words(
-            "At each level of confidence, the model answered as many of $a_reader's $cases as the $reader "
-            "did."
-        )
-    sentences_by_metric = {
-        "mean_reading_time": "The upper limit of a mean time is the higher of those on the plain and the log "
-        "scale.",
-        "reading_time_ratio": "The ratio of reading times is from the mean difference of their logarithms.",
-        "list_accuracy": "$A_reader's differential was set against the model's list of the same length on "
-        "the same $case.",
-        "review_rate": (
-            f"Ways of working together were worked out from the {report.unaided_prefix}reads and were not "
-            "observed, so they assume that $readers would read as they did alone."
-        ),
-        "triage_accuracy": "$Cases that tied in the model's confidence shared the places left.",
-        "reference_in_doubt": "Most $readers means more than half of those who read $a_case.",
-    }
-    for metric, sentence in sentences_by_metric.items():
-        if metric in computed:
-            yield report.words(sentence)

@@ -13,11 +13,17 @@ from clineval.questions.readers.report_findings import (
 from clineval.questions.readers.results import RELIANCE_METRICS
 from clineval.report.blocks import AlignedText, Block, Cell, Paragraph, ReportColumn, ReportTable, Subhead
 from clineval.report.cells import CellForm, EstimateCell
-from clineval.report.findings import Priority, Statement, add_consequences, add_evidence, describe_each_cohort
+from clineval.report.findings import (
+    Priority,
+    Statement,
+    add_consequences,
+    add_evidence,
+    add_value,
+    describe_each_cohort,
+)
 from clineval.report.phrases import (
     Phrase,
     format_cohort,
-    join_clauses,
     name_estimate,
     name_rater,
     phrase,
@@ -32,8 +38,8 @@ from clineval.results.metrics import MIN_RANDOM_READERS, Method
 
 _AVERAGES = (AVERAGE_READER, AVERAGE_AIDED)
 _VIEW_TITLES = {
-    "model_right": "Accuracy where the model was right",
-    "model_wrong": "Accuracy where the model was wrong",
+    "model_right": "Accuracy where the model was correct",
+    "model_wrong": "Accuracy where the model was incorrect",
     "model_no_call": "Accuracy where it gave no answer",
 }
 _CONFIDENCE_METRICS = ("confidence_when_right", "confidence_when_wrong")
@@ -62,7 +68,7 @@ def build_aid_table(report: Report, measures: Sequence[MeasureColumns]) -> Itera
         groups.append((format_cohort(panel.cohort.name), rows))
     text = "Differences are aided minus unaided, on the $cases read both ways."
     if "wrong_to_right" in report.results.computed_metrics:
-        text += " Counts for the average $reader are over all $readers' paired reads."
+        text += " Counts for the average $reader pool all paired reads."
     caption = Caption("aid", "The effect of aid", report.words(text))
     counts = [MeasureColumns(name, ["fraction"]) for name in ("wrong_to_right", "right_to_wrong")]
     return tabulate_across(report, caption, [report.words("$Reader")], groups, [*counts, *measures])
@@ -73,15 +79,14 @@ def build_aid_by_model_table(report: Report) -> Iterator[ReportTable]:
     text = [report.words("The average $reader, on the $cases read both ways.")]
     if model := report.results.aided_by:
         pattern = (
-            "the aid was the prediction of {model}. $A_reader follows it by adopting it, and ignores it by "
-            "staying wrong, out of the reads in which that was possible. Some diagnoses would change in any "
-            "second reading."
+            "the aid was the prediction of {model}. To follow it is to adopt it, and to ignore it is to stay "
+            "incorrect. Both are out of the reads in which that was possible."
         )
         text.append(report.say(pattern, model=name_rater(model)))
     if report.results.computed_metrics.intersection(_CONFIDENCE_METRICS):
         text.append(_describe_confidence_scale(report))
     rows = [row for panel in list_panels(report) for row in _build_aid_by_model_rows(report, panel)]
-    caption = Caption("aid-by-model", "What aid does", join_sentences(*text))
+    caption = Caption("aid-by-model", "Effect of aid by whether the model was correct", join_sentences(*text))
     return tabulate_rows(report, caption, _build_change_columns(report, "Measure"), rows)
 
 
@@ -103,10 +108,7 @@ def _describe_confidence_scale(report: Report) -> str:
     levels = report.results.scales.confidence
     named = [f"{report.style.format_exact(level)}, {word}" for level, word in levels.items() if word]
     scale = f"counted as {'; '.join(named)}" if named else report.words("on the $readers' own scale")
-    return (
-        f"Confidence is {scale}. Each read is right or wrong by its own diagnosis, and the counts are of "
-        "such reads without and with aid."
-    )
+    return f"Confidence is {scale}. Its counts are of correct or incorrect reads, without and with aid."
 
 
 def _build_change_columns(
@@ -137,32 +139,32 @@ def _build_change_cells(
 def describe_aid_from_wrong_model(report: Report) -> Iterator[Statement]:
     """Yield the finding on what aid did to the readers where the model was wrong."""
     caution = "some diagnoses would change in any second reading"
+    sentences = describe_each_cohort(report, _describe_wrong_aid)
     yield Statement(
-        "Aid from a wrong model",
+        "Aid from an incorrect model",
         Priority.AID_FROM_WRONG_MODEL,
-        add_consequences(describe_each_cohort(report, _describe_wrong_aid), caution),
+        [],
         shown_in=("aid-by-model",),
+        details=add_consequences(sentences, caution),
     )
 
 
-def _describe_wrong_aid(lead: Subject) -> Phrase | None:
+def _describe_wrong_aid(lead: Subject) -> Iterator[Phrase]:
     change = lead.get_defined("accuracy", view="model_wrong", **AIDED_MINUS_UNAIDED)
     followed = lead.get_defined("follows_wrong_model", rater=AVERAGE_AIDED, view="model_wrong")
     if not (change and followed):
-        return None
+        return
     claim = phrase(
-        "where {model} was wrong, the $readers' accuracy {verb} with aid",
+        "when {model} was incorrect, accuracy {verb} with aid",
         model=name_rater(lead.results.aided_by or lead.rater),
         verb=f"was {change.direction}" if change.direction else "did not clearly change",
     )
-    evidence = phrase(
-        "difference {change} on {cases}, and $readers who had been right followed it in {part} of {reads}",
-        change=change,
-        cases=pluralize(change.cases, "$case"),
-        part=followed.numerator,
-        reads=pluralize(followed.denominator, "read"),
+    evidence = phrase("{change}; {cases}", change=change, cases=pluralize(change.cases, "$case"))
+    yield add_evidence(claim, evidence, label="difference", is_negative=not change.direction)
+    yield add_value(
+        Phrase("$readers who had been correct adopted its error in"),
+        phrase("{part} of {reads}", part=followed.numerator, reads=pluralize(followed.denominator, "read")),
     )
-    return add_evidence(claim, evidence)
 
 
 # Groups of readers
@@ -193,7 +195,7 @@ def build_groups_table(report: Report) -> Iterator[Block]:
     ]
     text = "Each result is the mean over the group's $readers, each on the $cases that they read."
     if any(row.key.rater == AVERAGE_AIDED and row.key.minus_group for row in rows):
-        text += " A difference between the groups' changes says whether aid helped one more than the other."
+        text += " A difference between the groups' changes shows whether aid helped one more."
     if any(row.get_caveat(CaveatKind.ADJUSTED_P) for row in rows):
         text += " Adjusted values allow for the number of such differences between groups (Holm)."
     scope = _describe_small_groups(report, metrics) or report.words(
@@ -236,40 +238,36 @@ def _describe_small_groups(report: Report, metrics: Collection[str]) -> str:
     if not any(row.key.group.is_reader_group and Method.FIXED_READERS in row.methods for row in rows):
         return ""
     return report.words(
-        f"Where a group has fewer than {MIN_RANDOM_READERS} $readers, its results and the differences from "
-        "it are about these $readers only, and not about such $readers in general."
+        f"Where a group has fewer than {MIN_RANDOM_READERS} $readers, its results apply to these "
+        "$readers only."
     )
 
 
 def describe_reader_groups(report: Report) -> Iterator[Statement]:
     """Yield the finding on clear differences between groups, in their results and in their gain from aid."""
     unaided = partial(_describe_group_gaps, {"rater": AVERAGE_READER}, "{what}")
-    gain = partial(_describe_group_gaps, AIDED_MINUS_UNAIDED, "the change in {what} with aid")
-    yield Statement(
-        report.words("Groups of $readers"),
-        Priority.READER_GROUPS,
-        describe_each_cohort(report, unaided) + describe_each_cohort(report, gain),
-        shown_in=("reader-groups",),
-    )
+    gain = partial(_describe_group_gaps, AIDED_MINUS_UNAIDED, "the gain in {what} from aid")
+    sentences = describe_each_cohort(report, unaided) + describe_each_cohort(report, gain)
+    if _describe_small_groups(report, report.results.headlines):
+        sentences = add_consequences(
+            sentences, "the groups were small, so this applies to these $readers only"
+        )
+    topic = report.words("Groups of $readers")
+    yield Statement(topic, Priority.READER_GROUPS, [], shown_in=("reader-groups",), details=sentences)
 
 
-def _describe_group_gaps(keys: Mapping[str, str], quantity: str, lead: Subject) -> Phrase | None:
+def _describe_group_gaps(keys: Mapping[str, str], quantity: str, lead: Subject) -> list[Phrase]:
     """Describe the clear differences in the rows with these keys. `quantity` is a pattern that names them."""
     gaps = []
     for first, second in lead.results.compared_groups:
         if not (first.is_reader_group and first.whole_cohort == lead.cohort.group):
             continue
         row = lead.get_headline(group=first, minus_group=second, **keys)
-        if not (row and row.direction):
-            continue
-        pattern = quantity + " was {direction} in group {first} than in group {second}"
-        if Method.FIXED_READERS in row.methods:
-            pattern += ", for these $readers only"
-        claim = phrase(
-            pattern, what=name_estimate(row), direction=row.direction, first=first.name, second=second.name
-        )
-        gaps.append(add_evidence(claim, phrase("difference {row}", row=row)))
-    return join_clauses(gaps[:_MOST_GROUP_GAPS])
+        if row and row.direction:
+            pattern = f"{quantity} was {row.direction} for group {{first}} than for {{second}}"
+            claim = phrase(pattern, what=name_estimate(row), first=first.name, second=second.name)
+            gaps.append(add_evidence(claim, row, label="difference"))
+    return gaps[:_MOST_GROUP_GAPS]
 
 
 # Reading times
@@ -280,11 +278,11 @@ def build_times_table(report: Report) -> Iterator[ReportTable]:
     has_aid = bool(report.results.list_raters("aided"))
     unit = report.results.scales.time_unit or "the unit in which it was recorded"
     text = (
-        f"The average $reader's time for one $case, in {unit}. The geometric mean lies near the median, and "
-        "a few long reads move it little."
+        f"The average $reader's time per $case, in {unit}. The geometric mean is less sensitive to a few "
+        "long reads."
     )
     if has_aid:
-        text += " Changes are on the $cases timed both ways, and hold any effect of the order of reading."
+        text += " Changes are on the $cases timed both ways, and include any effect of reading order."
     text = join_sentences(report.words(text), _describe_small_groups(report, _TIME_METRICS))
     rows = [row for panel in list_panels(report) for row in _build_time_rows(report, panel)]
     columns = _build_change_columns(report, "$Readers", "Without aid" if has_aid else "Time")

@@ -8,14 +8,20 @@ import numpy as np
 
 from clineval.questions.readers.report_findings import format_subhead, list_leading_models, list_panels
 from clineval.questions.readers.results import ModelOnlyConfusion
-from clineval.report.blocks import Figure, Paragraph, ReportColumn, ReportTable, Subhead
+from clineval.report.blocks import Figure, ReportColumn, ReportTable, Subhead
 from clineval.report.cells import EstimateCell, build_share_cell
 from clineval.report.figures.axes import Axes, get_ink, plot_band, plot_points, set_range, stack_intervals
 from clineval.report.figures.charts import build_figures, build_frame, declare_figure
 from clineval.report.figures.panels import Panel, lay_out_panels
 from clineval.report.figures.style import HOLLOW, INK, LINES, MARKERS, Style
-from clineval.report.findings import Priority, Statement, add_consequences, add_evidence, describe_each_cohort
-from clineval.report.phrases import Phrase, name_rater, phrase, pluralize
+from clineval.report.findings import (
+    Priority,
+    Statement,
+    add_consequences,
+    add_value,
+    describe_each_cohort,
+)
+from clineval.report.phrases import Phrase, name_rater, phrase
 from clineval.report.report import Report, Subject
 from clineval.report.tables import Caption, MeasureColumns, Row, RowSource, tabulate_across, tabulate_rows
 from clineval.results.estimates import Estimate
@@ -26,7 +32,7 @@ from clineval.results.summaries import Points
 _VIEW = "with_readers"
 _MOST_CONFUSIONS = 8  # for each cohort
 
-_TEAMWORK_TITLE = "Working together, estimated from the unaided reads"
+_TEAMWORK_TITLE = "Model and $reader combined, estimated from the unaided reads"
 _TABULATED_WORKLOADS = (0, 0.2, 0.5, 1)
 _TRIAGE, _HANDOVER = "The model answers its most confident $cases", "At the model's own cut-off"
 _ALONE, _REVIEW, _CEILING = "$Reader alone", "Model as second reader", "The same, if review never erred"
@@ -57,14 +63,11 @@ def build_confidence_table(report: Report) -> Iterator[ReportTable]:
     columns = [ReportColumn("Confidence", "left")]
     for spanner, titles in spanners.items():
         columns += [ReportColumn(report.words(title), spanner=spanner) for title in titles]
-    text = "the reads of all $readers together, the surest first. A read with no answer is below every level."
+    text = "all reads pooled, highest confidence first. Unanswered reads are below every level."
     if report.results.list_raters("aided"):
         text += " Reads are without aid, unless marked."
     if any(row.key.metric == "sure_accuracy" and row.key.versus for row in report.results.estimates):
-        text += (
-            " Of each $reader's $cases, {model} answers as many as that $reader did at this confidence or "
-            "more: those of its highest probabilities."
-        )
+        text += " For comparison, {model} answers as many of its most confident $cases as each $reader did."
     caption = Caption(
         "reader-confidence",
         report.words("Accuracy by the $readers' confidence"),
@@ -112,11 +115,11 @@ def build_differentials_table(report: Report) -> Iterator[ReportTable]:
         MeasureColumns("list_accuracy", ["p"], f"{report.style.p_symbol} value", difference, spanner),
     ]
     text = report.say(
-        "on each $case for which $a_reader named a diagnosis without aid, {model} names as many as that "
-        "$reader did. Where it ranks fewer, the $reader's list is cut to that length.",
+        "for each unaided read, {model} lists as many diagnoses as the $reader did. If it ranks fewer, the "
+        "$reader's list is cut to that length.",
         model=_name_leading_models(report),
     )
-    caption = Caption("reader-lists", "Differentials on equal terms", text)
+    caption = Caption("reader-lists", "Differential diagnoses of equal length", text)
     rows = [RowSource([model.name], partial(model.get, view=_VIEW)) for model in list_leading_models(report)]
     return tabulate_across(report, caption, [""], [("", rows)], measures)
 
@@ -149,7 +152,9 @@ def draw_teamwork(report: Report) -> Iterator[Figure]:
     drawn = [way for way in _TEAMWORK_STYLES if any(way in ways for ways in ways_by_model.values())]
     frame = build_frame(report, legend=list(map(report.words, drawn)))
     charts = lay_out_panels(frame, panels, report.words("Reads by a person for each $case"), "Accuracy")
-    yield from build_figures("working-together", _TEAMWORK_TITLE, charts, _describe_teamwork(report, drawn))
+    yield from build_figures(
+        "working-together", report.words(_TEAMWORK_TITLE), charts, _describe_teamwork(report, drawn)
+    )
 
 
 def _list_ways(model: Subject) -> Iterator[tuple[str, Points]]:
@@ -199,16 +204,13 @@ def _describe_teamwork(report: Report, drawn: list[str]) -> str:
     text = "no $reader worked with {model} in these ways."
     if _TRIAGE in drawn:
         text += (
-            " On the line, the model answers the $cases of which it is surest and $a_reader reads the rest, "
-            "from the model alone on the left to the $reader alone at 1. A point chosen from the line needs "
+            " Along the line, the model answers its most confident $cases and $a_reader reads the rest. "
+            "A point chosen from the line needs "
             "testing on new $cases."
         )
     text += " As a second reader, the model sends each read with which it disagrees to review"
     text += ", where another $reader's unaided diagnosis stands." if _REVIEW in drawn else "."
-    text += (
-        " Errors flagged are the $readers' wrong reads that it would send. {marks} are {level} confidence "
-        "intervals."
-    )
+    text += " Errors flagged are the incorrect reads among those. {marks} are {level} confidence intervals."
     marks = "The band and bars" if _TRIAGE in drawn else "Bars"
     return report.say(text, model=_name_leading_models(report), marks=marks, level=report.level)
 
@@ -216,15 +218,16 @@ def _describe_teamwork(report: Report, drawn: list[str]) -> str:
 def build_teamwork_table(report: Report) -> Iterator[ReportTable]:
     """Yield the table that stands for the figure of `draw_teamwork` on the console."""
     text = report.say(
-        "$readers read the $cases of which {model} is least sure or, with handover, those on which it gave "
-        "no answer. Or each read with which it disagrees goes to review, where another $reader's diagnosis "
-        "stands.",
+        "$readers read the $cases on which {model} is least confident or, with handover, gave no "
+        "answer. With review, another $reader decides each read with which it disagrees.",
         model=_name_leading_models(report),
     )
     titles = ("$Cases", "n/N", "Estimate", "Minus $reader alone")
     columns = [ReportColumn("Measure", "left"), *(ReportColumn(report.words(title)) for title in titles)]
     rows = [row for model in list_leading_models(report) for row in _build_teamwork_rows(report, model)]
-    return tabulate_rows(report, Caption("working-together", _TEAMWORK_TITLE, text), columns, rows)
+    return tabulate_rows(
+        report, Caption("working-together", report.words(_TEAMWORK_TITLE), text), columns, rows
+    )
 
 
 def _build_teamwork_rows(report: Report, model: Subject) -> Iterator[Row]:
@@ -254,52 +257,31 @@ def _build_teamwork_rows(report: Report, model: Subject) -> Iterator[Row]:
 
 
 def describe_differing_errors(report: Report) -> Iterator[Statement]:
-    """Yield the finding on whose errors are whose, on the console. In print it stands above its table."""
-    if report.on_console:
-        sentences = describe_each_cohort(report, _describe_model_only_errors) + _describe_reference_doubts(
-            report
-        )
-        advice = report.words("A report lists the $cases in private/errors.xlsx.")
-        yield Statement("Where they differ", Priority.DIFFERING_ERRORS, sentences, advice)
-
-
-def build_errors_paragraph(report: Report) -> Iterator[Paragraph]:
-    """Yield the printed form of `describe_differing_errors`, which leaves out no cohort."""
-    sentences = describe_each_cohort(report, _describe_model_only_errors, len(report.cohorts))
-    sentences += _describe_reference_doubts(report)
-    if sentences:
-        yield Paragraph(report.say("{parts:sentences}", parts=sentences), lead="Where they differ.")
+    """Yield the finding on the model's errors that the readers did not make, and those that they shared."""
+    caution = "the reference may be wrong there, but revising only those $cases would bias the results upward"
+    sentences = describe_each_cohort(report, _describe_model_only_errors)
+    sentences += add_consequences(describe_each_cohort(report, _describe_reference_doubts), caution)
+    advice = report.words("A report lists the $cases in private/errors.xlsx.")
+    yield Statement("Shared errors", Priority.DIFFERING_ERRORS, [], advice, ("own-confusions",), sentences)
 
 
 def _describe_model_only_errors(lead: Subject) -> Phrase | None:
     row = lead.get_defined("own_errors", view=_VIEW)
-    if not row:
-        return None
-    amount = "some" if row.estimate else "none"
-    claim = amount + " of the errors of {who} were on $cases that most $readers got right"
-    return add_evidence(phrase(claim, who=name_rater(lead.rater)), _describe_share(row))
+    claim = phrase("among the errors of {who}, most $readers were correct on", who=name_rater(lead.rater))
+    return add_value(claim, _describe_share(row)) if row else None
 
 
-def _describe_reference_doubts(report: Report) -> list[Phrase]:
-    def describe(lead: Subject) -> Phrase | None:
-        row = lead.get_defined("reference_in_doubt", view=_VIEW)
-        if not (row and row.estimate):
-            return None
-        claim = "{who} and most $readers sometimes agreed on a diagnosis other than the reference"
-        return add_evidence(phrase(claim, who=name_rater(lead.rater)), _describe_share(row))
-
-    caution = (
-        "the reference may be wrong there, but revising only such $cases would flatter both the model and "
-        "the $readers"
-    )
-    return add_consequences(describe_each_cohort(report, describe), caution)
+def _describe_reference_doubts(lead: Subject) -> Phrase | None:
+    row = lead.get_defined("reference_in_doubt", view=_VIEW)
+    claim = phrase("{who} and most $readers agreed against the reference for", who=name_rater(lead.rater))
+    return add_value(claim, _describe_share(row)) if row and row.estimate else None
 
 
 def _describe_share(row: Estimate) -> Phrase:
     return phrase(
-        "{part:mean} of {cases}, a share of {row}",
+        "{part:mean} of {whole:mean} ({row})",
         part=row.estimate * row.denominator,
-        cases=pluralize(row.denominator, "$case"),
+        whole=row.denominator,
         row=row,
     )
 
@@ -321,9 +303,9 @@ def build_model_only_confusions_table(report: Report) -> Iterator[ReportTable]:
                 [truth, call, build_share_cell(report, by_model), build_share_cell(report, by_readers)]
             )
     text = report.say(
-        "errors that {model} made more than once, and that {unaided}$readers never made, or made at most "
-        "1/{times} as often. The model's counts are out of that diagnosis's $cases that were read, and the "
-        "$readers' out of their reads of it. Small counts can be chance.",
+        "errors that {model} made more than once, and {unaided}$readers at most 1/{times} as often. "
+        "Denominators are that diagnosis's $cases for the model, and its reads for the $readers. Small "
+        "counts can arise by chance.",
         model=_name_leading_models(report),
         unaided=report.unaided_prefix,
         times=RARER_IN_READERS,
@@ -332,9 +314,9 @@ def build_model_only_confusions_table(report: Report) -> Iterator[ReportTable]:
         text += f" Rarer ones are not shown ({n_hidden})."
     columns = [
         ReportColumn("Reference", "left"),
-        ReportColumn("Taken for", "left"),
+        ReportColumn("Classified as", "left"),
         ReportColumn("By the model"),
         ReportColumn(report.words("By the $readers")),
     ]
-    caption = Caption("own-confusions", "Confusions that are the model's alone", text, expects=())
+    caption = Caption("own-confusions", "Errors specific to the model", text, expects=())
     return tabulate_rows(report, caption, columns, rows)

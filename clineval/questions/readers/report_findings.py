@@ -4,26 +4,26 @@ The summary and the main text use these too, so this module imports no other que
 """
 
 from collections.abc import Collection, Iterable, Iterator
+from dataclasses import replace
 from functools import partial
 
 from clineval.questions.readers.results import ReaderFinding
 from clineval.report.descriptions import (
-    MARGIN_WORDS,
-    add_margin_verdict,
     describe_difference,
-    describe_shared_cases,
 )
 from clineval.report.findings import (
     Priority,
     Statement,
-    add_evidence,
+    add_consequences,
+    add_value,
     describe_each_cohort,
     get_findings,
-    mention_average_run,
 )
+from clineval.report.numbers import MetricValue
 from clineval.report.phrases import (
     Phrase,
     format_cohort,
+    lower_metric_title,
     name_estimate,
     name_metric,
     name_rater,
@@ -32,7 +32,7 @@ from clineval.report.phrases import (
 )
 from clineval.report.report import Report, Subject
 from clineval.report.tables import RowSource
-from clineval.results.estimates import Estimate
+from clineval.results.estimates import MARGIN_VERDICTS, CaveatKind, Estimate
 from clineval.results.finished import Cohort
 from clineval.results.keys import AVERAGE_AIDED, AVERAGE_READER
 
@@ -92,12 +92,23 @@ def build_rows_on_cases_read(report: Report, cohort: Cohort, models: Iterable[st
 
 
 def _has_margin_verdict(row: Estimate) -> bool:
-    return any(map(row.get_caveat, MARGIN_WORDS))
+    return any(map(row.get_caveat, MARGIN_VERDICTS))
 
 
 def list_margin_rows(report: Report) -> list[Estimate]:
     """Return the differences on which the margin was judged."""
     return [row for row in report.results.estimates if row.readers and _has_margin_verdict(row)]
+
+
+def format_margin(report: Report) -> tuple[str, str] | None:
+    """Return the metric on which non-inferiority was judged and the lower limit to pass, if it was judged."""
+    margin = report.results.options.margin
+    rows = list_margin_rows(report) if margin else []
+    if not (margin and rows):
+        return None
+    return lower_metric_title(rows[0].metric), report.style.format_value(
+        MetricValue(-margin, rows[0].metric, True)
+    )
 
 
 def find_leading_difference(subject: Subject, rater: str) -> Estimate | None:
@@ -112,14 +123,61 @@ def find_leading_difference(subject: Subject, rater: str) -> Estimate | None:
 # Findings
 
 
+def describe_comparison(report: Report, rater: str = "") -> list[Phrase]:
+    """Describe each cohort's lead, or this rater, against the readers. Non-inferiority comes first."""
+
+    def find_row(cohort: Cohort) -> Estimate | None:
+        return find_leading_difference(report.get_subject(cohort), rater or cohort.lead)
+
+    def shows_something(row: Estimate | None) -> bool:
+        if row and _has_margin_verdict(row):
+            return bool(row.get_caveat(CaveatKind.NON_INFERIOR))
+        return bool(row and row.direction)
+
+    shown = [cohort for cohort in report.cohorts if shows_something(find_row(cohort))]
+
+    def describe(lead: Subject) -> Phrase | None:
+        row = find_row(lead.cohort)
+        return describe_difference(lead, row, follows=bool(shown)) if row else None
+
+    cohorts = sorted(report.cohorts, key=lambda cohort: cohort not in shown)
+    return describe_each_cohort(replace(report, cohorts=cohorts), describe)
+
+
+def describe_average_reader(report: Report) -> list[Phrase]:
+    """Return a sentence on the average reader's result in the metric on which the model is compared."""
+
+    def describe(lead: Subject) -> Phrase | None:
+        difference = find_leading_difference(lead, lead.rater) or find_leading_difference(lead, AVERAGE_AIDED)
+        row = lead.get_headline(rater=AVERAGE_READER)
+        if difference:
+            row = lead.get_defined(difference.key.metric, rater=AVERAGE_READER)
+        if not row:
+            return None
+        pattern = "the mean {what} of the {count:word} $readers was"
+        if len(lead.cohort.readers) == 1:
+            pattern = "the {what} of the $reader was"
+        claim = phrase(pattern, what=name_estimate(row), count=len(lead.cohort.readers))
+        pattern = "{row}" if row.cases == lead.cohort.size.cases else "{row} on {cases}"
+        return add_value(claim, phrase(pattern, row=row, cases=pluralize(row.cases, "$case")))
+
+    return describe_each_cohort(report, describe)
+
+
+def describe_main_results(report: Report) -> list[Phrase]:
+    """Return the sentences that open the section."""
+    return describe_comparison(report) or describe_average_reader(report)
+
+
 def describe_model_against_readers(report: Report) -> Iterator[Statement]:
     """Yield the finding on the model against the average reader, with any cautions about the readers."""
     if not report.results.has_reference:
         return
-    comparison = describe_each_cohort(report, _describe_leading_difference)
-    bias = describe_each_cohort(report, describe_incorporation_bias)
+    comparison = describe_comparison(report)
+    bias = describe_incorporation_bias(report)
     if comparison:
-        topic = "Model against $readers"
+        topic = "Comparison with $readers"
+        comparison += describe_each_cohort(report, _describe_cases_read)
     elif bias:
         topic = "Incorporation bias"
     else:
@@ -128,98 +186,76 @@ def describe_model_against_readers(report: Report) -> Iterator[Statement]:
     yield Statement(
         report.words(topic),
         Priority.INCORPORATION_BIAS if bias else Priority.MODEL_AGAINST_READERS,
-        comparison + bias + describe_each_cohort(report, describe_few_readers),
+        comparison + bias + describe_few_readers(report),
         report.words(advice),
         shown_in=("readers", "model-readers"),
     )
 
 
-def _describe_leading_difference(lead: Subject) -> Phrase | None:
-    row = find_leading_difference(lead, lead.rater)
-    return describe_difference_from_readers(lead, row) if row else None
-
-
-def describe_difference_from_readers(model: Subject, row: Estimate) -> Phrase:
-    """Describe a model minus the average reader, with its counts on their cases if it had others too."""
-    matrix = model.results.matrices.get(model.get_key("read"))
-    if matrix is None:
-        return describe_difference(row, describe_shared_cases(model, row))
-    cases = pluralize(matrix.size.cases, "$case")
-    n_read, n_classes = len(matrix.size.classes), len(model.size.classes)
-    if n_read < n_classes:
-        cases = phrase("{cases} in {read} of {total} classes", cases=cases, read=n_read, total=n_classes)
-    where = phrase(
-        " on the {cases} that the $readers read, where {who} had {right:mean}/{count:mean} right{mean}",
-        cases=cases,
-        who=name_rater(model.rater),
-        right=matrix.right,
-        count=matrix.total,
-        mean=mention_average_run(model),
-    )
-    return describe_difference(row, where)
-
-
-def describe_few_readers(lead: Subject) -> Phrase | None:
-    """Return the caution that the cohort has too few readers to generalise from, if it applies."""
-    counts = [finding.numbers["readers"] for finding in get_findings(lead, ReaderFinding.FEW_READERS)]
-    if not counts:
+def _describe_cases_read(model: Subject) -> Phrase | None:
+    """Describe the model's result on the readers' cases, if it had others too."""
+    difference = find_leading_difference(model, model.rater)
+    row = difference and model.get_defined(difference.key.metric, view="read")
+    if not row:
         return None
-    return phrase(
-        "with {readers}, the results are about {whom} only, not about $readers in general",
-        readers=pluralize(counts[0], "$reader"),
-        whom=Phrase("this $reader" if counts[0] == 1 else "these $readers"),
-    )
+    cases = pluralize(row.cases, "$case")
+    matrix = model.results.matrices.get(model.get_key("read"))
+    if matrix and len(matrix.size.classes) < len(model.size.classes):
+        pattern = "{cases} in {read} of {total} classes"
+        cases = phrase(pattern, cases=cases, read=len(matrix.size.classes), total=len(model.size.classes))
+    pattern = "on the {cases} that the $readers read, the {what} of {who} was"
+    claim = phrase(pattern, cases=cases, what=name_estimate(row), who=name_rater(model.rater))
+    return add_value(claim, phrase("{row:counted}", row=row))
 
 
-def describe_incorporation_bias(lead: Subject) -> Phrase | None:
-    """Return the cohort's finding of incorporation bias, if it has one."""
-    effect = "favours the $readers over the model" if lead.cohort.models else "flatters the $readers"
-    for kind, match in _REFERENCE_MATCHES.items():
-        for finding in get_findings(lead, kind):
-            return phrase(
-                f"the reference standard matched {match}, which suggests that it was made from these reads; "
-                f"if so, incorporation bias {effect}",
-                who=name_rater(finding.rater),
-                cases=pluralize(finding.numbers["cases"], "$case"),
-            )
-    return None
+def describe_few_readers(report: Report) -> list[Phrase]:
+    """Return the caution that there are too few readers to generalise from, if it applies."""
+
+    def describe(lead: Subject) -> Iterator[Phrase]:
+        for finding in get_findings(lead, ReaderFinding.FEW_READERS):
+            count = finding.numbers["readers"]
+            whom = "this $reader" if count == 1 else "these {count:word} $readers"
+            yield phrase(f"the results apply to {whom} only, and not to $readers in general", count=count)
+
+    by_cohort = [list(describe(report.get_subject(cohort))) for cohort in report.cohorts if cohort.readers]
+    if by_cohort and all(sentences == by_cohort[0] for sentences in by_cohort):
+        return by_cohort[0]
+    return describe_each_cohort(report, describe)
 
 
-def format_incorporation_caution(report: Report) -> str:
-    """Return the findings of incorporation bias in all cohorts, for a caption. Empty if there are none."""
-    return report.say(
-        "{findings:sentences}", findings=describe_each_cohort(report, describe_incorporation_bias)
-    )
+def describe_incorporation_bias(report: Report) -> list[Phrase]:
+    """Return the sentences on a reference standard that seems to be made from the reads, if there is one."""
+
+    def describe(lead: Subject) -> Phrase | None:
+        for kind, match in _REFERENCE_MATCHES.items():
+            for finding in get_findings(lead, kind):
+                cases = pluralize(finding.numbers["cases"], "$case")
+                return phrase(
+                    f"the reference standard matched {match}", who=name_rater(finding.rater), cases=cases
+                )
+        return None
+
+    over = " over the model" if report.all_models else ""
+    consequence = f"if it was made from these reads, incorporation bias favours the $readers{over}"
+    return add_consequences(describe_each_cohort(report, describe), consequence)
 
 
 def describe_aid(report: Report) -> Iterator[Statement]:
     """Yield the finding on the effect of aid."""
-    sentences = describe_each_cohort(report, describe_effect_of_aid)
-    yield Statement("Reading with aid", Priority.READING_WITH_AID, sentences, shown_in=("aid",))
+    sentences = describe_comparison(report, AVERAGE_AIDED)
+    details = describe_each_cohort(report, _count_changed_diagnoses) if sentences else []
+    yield Statement(
+        "Reading with aid", Priority.READING_WITH_AID, sentences, shown_in=("aid",), details=details
+    )
 
 
-def describe_effect_of_aid(lead: Subject) -> Phrase | None:
-    """Describe the average reader's change with aid, and the counts of changed diagnoses, if any."""
-    row = find_leading_difference(lead, AVERAGE_AIDED)
-    if not row:
-        return None
-    where = describe_shared_cases(lead, row, "read both ways")
-    evidence = add_margin_verdict(phrase("difference {row}{where}", row=row, where=where), row)
+def _count_changed_diagnoses(lead: Subject) -> Phrase | None:
     gained = lead.get_defined("wrong_to_right", **AIDED_MINUS_UNAIDED)
     lost = lead.get_defined("right_to_wrong", **AIDED_MINUS_UNAIDED)
-    if gained and lost:
-        evidence = phrase(
-            "{effect}, with {gained} of {reads} diagnoses turned from wrong to right and {lost} the other "
-            "way",
-            effect=evidence,
-            gained=gained.numerator,
-            reads=gained.denominator,
-            lost=lost.numerator,
-        )
-    verb = f"was {row.direction}" if row.direction else "did not clearly change"
-    return add_evidence(
-        phrase("the $readers' {what} {verb} with aid", what=name_estimate(row), verb=verb), evidence
-    )
+    if not (gained and lost):
+        return None
+    pattern = "aid corrected {gained} of {reads} diagnoses and made {lost} incorrect"
+    return phrase(pattern, gained=gained.numerator, reads=gained.denominator, lost=lost.numerator)
 
 
 def describe_margin(report: Report) -> Iterator[Statement]:
@@ -232,15 +268,18 @@ def describe_margin(report: Report) -> Iterator[Statement]:
     judged = list_margin_rows(report)
     if not judged:
         sentence = phrase(
-            "non-inferiority was not judged: that needs a difference from the $readers in {what}, with "
-            "higher as better",
+            "non-inferiority was not tested, since that needs a difference from the $readers in {what}, with "
+            "higher values as better",
             what=name_metric(results.get_metric(options.primary_metric or "accuracy")),
         )
         advice = "Choose another primary_metric."
         yield Statement("Margin", Priority.MARGIN, [sentence], advice, shown_in=("model-readers",))
     elif not options.primary_metric:
         sentence = phrase(
-            "no primary measure was stated, so the margin was judged on {what}", what=name_estimate(judged[0])
+            "no primary measure was stated, so the margin was applied to {what}",
+            what=name_estimate(judged[0]),
         )
         advice = "State it with primary_metric."
-        yield Statement("Margin", Priority.MARGIN, [sentence], advice, is_detail=True)
+        yield Statement(
+            "Margin", Priority.MARGIN, [], advice, shown_in=("model-readers",), details=[sentence]
+        )

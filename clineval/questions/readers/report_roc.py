@@ -61,9 +61,9 @@ def draw_reader_roc_curves(report: Report) -> Iterator[Figure]:
             for label in labels
         ]
         text = (
-            "Each class against all the others. An average curve is the $readers' own averaged vertically, "
-            "so its area is their mean area. Above each panel are the $cases of the class that were rated, "
-            f"and the areas in the order of the key, with {report.level} confidence intervals."
+            "One-vs-rest curves. The $readers' curves are averaged vertically. Each panel gives the number "
+            f"of $cases rated, and the areas in the order of the key, with {report.level} confidence "
+            "intervals."
         )
         if report.get_subject(average.cohort).read_view:
             text += " The model's curve is on all of its $cases."

@@ -11,8 +11,14 @@ QUESTION = Question(
             "recalibration",
             report.build_recalibration_section,
             exhibits=["recalibration", "class-recalibration", "calibration"],
+            opening=report.describe_recalibration,
         ),
-        Section("rebalancing", report.build_rebalancing_section, exhibits=["corrections", "rebalancing"]),
+        Section(
+            "rebalancing",
+            report.build_rebalancing_section,
+            exhibits=["corrections", "rebalancing"],
+            opening=report.describe_rebalancing,
+        ),
     ],
     methods={"Recalibration.": report.describe_recalibration_methods},
 )

@@ -13,7 +13,8 @@ from clineval.report.figures.charts import (
     qualify_title,
 )
 from clineval.report.figures.forest import ForestColumn, ForestRow, lay_out_forest
-from clineval.report.phrases import format_cohort
+from clineval.report.findings import add_value, describe_each_cohort
+from clineval.report.phrases import Phrase, format_cohort, name_estimate, name_rater, phrase
 from clineval.report.references import Citations
 from clineval.report.report import Report, Subject, add_heading, join_sentences
 from clineval.report.tables import (
@@ -77,7 +78,7 @@ def _build_overall_table(report: Report) -> Iterator[ReportTable]:
         rows = [RowSource([title], partial(model.get, view=view)) for view, title in views.items()]
         groups.append((model.name, rows))
     as_tuned = any(_is_recalibrated_as_tuned(report, cohort) for cohort in report.cohorts)
-    source = "The cohorts that test it take the recalibration of the tuning cohort." if as_tuned else ""
+    source = "Test cohorts use the recalibration fitted on the tuning cohort." if as_tuned else ""
     text = join_sentences(
         "The predictions follow the new probabilities.", source, _describe_target_mix(report)
     )
@@ -128,6 +129,35 @@ def _build_recalibration_blocks(report: Report) -> Iterator[Block]:
 def build_recalibration_section(report: Report) -> Iterator[Block]:
     """Yield the section on the probabilities before and after recalibration, if there was any."""
     return add_heading("Recalibration", _build_recalibration_blocks(report))
+
+
+def describe_recalibration(report: Report) -> list[Phrase]:
+    """Return the sentence that opens the section: the scaled Brier score before and after."""
+
+    def describe(lead: Subject) -> Phrase | None:
+        before = lead.get_defined("scaled_brier", view=lead.cohort.before_recalibration)
+        after = lead.get_defined("scaled_brier", view="recalibrated")
+        if not (before and after):
+            return None
+        claim = phrase("recalibration changed the scaled Brier score of {who}", who=name_rater(lead.rater))
+        return add_value(claim, phrase("from {before:value} to {after}", before=before, after=after))
+
+    return describe_each_cohort(report.of_tests, describe)
+
+
+def describe_rebalancing(report: Report) -> list[Phrase]:
+    """Return the sentences that open the section: how far the methods differ in two measures."""
+
+    def describe(lead: Subject) -> Iterator[Phrase]:
+        for metric in ("balanced_accuracy", "scaled_brier"):
+            rows = [row for name in lead.cohort.models if (row := lead.get_defined(metric, rater=name))]
+            if rows:
+                low, high = (pick(rows, key=lambda row: row.estimate) for pick in (min, max))
+                pattern = "{what} ranged from {low} for {worst} to {high} for {best}"
+                names = {"worst": name_rater(low.key.rater), "best": name_rater(high.key.rater)}
+                yield phrase(pattern, what=name_estimate(low), low=low, high=high, **names)
+
+    return describe_each_cohort(report, describe)
 
 
 def _list_rebalancing_columns(report: Report) -> dict[Cohort, list[MeasureColumns]]:
@@ -200,11 +230,11 @@ def describe_recalibration_methods(report: Report, cite: Citations) -> Iterator[
         )
     if options.recalibrate or not _has_prior_correction(report):
         yield (
-            "Recalibration fitted an intercept for each class and one temperature; the intercepts had a weak "
+            "Recalibration fitted an intercept for each class and one temperature. The intercepts had a weak "
             "normal prior, and the intervals treat the fits as given."
         )
         if is_tuned:
-            yield "The cohorts that test it took the fit to the tuning cohort."
+            yield "Test cohorts used the fit from the tuning cohort."
         if not options.locked:
             opening = "Within that cohort it" if is_tuned else "It"
             yield (

@@ -15,7 +15,6 @@ from clineval.report.figures.style import LINES, MARKERS
 from clineval.report.findings import Priority, Statement, add_consequences, describe_each_cohort, get_findings
 from clineval.report.phrases import (
     Phrase,
-    join_clauses,
     join_words,
     name_cohort,
     name_rater,
@@ -37,7 +36,7 @@ _FOUND_COLUMNS = [
     MeasureColumns("cases_found", ["per thousand"], "Difference", {"versus": DOCTORS}, _FOUND_TITLE),
     MeasureColumns("contraction_bound", ["per thousand"], "Bound"),
 ]
-_AMOUNTS = {"higher": "more", "lower": "fewer", "": "not clearly more or fewer"}
+_AMOUNTS = {"higher": "find more", "lower": "find fewer", "": "not clearly find more or fewer"}
 _ASSUMPTION = (
     "this assumes that $cases reach the doctors as if at random, and that a referred $case gets the same "
     "diagnosis whoever referred it"
@@ -46,9 +45,9 @@ _WITHHELD_NOTE = (
     "Results of single doctors are withheld where subtraction would give results of under {} patients."
 )
 _BOUND_NOTE = (
-    "The model's figure is that of choosing among the most lenient doctor's referrals. Had it chosen among "
-    "all of that doctor's $cases, its figure could differ either way by at most the bound: the $cases, per "
-    "1000, that it would refer and that doctor did not."
+    "The model chose among the most lenient doctor's referrals. Had it chosen among all of that doctor's "
+    "$cases, its result could differ by at most the bound. The bound counts the $cases, per 1000, that it "
+    "would refer and that doctor did not."
 )
 
 LAKKARAJU_2017 = (
@@ -182,14 +181,14 @@ def _build_blocks(report: Report) -> Iterator[Block]:
     if not subjects:
         return
     introduction = report.words(
-        "Only the $cases that a doctor referred have a diagnosis. Of those that the most lenient doctor "
-        "referred, the model keeps the ones that it ranks highest, until it refers the same share as "
-        "another doctor (contraction)."
+        "Only the $cases that a doctor referred have a diagnosis. The model keeps its highest-ranked "
+        "$cases among the most lenient doctor's referrals, until it refers the same share as another doctor "
+        "(contraction)."
     )
     notes = [_describe_doctors_left_out(report, subject) for subject in subjects]
     if not all(_list_doctors(subject) for subject in subjects):
         notes.append(_WITHHELD_NOTE.format(report.results.options.min_patients))
-    yield Paragraph(join_sentences(introduction, report.say(_ASSUMPTION + "."), *notes))
+    yield Paragraph(join_sentences(introduction, *notes))
     for subject in subjects:
         labels = _list_sought_labels(subject)
         if len(labels) > _MOST_CLASSES_IN_DETAIL:
@@ -208,8 +207,8 @@ def build_referrals_section(report: Report) -> Iterator[Block]:
 def _describe_difference(lead: Subject, row: Estimate) -> Phrase:
     label = row.key.label
     return phrase(
-        "at the doctors' own share of referrals, {who} would find {amount} $cases{of} than they did: "
-        "difference {row} for each $case seen, with a bound of {bound:value}",
+        "at the doctors' referral rate, {who} would {amount} $cases{of} than they did "
+        "(difference per $case seen {row}; bound {bound:value})",
         who=name_rater(lead.rater),
         amount=_AMOUNTS[row.direction],
         of=phrase(" of {label}", label=label) if label else "",
@@ -218,14 +217,14 @@ def _describe_difference(lead: Subject, row: Estimate) -> Phrase:
     )
 
 
-def _describe_comparison(lead: Subject) -> Phrase | None:
+def _describe_comparison(lead: Subject) -> Phrase | list[Phrase]:
     """Describe the difference from the doctors in each class or, if they are many, count the clear ones."""
     labels = _list_sought_labels(lead)
     rows = [row for label in labels if (row := _get_row(lead, "cases_found", label, versus=DOCTORS))]
     if len(rows) <= _MOST_CLASSES_IN_DETAIL:
-        return join_clauses([_describe_difference(lead, row) for row in rows])
+        return [_describe_difference(lead, row) for row in rows]
     return phrase(
-        "at the doctors' own share of referrals, {who} would find clearly more $cases in {more} of {all} "
+        "at the doctors' referral rate, {who} would find clearly more $cases in {more} of {all} "
         "classes and clearly fewer in {fewer}, each class taken alone",
         who=name_rater(lead.rater),
         all=len(rows),
@@ -259,7 +258,7 @@ def describe_referrals(report: Report) -> Iterator[Statement]:
     """Yield the finding on the model against the referring doctors, with any doubts about it."""
     comparisons = add_consequences(describe_each_cohort(report, _describe_comparison), _ASSUMPTION)
     yield Statement(
-        "Model against the referring doctors",
+        "Comparison with the referring doctors",
         Priority.REFERRALS,
         comparisons + describe_each_cohort(report, _describe_doubts),
         shown_in=("referrals", "class-referrals"),
@@ -271,13 +270,12 @@ def describe_referral_methods(report: Report, cite: Citations) -> Iterator[str]:
     if "cases_found" not in report.results.computed_metrics:
         return
     yield report.words(
-        f"The model was compared with the referring doctors by contraction {cite(LAKKARAJU_2017)}: of "
+        f"The model was compared with the referring doctors by contraction {cite(LAKKARAJU_2017)}. Of "
         "the $cases that the most lenient doctor referred, those that the model ranked highest were "
         "kept, until the share referred was that of another doctor. No diagnosis was imputed."
     )
     yield report.say(_ASSUMPTION + ".")
     yield (
         "The first assumption was checked by a Kruskal–Wallis test of the model's scores between "
-        "doctors. Intervals come from reweighting patients, with an unseen patient, and are about these "
-        "doctors only."
+        "doctors. Intervals come from clineval's own bootstrap, and apply to these doctors only."
     )

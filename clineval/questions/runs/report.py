@@ -26,25 +26,32 @@ from clineval.report.figures.charts import (
     split_series,
 )
 from clineval.report.figures.forest import ForestColumn, ForestRow, lay_out_forest
-from clineval.report.findings import Priority, Statement, add_consequences, describe_each_cohort, get_findings
+from clineval.report.findings import (
+    Priority,
+    Statement,
+    add_consequences,
+    add_evidence,
+    add_value,
+    describe_each_cohort,
+    get_findings,
+)
 from clineval.report.numbers import POINTS_IN_SHORT
 from clineval.report.phrases import (
     Phrase,
     abridge,
     attach_units,
+    count_in_words,
     describe_range,
-    describe_spread,
     format_cohort,
-    join_clauses,
     name_estimate,
     name_rater,
     phrase,
     pluralize,
 )
 from clineval.report.references import Citations
-from clineval.report.report import PATIENTS_NOT_TRAINING, Report, Subject, add_heading, join_sentences
+from clineval.report.report import INTERVALS_OF_RUNS, Report, Subject, add_heading, join_sentences
 from clineval.report.tables import Caption, EstimateGetter, Row, tabulate_rows
-from clineval.results.estimates import CaveatKind, Spread
+from clineval.results.estimates import CaveatKind, Estimate, Spread
 from clineval.results.keys import Group
 from clineval.results.metrics import Method
 from clineval.results.summaries import Size
@@ -151,9 +158,7 @@ class _PartsTable:
             columns += [ReportColumn("n/N", spanner=spanner), ReportColumn("Estimate", spanner=spanner)]
         notes = []
         if self._lacks_classes:
-            notes.append(
-                report.words("An average over classes covers only those that the row's $cases hold.")
-            )
+            notes.append(report.words("Macro averages cover the classes among the row's $cases."))
         if any(len(parts) > _MOST_LISTED for parts in self._parts.values()):
             notes.append(f"More than {_MOST_LISTED} are not listed one by one; results.csv has them all.")
         caption = Caption(
@@ -177,12 +182,10 @@ def _build_runs_table(report: Report) -> Iterator[ReportTable]:
         runs.add_spread("SD", ["sd"], get_spread)
         runs.add_spread("Range", ["lowest", "highest"], get_spread)
         runs.add_results("Ensemble", model.size, partial(model.get, view="ensemble"))
-    text = (
-        f"The mean is the main result. Intervals hold {PATIENTS_NOT_TRAINING}, which the SD and range show."
-    )
+    text = "The mean is the main result. The SD and range show the variation between training runs."
     if any(size.cases < model.size.cases for model in models for size in model.facts.runs.values()):
-        text += " Runs that had different $cases differ by those too."
-    text += " The ensemble joins the runs into one prediction or score for each $case."
+        text += " Runs with different $cases also differ for that reason."
+    text += " The ensemble combines the runs into one prediction or score per $case."
     return runs.build("runs", "Results of each run", text)
 
 
@@ -197,12 +200,12 @@ def _build_folds_table(report: Report) -> Iterator[ReportTable]:
         folds.add_spread("Range", ["lowest", "highest"], get_spread)
         folds.add_results("Pooled", model.size, model.get)
     text = (
-        "The pooled result, in which each $case counts once, is the main result. Folds differ both by their "
-        "patients and by their training, so their SD is no standard error."
+        "The pooled result, in which each $case counts once, is the main result. Folds differ in both "
+        "patients and training, so their SD is not a standard error."
     )
     if any(model.facts.runs for model in models):
         text += (
-            " With several runs, a fold's result is the mean over runs, with no interval, and its $cases are "
+            " With several runs, a fold's result is the mean over runs, with no interval. Its $cases are "
             "those that it held in any run."
         )
     return folds.build("folds", "Results of each fold", text)
@@ -221,8 +224,7 @@ def _draw_runs_forest(report: Report) -> Iterator[Figure]:
         ]
         for models in split_series(shown):
             caption = report.say(
-                "each run of {whose}, their mean and their ensemble. Each {level} confidence interval holds "
-                "the sampling of patients; the scatter between runs shows the luck of training.",
+                "each run of {whose}, their mean and their ensemble, with {level} confidence intervals.",
                 whose=report.describe_subjects(models),
                 level=report.level,
             )
@@ -230,7 +232,7 @@ def _draw_runs_forest(report: Report) -> Iterator[Figure]:
             rows = list(_build_forest_rows(models, metrics))
             charts = lay_out_forest(build_frame(report, heading, legend), rows, columns)
             yield from build_figures(
-                "runs-forest", qualify_title("The runs side by side", heading), charts, caption
+                "runs-forest", qualify_title("Performance by run", heading), charts, caption
             )
 
 
@@ -251,7 +253,7 @@ def _build_forest_rows(models: Sequence[Subject], metrics: Sequence[str]) -> Ite
 def describe_runs_and_folds(report: Report) -> Iterator[Statement]:
     """Yield the findings on patients in several folds, and on how far runs and folds vary."""
     consequence = (
-        "such a patient was in the training data when tested, so the results are likely to be too good"
+        "these patients were in the training data when tested, so the results are probably optimistic"
     )
     yield Statement(
         "Patients in several folds",
@@ -259,27 +261,23 @@ def describe_runs_and_folds(report: Report) -> Iterator[Statement]:
         add_consequences(describe_each_cohort(report, _describe_patients_across_folds), consequence),
         "Split by patient and train again.",
     )
-    note = f"the SD and range show how runs vary; the intervals hold {PATIENTS_NOT_TRAINING}"
-    runs = add_consequences(describe_each_cohort(report, _describe_run_spread), note)
-    yield Statement("Runs", Priority.RUNS, runs, shown_in=("runs",))
     yield Statement(
-        "Folds", Priority.FOLDS, describe_each_cohort(report, _describe_fold_spread), shown_in=("folds",)
+        "Runs",
+        Priority.RUNS,
+        describe_each_cohort(report.of_tests, _describe_run_spread),
+        shown_in=("runs",),
+        details=describe_each_cohort(report.of_tests, _describe_ensemble),
     )
+    sentences = describe_each_cohort(report, _describe_fold_spread)
+    yield Statement("Folds", Priority.FOLDS, sentences, shown_in=("folds",))
 
 
-def _join_first_models(parts: list[Phrase]) -> Phrase | None:
-    """Join the clauses on the first few models, and mention any others."""
-    if len(parts) > _MOST_MODELS_IN_FINDING:
-        parts = [*parts[:_MOST_MODELS_IN_FINDING], Phrase("the like holds for other models")]
-    return join_clauses(parts)
-
-
-def _describe_patients_across_folds(lead: Subject) -> Phrase | None:
+def _describe_patients_across_folds(lead: Subject) -> list[Phrase]:
     models_by_counts: dict[tuple[float, float], list[Phrase]] = {}
     for finding in get_findings(lead, RunFinding.PATIENTS_ACROSS_FOLDS):
         counts = (finding.numbers["patients"], finding.numbers["cases"])
         models_by_counts.setdefault(counts, []).append(name_rater(finding.rater))
-    parts = [
+    sentences = [
         phrase(
             "for {who}, {patients} had $cases in different folds ({cases} in all)",
             who=abridge(models_by_counts[patients, cases]),
@@ -288,73 +286,85 @@ def _describe_patients_across_folds(lead: Subject) -> Phrase | None:
         )
         for patients, cases in sorted(models_by_counts, reverse=True)
     ]
-    return _join_first_models(parts)
+    if len(sentences) > _MOST_MODELS_IN_FINDING:
+        sentences[_MOST_MODELS_IN_FINDING:] = [Phrase("other models also had patients in several folds")]
+    return sentences
+
+
+def _find_first_with_runs(lead: Subject) -> Estimate | None:
+    """Return the headline result of the first model in the cohort that has a spread between runs."""
+    rows = (replace(lead, rater=name).get_headline() for name in lead.cohort.models)
+    return next((row for row in rows if row and row.spread), None)
+
+
+def _describe_spread(model: Subject, parts: Phrase, row: Estimate, spread: Spread) -> Phrase:
+    """Return a sentence on how a result varied across `parts`, which are the model's runs or folds."""
+    pattern = "across {parts}, the {what} of {who} " + ("ranged" if spread.sd else "was")
+    claim = phrase(pattern, parts=parts, what=name_estimate(row), who=name_rater(model.rater))
+    pattern = "from {lowest} to {highest} (SD {sd})" if spread.sd else "always {mean}"
+    return add_value(claim, phrase(pattern, **attach_units(spread, row.metric)))
 
 
 def _describe_run_spread(lead: Subject) -> Phrase | None:
-    parts = []
-    for name in lead.cohort.models:
-        model = replace(lead, rater=name)
-        row = model.get_headline()
-        if not (row and row.spread):
-            continue
-        part = phrase(
-            "between the {count} runs of {who}, {what} {varied}",
-            count=len(model.facts.runs),
-            who=name_rater(name),
-            what=name_estimate(row),
-            varied=describe_spread(row.spread, row.metric),
-        )
-        if ensemble := model.results.estimates.get_related(row, view="ensemble"):
-            part = phrase("{runs}, and their ensemble had {ensemble}", runs=part, ensemble=ensemble)
-        parts.append(part)
-    return join_clauses(parts[:_MOST_MODELS_IN_FINDING])
+    row = _find_first_with_runs(lead)
+    if not (row and row.spread):
+        return None
+    model = replace(lead, rater=row.key.rater)
+    return _describe_spread(model, count_in_words(len(model.facts.runs), "run"), row, row.spread)
+
+
+def _describe_ensemble(lead: Subject) -> Phrase | None:
+    row = _find_first_with_runs(lead)
+    ensemble = row and lead.results.estimates.get_related(row, view="ensemble")
+    if not ensemble:
+        return None
+    return add_value(phrase("the {what} of their ensemble was", what=name_estimate(ensemble)), ensemble)
 
 
 def _describe_fold_spread(lead: Subject) -> Phrase | None:
-    parts = []
     for name in lead.cohort.models:
         model = replace(lead, rater=name)
         row = model.get_headline()
         if row and (spread := _get_fold_spread(model, row.key.metric)):
-            part = phrase(
-                "the results of {who} pool {count} folds, between which {what} {varied}",
-                who=name_rater(name),
-                count=len(model.facts.folds),
-                what=name_estimate(row),
-                varied=describe_spread(spread, row.metric),
-            )
-            parts.append(part)
-    return join_clauses(parts[:_MOST_MODELS_IN_FINDING])
+            return _describe_spread(model, count_in_words(len(model.facts.folds), "pooled fold"), row, spread)
+    return None
 
 
-def describe_differences_within_run_spread(lead: Subject) -> Phrase | None:
-    """Return the caution that models differ by no more than their runs do, if it applies.
+def describe_differences_within_run_spread(report: Report) -> list[Phrase]:
+    """Return the caution that the leading model differs from another by no more than runs do."""
+    sentences = describe_each_cohort(report, _describe_close_models)
+    return add_consequences(sentences, "retraining could therefore change the ranking")
 
-    For each pair of models it names the first of the headline metrics to which it applies.
-    """
+
+def _describe_close_models(lead: Subject) -> list[Phrase]:
+    """Describe the pairs of models, those with the lead first, each in the first headline that applies."""
     findings = get_findings(lead, RunFinding.WITHIN_SPREAD_OF_RUNS)
-    parts_by_pair = {}
+    by_pair = {}
     for headline in lead.results.headlines[:_N_METRICS]:
         for finding in findings:
             versus, metric, widest = finding.names
-            if metric != headline or (finding.rater, versus) in parts_by_pair:
+            if metric != headline or (finding.rater, versus) in by_pair:
                 continue
             row = lead.get(metric, rater=finding.rater, versus=versus)
             spread = _get_run_spread(replace(lead, rater=widest), metric)
             if row and spread:
-                parts_by_pair[finding.rater, versus] = phrase(
-                    "the difference in {what} between {first} and {second}, {row:value}, is no larger than "
-                    "that between the runs of {widest} ({lowest} to {highest})",
+                pattern = (
+                    "the difference in {what} between {first} and {second} was within the range between runs"
+                )
+                claim = phrase(
+                    pattern,
                     what=name_estimate(row),
                     first=name_rater(finding.rater),
                     second=name_rater(versus),
-                    row=row,
-                    widest=name_rater(widest),
-                    **attach_units(spread, row.metric),
                 )
-    caution = _join_first_models(list(parts_by_pair.values()))
-    return phrase("{caution}, so training again could change the order", caution=caution) if caution else None
+                pattern = "{row:value}; runs of {widest}, {lowest} to {highest}"
+                evidence = phrase(
+                    pattern, row=row, widest=name_rater(widest), **attach_units(spread, row.metric)
+                )
+                by_pair[finding.rater, versus] = add_evidence(claim, evidence)
+    pairs = sorted(by_pair, key=lambda pair: lead.rater not in pair)
+    sentences = [by_pair[pair] for pair in pairs[:1]]
+    return [*sentences, Phrase("other pairs of models were also that close")] if len(pairs) > 1 else sentences
 
 
 # Methods
@@ -366,15 +376,14 @@ def describe_run_methods(report: Report, cite: Citations) -> Iterator[str]:
     if not models:
         return
     yield report.say(
-        "the results of {whose} are means over {runs} runs: each measure was computed for each run on its "
+        "the results of {whose} are means over {runs} runs. Each measure was computed for each run on its "
         "own $cases, and averaged over the runs in which it was defined.",
         whose=report.describe_subjects(models),
         runs=describe_range([len(model.facts.runs) for model in models]),
     )
     yield report.words(
-        "In each resample a patient was drawn once, with the same weight in every run, so repeating $a_case "
-        f"adds no patients. The intervals therefore hold {PATIENTS_NOT_TRAINING}, which is shown by the "
-        "standard deviation (SD) and range between runs."
+        "In each resample, a patient had the same weight in every run. "
+        f"The {INTERVALS_OF_RUNS}. That variation is given as the standard deviation (SD) and range."
     )
     if Method.MEAN_OF_LIMITS in report.results.methods:
         yield "Limits that come from a fit are the means of the runs' limits, which is conservative."
@@ -391,9 +400,8 @@ def describe_run_methods(report: Report, cite: Citations) -> Iterator[str]:
         )
     if report.results.has_reference:
         yield report.words(
-            "The ensemble, reported beside the mean, has each $case's mean probabilities or scores over the "
-            "runs; where their predictions differ it takes the highest class or, without scores, the "
-            "commonest prediction."
+            "The ensemble averages each $case's probabilities or scores over the runs. Where their "
+            "predictions differ, it predicts the highest class or, without scores, the most frequent one."
         )
 
 
@@ -410,7 +418,6 @@ def describe_fold_methods(report: Report, cite: Citations) -> Iterator[str]:
         within=" within each run" if any(model.facts.runs for model in models) else "",
     )
     yield (
-        "Each fold's results stand beside the pooled ones; its averages over classes cover only the classes "
-        "in that fold. The intervals treat the trained models as given, and do not allow for the training "
-        "data that folds share."
+        "A fold's macro averages cover only the classes in that fold. The intervals treat the trained "
+        "models as given, and do not allow for the training data that folds share."
     )

@@ -1,6 +1,6 @@
 """The first page (who was studied, the headline measures, one figure, the main findings) and the contents."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache, partial
 from itertools import product
@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from clineval.questions.agreement.report_overall import build_agreement_table, draw_kappa_maps
+from clineval.questions.participants.report_sample import describe_limits_of_design, describe_sample
 from clineval.questions.performance.report_figures import draw_class_forests
 from clineval.questions.probabilities.results import ProbabilityFinding
 from clineval.questions.readers.report_findings import (
@@ -33,17 +34,15 @@ from clineval.report.figures.charts import (
 from clineval.report.figures.forest import MARGIN_LABEL, ForestColumn, ForestRow, lay_out_forest
 from clineval.report.figures.panels import Panel, lay_out_panels
 from clineval.report.figures.style import MARKERS, MAX_SERIES
-from clineval.report.findings import collect_statements
+from clineval.report.findings import Statement, collect_statements
 from clineval.report.numbers import POINTS, POINTS_IN_SHORT, MetricValue
 from clineval.report.phrases import (
     Phrase,
+    count_in_words,
     describe_range,
-    describe_size,
     format_marked_cohort,
-    lower_metric_title,
     name_cohort,
     phrase,
-    pluralize,
 )
 from clineval.report.report import Report, Subject, add_heading, join_sentences
 from clineval.report.sections import LINES_PER_INCH, count_first_page_lines, count_page_lines, estimate_lines
@@ -52,6 +51,7 @@ from clineval.results.estimates import Estimate
 from clineval.results.finished import Cohort
 from clineval.results.keys import AVERAGE_AIDED, AVERAGE_READER, View
 
+_BASELINE = "Majority-class baseline"
 _MAX_COHORTS = 5
 _MAX_HEADLINE_ROWS = 20
 _MAX_HEADLINE_ROWS_ON_CONSOLE = 30
@@ -64,52 +64,25 @@ _SERIES_OFFSET = 1.04  # keeps the points of different series apart on a logarit
 _SHORT_PAGE_SHARE = 0.75
 
 
-def describe_cohort_size(cohort: Cohort, *, has_reference: bool) -> Phrase:
-    """Return a phrase such as "120 cases in the test cohort (4 classes of 18 to 40 cases)"."""
-    pattern = "{size} in {cohort}" if cohort.name else "{size}"
-    size = phrase(pattern, size=describe_size(cohort.size), cohort=name_cohort(cohort.name))
-    class_sizes = list(cohort.size.classes.values())
-    if not (has_reference and class_sizes):
-        return size
-    return phrase(
-        "{size} ({classes} of {sizes} " + ("$case)" if max(class_sizes) == 1 else "$cases)"),
-        size=size,
-        classes=pluralize(len(class_sizes), "class", "classes"),
-        sizes=describe_range(class_sizes),
-    )
-
-
-def build_introduction(report: Report) -> Paragraph:
-    """Return the paragraph that says what was assessed, and on which cases."""
+def describe_study(report: Report) -> list[Phrase]:
+    """Return sentences on what was assessed, and on which cases."""
     results = report.results
     counts = {"model": len(results.list_raters("model")), "$reader": len(results.list_raters("reader"))}
-    opening = "this study sets {raters} against a reference standard"
+    raters = [count_in_words(count, noun) for noun, count in counts.items() if count]
+    pattern = "{raters} was evaluated" if sum(counts.values()) == 1 else "{raters} were evaluated"
     if not results.has_reference:
-        opening = "this study measures the agreement among {raters}"
-    parts = [phrase(opening, raters=[pluralize(count, noun) for noun, count in counts.items() if count])]
+        pattern = "agreement was measured among {raters}"
+    sentences = [phrase(pattern, raters=raters)]
     if results.get_findings(ProbabilityFinding.CORRECTIONS):
-        parts.append(Phrase("they are one model, under different ways of handling class imbalance"))
-    cohorts = report.cohorts[:_MAX_COHORTS]
-    sizes = [describe_cohort_size(cohort, has_reference=results.has_reference) for cohort in cohorts]
-    parts.append(phrase("it covers {sizes}", sizes=sizes))
+        sentences.append(Phrase("they are one model with different corrections for class imbalance"))
+    sentences += describe_sample(report)
     if len(report.cohorts) > _MAX_COHORTS:
-        pattern = "these are the first {shown} of {all} cohorts"
-        parts.append(phrase(pattern, shown=_MAX_COHORTS, all=len(report.cohorts)))
-    if run_counts := [len(model.facts.runs) for model in report.models_with_runs]:
-        pattern = "the results of {models} are means over {runs} runs"
-        parts.append(
-            phrase(
-                pattern,
-                models=report.describe_subjects(report.models_with_runs),
-                runs=describe_range(run_counts),
-            )
-        )
-    not_a_test = report.warn_of_tuning_cohort([cohort.group for cohort in report.cohorts])
-    return Paragraph(join_sentences(report.say("{parts:sentences}", parts=parts), not_a_test, report.notice))
+        sentences.append(phrase("this page shows the first {count:word} cohorts", count=_MAX_COHORTS))
+    return sentences + describe_limits_of_design(report)
 
 
-def _build_baseline_row(lead: Subject, view: View = "") -> RowSource:
-    """Return the row of what would be scored by always naming the commonest class."""
+def _build_baseline_row(report: Report, lead: Subject, view: View = "") -> RowSource:
+    """Return the row of what would be scored by always predicting the largest class."""
 
     def get_baseline(metric: str, label: str = "") -> Estimate | None:
         if label:
@@ -121,7 +94,7 @@ def _build_baseline_row(lead: Subject, view: View = "") -> RowSource:
             return None
         return Estimate(row.key, row.metric, row.by_guessing, cases=row.cases)
 
-    return RowSource(["Always the commonest class" + (" read" if view else "")], get_baseline)
+    return RowSource([report.words(_BASELINE + (", on the $cases read" if view else ""))], get_baseline)
 
 
 def _build_headline_rows(report: Report, cohort: Cohort, max_rows: int) -> list[RowSource]:
@@ -130,7 +103,7 @@ def _build_headline_rows(report: Report, cohort: Cohort, max_rows: int) -> list[
     if cohort.list_raters("aided"):
         readers.append(AVERAGE_AIDED)
     lead = report.get_subject(cohort)
-    baseline = _build_baseline_row(lead)
+    baseline = _build_baseline_row(report, lead)
     if cohort.is_reported_as_average:
         return [*build_rater_rows(report, cohort, readers), baseline]
     rows: list[RowSource] = []
@@ -139,7 +112,7 @@ def _build_headline_rows(report: Report, cohort: Cohort, max_rows: int) -> list[
         rows = build_rater_rows(report, cohort, leaders)
         reader_rows = build_rater_rows(report, cohort, [name for name in readers if name not in leaders])
         if subset_rows := build_rows_on_cases_read(report, cohort, leaders):
-            rows += [baseline, *subset_rows, *reader_rows, _build_baseline_row(lead, "read")]
+            rows += [baseline, *subset_rows, *reader_rows, _build_baseline_row(report, lead, "read")]
         else:
             rows += [*reader_rows, baseline]
         if len(rows) <= max_rows:
@@ -153,24 +126,25 @@ def _describe_unequal_reading(report: Report, cohorts: Sequence[Cohort]) -> str:
         if case_counts := report.get_subject(cohort).unequal_read_counts:
             pattern = "{read} in {cohort}" if cohort.name else "{read}"
             counts.append(phrase(pattern, read=describe_range(case_counts), cohort=name_cohort(cohort.name)))
-    pattern = "an average is over the $readers, each on the $cases that they read: {counts}."
+    pattern = "each $reader is scored on the $cases that they read: {counts}."
     return report.say(pattern, counts=counts) if counts else ""
 
 
 def build_headline_table(
-    report: Report, cohorts: Sequence[Cohort] = (), positive_class: str = ""
+    report: Report, cohorts: Sequence[Cohort] = (), positive_class: str = "", max_rows: int = 0
 ) -> Iterator[ReportTable]:
     """Yield the table of the headline measures, beside those of guessing.
 
     Without `cohorts`, it shows the first few, or all on the console. With a `positive_class`, its
-    sensitivity and specificity take the place of the fourth measure.
+    sensitivity and specificity take the place of the fourth measure. `max_rows` is for each cohort.
     """
     if not cohorts:
         cohorts = report.cohorts if report.on_console else report.cohorts[:_MAX_COHORTS]
     if not report.results.has_reference:
         title = report.words("Agreement among the $readers")
         return build_agreement_table(report, cohorts, Caption("headline", title, numbered=False))
-    max_rows = _MAX_HEADLINE_ROWS_ON_CONSOLE if report.on_console else _MAX_HEADLINE_ROWS // len(cohorts)
+    if not max_rows:
+        max_rows = _MAX_HEADLINE_ROWS_ON_CONSOLE if report.on_console else _MAX_HEADLINE_ROWS // len(cohorts)
     groups = [
         (format_marked_cohort(cohort), _build_headline_rows(report, cohort, max_rows)) for cohort in cohorts
     ]
@@ -181,7 +155,7 @@ def build_headline_table(
         if rater.role != "vote" or rater.name == cohort.lead
     )
     footnote = join_sentences(
-        report.words("$A_case with no answer counts as wrong.") if abstains else "",
+        report.words("Unanswered $cases count as errors.") if abstains else "",
         _describe_unequal_reading(report, cohorts),
     )
     caption = Caption("headline", "Headline measures", footnote=footnote, numbered=False)
@@ -239,22 +213,18 @@ def draw_against_readers(report: Report) -> Iterator[Figure]:
         rows += _build_forest_rows(report, cohort, name, row_per_reader=are_few)
     each_reader = report.words("Each $reader")
     legend = [each_reader] if any(row.members for row in rows) else []
-    caption = report.words(
-        f"The {lower_metric_title(metric)} on the $cases that were read, with {report.level} confidence "
-        "intervals."
-    )
+    level = "" if report.as_panel else f", with {report.level} confidence intervals"
+    caption = report.words(f"{report.title_of(metric)} on the $cases that were read{level}.")
     differences = [row.estimates[1][0] for row in rows if row.estimates]
     if any(differences):
-        caption += report.words(
-            " Each difference is paired, on the $cases that both had, so it need not equal the gap between "
-            "the points on the left."
-        )
+        caption += report.words(" Differences are paired, on shared $cases")
+        caption += "." if report.as_panel else ", so they can differ from the gaps between the points."
     limit = None
     if report.results.options.margin and any(row.key.metric == name for row in list_margin_rows(report)):
         limit = -report.results.options.margin
         legend.append(MARGIN_LABEL)
         limit_text = report.style.format_value(MetricValue(limit, metric, True))
-        caption += f" Non-inferiority is shown where its interval lies above {limit_text}."
+        caption += f" Non-inferiority requires a lower limit above {limit_text}."
     if any(report.style.is_in_points(row) for row in differences if row):
         caption += f" {POINTS_IN_SHORT}, {POINTS}."
     columns = [
@@ -268,7 +238,9 @@ def draw_against_readers(report: Report) -> Iterator[Figure]:
         lambda row: report.style.format_interval(row, signed=row.is_difference),
         each_reader,
     )
-    title = "The model against the $readers" if any(cohort.models for cohort in cohorts) else "The $readers"
+    title = (
+        "The model compared with the $readers" if any(cohort.models for cohort in cohorts) else "The $readers"
+    )
     return build_figures("overview", report.words(title), charts, caption)
 
 
@@ -311,31 +283,21 @@ def draw_by_class_size(report: Report) -> Iterator[Figure]:
     if not panels:
         return iter(())
     caption = report.say(
-        "results of {whose}. Each point is a class, with its {level} confidence interval; classes with the "
-        "same size and result coincide.{terms}",
+        "results of {whose}. Each point is a class{interval}; equal points overlap.{terms}",
         whose=report.describe_subjects(subjects),
-        level=report.level,
+        interval="" if report.as_panel else f", with its {report.level} confidence interval",
         terms=" PPV, positive predictive value." if makes_calls else "",
     )
     x_title = report.words("$Cases in the class (logarithmic scale)")
     charts = lay_out_panels(build_subject_frame(report, subjects), panels, x_title, "")
-    return build_figures("overview", "Results by size of class", charts, caption)
-
-
-def build_finding_paragraphs(report: Report, but: Collection[str] = ()) -> list[Paragraph]:
-    """Return a paragraph for each finding, the most important first, except for the topics in `but`."""
-    return [
-        Paragraph(statement.render(report), lead=report.words(statement.topic) + ".")
-        for statement in collect_statements(report)
-        if statement.topic not in but
-    ]
+    return build_figures("overview", "Results against class size", charts, caption)
 
 
 class FirstPage(NamedTuple):
     """What the first page of a report holds, and what it had no room for."""
 
     blocks: list[Block]
-    remaining_findings: list[Paragraph]  # the findings for which there is no room
+    remaining_findings: list[Statement]  # the findings for which there is no room
     figure_anchor: str = ""  # that of its figure in another section
     moved: Sequence[Block] = ()  # tables and text that had no room, and open the next section
 
@@ -362,16 +324,18 @@ def lay_out_summary(report: Report) -> FirstPage:
 
     Findings after the first few give way to the best figure, and all but one give way to any figure.
     """
-    opening: list[Block] = [Heading("Summary"), build_introduction(report), *build_headline_table(report)]
-    findings = build_finding_paragraphs(report)
+    opening: list[Block] = [Heading("Summary"), Paragraph(report.write(describe_study(report)))]
+    opening += build_headline_table(report)
+    findings = collect_statements(report)
+    paragraphs = [finding.build_paragraph(report) for finding in findings[:_MAX_FINDINGS]]
 
     def list_findings(count: int) -> list[Block]:
-        return [Heading("Main findings", level=2), *findings[:count]] if count else []
+        return [Heading("Main findings", level=2), *paragraphs[:count]] if count else []
 
     def count_spare_lines(count: int) -> float:
         return count_first_page_lines(report) - estimate_lines([*opening, *list_findings(count)])
 
-    most = min(len(findings), _MAX_FINDINGS)
+    most = len(paragraphs)
     while most and count_spare_lines(most) < 0:
         most -= 1
     fewest = min(_FINDINGS_BEFORE_FIGURE, most)

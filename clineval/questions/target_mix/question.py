@@ -8,7 +8,12 @@ QUESTION = Question(
     unguarded_views=["target"],
     build_views=analysis.build_target_view,
     sections=[
-        Section("target_mix", report.build_target_mix_section, exhibits=["target-mix", "class-target-mix"])
+        Section(
+            "target_mix",
+            report.build_target_mix_section,
+            exhibits=["target-mix", "class-target-mix"],
+            opening=report.describe_main_results,
+        )
     ],
     findings=[report.describe_target_mix],
     methods={"Further analyses.": report.describe_target_mix_methods},

@@ -6,8 +6,9 @@ from itertools import chain
 
 from clineval.questions.target_mix.results import MixFinding
 from clineval.report.blocks import Block, ReportTable
+from clineval.report.descriptions import describe_result
 from clineval.report.findings import Priority, Statement, describe_each_cohort, get_findings
-from clineval.report.phrases import Phrase, abridge, join_clauses, name_cohort, phrase
+from clineval.report.phrases import Phrase, abridge, name_cohort, phrase
 from clineval.report.references import Citations
 from clineval.report.report import Report, Subject, add_heading
 from clineval.report.tables import Caption, MeasureColumns, RowSource, build_class_rows, tabulate_across
@@ -69,10 +70,19 @@ def _describe_reweighting(report: Report, subjects: Sequence[Subject]) -> str:
 # Findings and methods
 
 
+def describe_main_results(report: Report) -> list[Phrase]:
+    """Return the sentence that opens the section, unless a finding on the effect of the mix does."""
+    if describe_each_cohort(report, _describe_mix_effect):
+        return []
+    return describe_result(
+        report.of_tests, "under the target mix, the {what} of {who} was", "accuracy", view="target"
+    )
+
+
 def describe_target_mix(report: Report) -> Iterator[Statement]:
     """Yield the findings on the effect of the class mix, and on classes of the target that have no case."""
     effects = describe_each_cohort(report, _describe_mix_effect)
-    yield Statement("Class mix", Priority.CLASS_MIX, effects, shown_in=("target-mix",))
+    yield Statement("Class mix", Priority.CLASS_MIX, [], shown_in=("target-mix",), details=effects)
     yield Statement("Target mix", Priority.TARGET_MIX, describe_each_cohort(report, _describe_absent_classes))
 
 
@@ -83,33 +93,30 @@ def _describe_mix_effect(lead: Subject) -> Phrase | None:
     target = cohorts[lead.results.target_cohort]
     observed = lead.get_defined("accuracy")
     reweighted = lead.get_defined("accuracy", view="target")
-    in_target = lead.get_defined("accuracy", group=target.group)
     effect = lead.get_defined("mix_effect", view="target")
-    if not (observed and reweighted and in_target and effect):
+    if not (observed and reweighted and effect):
         return None
     return phrase(
-        "accuracy was {observed:value}, and would be {reweighted:value} with the class mix of {target}, "
-        "where it was {in_target:value}: the mix alone accounts for a change of {effect}",
+        "reweighting to the class mix of {target} changed accuracy from {observed:value} to "
+        "{reweighted:value} (difference {effect})",
         observed=observed,
         reweighted=reweighted,
         target=name_cohort(target.name),
-        in_target=in_target,
         effect=effect,
     )
 
 
-def _describe_absent_classes(lead: Subject) -> Phrase | None:
-    pattern = "there is no $case of {names}, so there are no results under the target mix"
+def _describe_absent_classes(lead: Subject) -> list[Phrase]:
+    pattern = "there was no $case of {names}, so there are no results under the target mix"
     findings = get_findings(lead, MixFinding.LACKS_TARGET_CLASSES)
-    return join_clauses([phrase(pattern, names=abridge(finding.names)) for finding in findings])
+    return [phrase(pattern, names=abridge(finding.names)) for finding in findings]
 
 
 def describe_target_mix_methods(report: Report, cite: Citations) -> Iterator[str]:
     """Yield the sentences of the methods on reweighting to a target mix."""
     if any("target" in cohort.views for cohort in report.cohorts):
         yield report.words(
-            "For the target mix, the $cases of each true class were reweighted to its share, which was held "
-            "fixed."
+            "For the target mix, the $cases of each true class were reweighted to a fixed proportion."
         )
     if report.results.has_any("mix_effect"):
-        yield "The interval for the effect of the class mix draws the patients of both cohorts."
+        yield "The interval for the effect of the class mix resampled the patients of both cohorts."

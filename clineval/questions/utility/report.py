@@ -8,6 +8,7 @@ import numpy as np
 
 from clineval.report.blocks import Block, Figure, ReportTable
 from clineval.report.cells import COUNTED
+from clineval.report.descriptions import describe_result
 from clineval.report.figures.axes import (
     Axes,
     fix_ticks,
@@ -29,7 +30,16 @@ from clineval.report.figures.charts import (
 )
 from clineval.report.figures.panels import Panel, lay_out_panels
 from clineval.report.figures.style import LINES, MAX_SERIES, Style
-from clineval.report.phrases import describe_range, format_cohort, join_words
+from clineval.report.findings import add_value, describe_each_cohort
+from clineval.report.phrases import (
+    Phrase,
+    describe_range,
+    format_cohort,
+    join_words,
+    name_rater,
+    phrase,
+    pluralize,
+)
 from clineval.report.references import Citations
 from clineval.report.report import Report, Subject, add_heading, join_sentences
 from clineval.report.tables import (
@@ -57,7 +67,7 @@ _READER: Style = {"color": "#B4B4B4", "linewidth": 0.4}
 _USUAL_AXIS_END = 0.8  # of the thresholds
 _BENEFIT_AXIS_START, _BENEFIT_AXIS_END = -0.25, 1.35  # as multiples of the prevalence
 _MAX_CONSOLE_ROWS = 400
-_CONSOLE_THRESHOLD = 0.2  # where the user chose none
+_USUAL_THRESHOLD = 0.2  # where the user chose none
 # The metrics that are printed per 1000 cases, with any title in place of their own.
 _PER_THOUSAND = {"alert_rate": "Flagged", "found_rate": "", "missed_rate": "", "false_alarm_rate": ""}
 
@@ -66,6 +76,32 @@ def build_utility_section(report: Report) -> Iterator[Block]:
     """Yield the section's heading, the decision curves, and the tables of workload and cost."""
     blocks = chain(_draw_decision_curves(report), _build_workload_table(report), _build_cost_table(report))
     yield from add_heading("Clinical utility", blocks)
+
+
+def describe_main_results(report: Report) -> list[Phrase]:
+    """Return the sentence that opens the section: on net benefit or, without probabilities, on cost."""
+    thresholds = report.results.options.thresholds or (_USUAL_THRESHOLD,)
+    threshold = min(thresholds, key=lambda value: abs(value - _USUAL_THRESHOLD))
+    opening = f"at a threshold of {report.style.format_exact(threshold)}, "
+
+    def count_useful_classes(lead: Subject) -> Phrase | None:
+        if not lead.has_probabilities:
+            return None
+        is_useful = []
+        for label, treat_all in lead.get_curves().treat_all.items():
+            if row := lead.get_defined("net_benefit", label=label, threshold=threshold):
+                is_useful.append(row.estimate > max(0, float(np.interp(threshold, *treat_all))))
+        pattern = opening + "{who} had a higher estimated net benefit than treating all or none for"
+        count = phrase(
+            "{count} of {classes}",
+            count=sum(is_useful),
+            classes=pluralize(len(is_useful), "class", "classes"),
+        )
+        return add_value(phrase(pattern, who=name_rater(lead.rater)), count) if is_useful else None
+
+    return describe_each_cohort(report.of_tests, count_useful_classes) or describe_result(
+        report.of_tests, "the mean cost per $case of {who} was", "expected_cost"
+    )
 
 
 # Decision curves
@@ -100,9 +136,8 @@ def _draw_decision_figure(
     legend = [report.title_of_rater(model.rater) for model in models]
     legend += [_TREAT_ALL["label"], _TREAT_NONE["label"]]
     text = report.say(
-        "net benefit of treating $a_case as the class when its probability reaches the threshold: true "
-        "positives per $case, less false positives weighted by the odds of the threshold. The band is the "
-        "{level} confidence interval of {whose}, on {count} $cases. Each panel has its own vertical scale.",
+        "net benefit of acting on a class when its probability reaches the threshold. The band is the "
+        "{level} confidence interval for {whose}, on {count} $cases. Each panel has its own vertical scale.",
         level=report.level,
         whose=first.description,
         count=first.get_curves().size.cases,
@@ -111,7 +146,7 @@ def _draw_decision_figure(
     if readers:
         legend.append(report.words("Each $reader"))
         reader_text = report.say(
-            "$A_reader's diagnosis is the same at every threshold, on the {count} $cases that they read.",
+            "Each $reader's diagnosis is a fixed test, on the {count} $cases that they read.",
             count=describe_range([reader.size.cases for reader in readers]),
         )
     caption = join_sentences(text, note, reader_text, describe_missing_curves(report, [first]))
@@ -181,7 +216,7 @@ def _build_workload_table(report: Report) -> Iterator[Block]:
     others = report.list_metrics("class and threshold", "decisions", but=[*_PER_THOUSAND, "net_benefit"])
     measures += [*(MeasureColumns(metric, COUNTED) for metric in others), MeasureColumns("net_benefit")]
     if report.on_console and "thresholds" not in options.model_fields_set:
-        stub = f"Class, at {report.style.format_exact(_CONSOLE_THRESHOLD)}"
+        stub = f"Class, at {report.style.format_exact(_USUAL_THRESHOLD)}"
         groups = _list_rows_at_one_threshold(report, subjects)
     else:
         stub = "Threshold"
@@ -192,9 +227,8 @@ def _build_workload_table(report: Report) -> Iterator[Block]:
         whose=report.describe_subjects(subjects),
     )
     caption = Caption("workload", "Workload at decision thresholds", text)
-    contents = report.words("The numbers of $cases flagged, found and missed at each threshold")
     for workload in tabulate_across(report, caption, [stub], groups, measures):
-        yield from move_long_table_to_workbook(report, workload, contents)
+        yield move_long_table_to_workbook(report, workload)
 
 
 def _list_rows_at_one_threshold(report: Report, subjects: Sequence[Subject]) -> SubheadedRows:
@@ -202,7 +236,7 @@ def _list_rows_at_one_threshold(report: Report, subjects: Sequence[Subject]) -> 
     classes = list_drawn_classes(report, subjects)
     groups = []
     for subject in subjects:
-        get = partial(subject.get, threshold=_CONSOLE_THRESHOLD)
+        get = partial(subject.get, threshold=_USUAL_THRESHOLD)
         groups.append((subject.name, [RowSource([label], partial(get, label=label)) for label in classes]))
     return groups
 
@@ -238,18 +272,18 @@ def _build_cost_table(report: Report) -> Iterator[ReportTable]:
         return
     groups = [(format_cohort(cohort.name), _list_cost_rows(report, cohort)) for cohort in report.cohorts]
     measures = [MeasureColumns("expected_cost"), MeasureColumns("accuracy", COUNTED)]
-    text = report.words("Mean cost for each $case, in the units of the authors' matrix.")
+    text = report.words("Mean cost per $case, in the units of the authors' matrix.")
     if any("least_cost" in cohort.views for cohort in report.cohorts):
         text += (
-            " Least-cost predictions choose, from the same probabilities, the class with the lowest "
-            "expected cost in place of the most probable class."
+            " A least-cost prediction is the class with the lowest expected cost under the same "
+            "probabilities."
         )
     # The only remark that this measure makes is about abstentions that have no price.
     costs = (row for row in report.results.estimates if row.key.metric == "expected_cost")
     has_unpriced = any(row.get_caveat(CaveatKind.REMARK) for row in costs)
     footnote = "An abstention is priced as the worst answer for its class." if has_unpriced else ""
     yield from tabulate_across(
-        report, Caption("costs", "Expected cost", text, footnote), [""], groups, measures
+        report, Caption("costs", "Expected cost", text, footnote, side_by_side=True), [""], groups, measures
     )
 
 
@@ -271,8 +305,8 @@ def describe_utility_methods(report: Report, cite: Citations) -> Iterator[str]:
     """Yield the sentences of the methods on net benefit and expected cost."""
     if report.results.has_any("net_benefit") and report.subjects_with_probabilities:
         yield report.say(
-            "net benefit {citation} counts a probability at or above the threshold as positive for the "
-            "class, and is set against treating all $cases as that class, and treating none.",
+            "net benefit {citation} is true positives minus false positives weighted by the odds of the "
+            "threshold, per $case. A probability at or above the threshold counted as positive.",
             citation=cite(VICKERS_2006),
         )
     if report.results.has_any("expected_cost"):

@@ -6,11 +6,11 @@ from functools import lru_cache, partial
 from math import isnan
 
 from clineval.questions.abstention.report import draw_answer_curves
-from clineval.questions.choices.report import (
+from clineval.questions.choices.report import describe_answered_count
+from clineval.questions.choices.report_findings import (
     AIM_NOT_SHOWN_TOPIC,
     OPERATING_POINT_TOPIC,
     describe_aims_not_shown,
-    describe_answered_count,
     describe_lock,
 )
 from clineval.questions.claims.report import build_claims_table
@@ -18,13 +18,16 @@ from clineval.questions.claims.results import Claim
 from clineval.questions.participants.report import INPUT_TOPIC
 from clineval.questions.summary.report import (
     FirstPage,
-    build_finding_paragraphs,
     build_headline_table,
-    build_introduction,
+    describe_study,
     lay_out_summary,
 )
 from clineval.questions.verdict.report_changes import build_changes_table
-from clineval.questions.verdict.report_evidence import build_checks_table, build_verdict_paragraphs
+from clineval.questions.verdict.report_evidence import (
+    build_checks_table,
+    build_verdict_paragraphs,
+    describe_mark_counts,
+)
 from clineval.questions.verdict.report_figure import MarkRow, lay_out_pass_marks
 from clineval.questions.verdict.results import Decision, PassMark
 from clineval.report.blocks import (
@@ -40,9 +43,10 @@ from clineval.report.blocks import (
 from clineval.report.cells import COUNTED, EstimateCell, build_verdict_cell, format_value_head
 from clineval.report.descriptions import describe_withheld_verdicts, name_estimate_in_full
 from clineval.report.figures.charts import build_frame, declare_figure
-from clineval.report.findings import Priority, Statement
+from clineval.report.findings import Priority, Statement, collect_statements
 from clineval.report.numbers import POINTS_IN_SHORT, MetricValue
 from clineval.report.phrases import (
+    Phrase,
     format_marked_cohort,
     lower_metric_title,
     name_rater,
@@ -51,7 +55,7 @@ from clineval.report.phrases import (
 )
 from clineval.report.references import Citations
 from clineval.report.report import Report, Subject, add_heading, join_sentences
-from clineval.report.sections import count_first_page_lines, count_page_lines, estimate_lines
+from clineval.report.sections import count_first_page_lines, count_page_lines, estimate_lines, find_section_of
 from clineval.report.tables import (
     Caption,
     Dimension,
@@ -70,7 +74,7 @@ _TITLE = "Pass marks"
 _RULE = "A {} is met when the whole interval reaches it, and not met when none of it does."
 # Each verdict as it is printed, the worst first.
 _VERDICT_WORDS = {"not met": "not met", "too few cases to say": "too few $cases to say", "met": "met"}
-_MAX_FAILURES_IN_FINDING = 3
+_MAX_FAILURES_IN_FINDING = 2
 
 # The first page of a review.
 _MIN_MARKS_IN_FIGURE, _MAX_MARKS_IN_FIGURE = 6, 14
@@ -149,8 +153,8 @@ def build_pass_mark_table(report: Report, max_rows: int | None = None) -> Iterat
     columns += [ReportColumn(report.words("More $cases")), ReportColumn("Verdict", "left")]
     text = _RULE.format("mark")
     if any(_format_cases_needed(report, mark) for mark in shown):
-        text += " More $cases are those of the cohort that would settle it, if the estimate stayed as it is."
-    withheld = report.say("{parts:sentences}", parts=describe_withheld_verdicts(report, "pass_marks"))
+        text += " More $cases: how many would settle it in that cohort, if the estimate stayed the same."
+    withheld = report.write(describe_withheld_verdicts(report, "pass_marks"))
     text = join_sentences(report.words(text), withheld)
     if len(shown) < len(marks):
         text += f" The first {len(shown)} of {len(marks)} are shown, failures first."
@@ -207,25 +211,20 @@ def _draw_pass_marks(report: Report, max_rows: int = _MAX_MARKS_IN_FIGURE) -> It
 def describe_pass_marks(report: Report) -> Iterator[Statement]:
     """Yield the finding on which pass marks were met, with the verdict."""
     marks = report.results.get_outputs(PassMark)
-    parts = []
-    for verdict, words in _VERDICT_WORDS.items():
-        examples = [
-            phrase(
-                "{what} is {actual} against a mark of {mark}",
-                what=name_estimate_in_full(report, mark.actual),
-                actual=mark.actual,
-                mark=_to_number(mark),
-            )
-            for mark in marks
-            if mark.verdict == verdict
-        ]
-        if examples:
-            limit = _MAX_FAILURES_IN_FINDING if verdict == "not met" else 1
-            separator = ": " if len(examples) <= limit else ", such as: "
-            pattern = words + " ({count} of {total})" + separator + "{examples:clauses}"
-            parts.append(phrase(pattern, count=len(examples), total=len(marks), examples=examples[:limit]))
+    parts = [describe_mark_counts(marks)] if marks else []
     if decision := report.results.get_output(Decision):
         parts.append(phrase("the verdict is {outcome}", outcome=decision.outcome))
+    worst_first = sorted(marks, key=_rank_verdict)
+    parts += [
+        phrase(
+            "{what} was {actual}, against a mark of {mark}",
+            what=name_estimate_in_full(report, mark.actual),
+            actual=mark.actual,
+            mark=_to_number(mark),
+        )
+        for mark in worst_first[:_MAX_FAILURES_IN_FINDING]
+        if mark.actual.is_defined and mark.verdict == worst_first[0].verdict != "met"
+    ]
     parts += describe_withheld_verdicts(report, "pass_marks")
     yield Statement(_TITLE, Priority.PASS_MARKS, parts, shown_in=("pass-marks",))
 
@@ -274,12 +273,13 @@ def lay_out_verdict_page(report: Report) -> FirstPage:
 
     heading = Heading("What to keep in mind", level=2)
     fitting: list[Paragraph] = []
-    left_over: list[Paragraph] = []
-    for paragraph in _build_further_findings(report):
+    left_over: list[Statement] = []
+    for finding in _list_further_findings(report):
+        paragraph = finding.build_paragraph(report)
         if not moved and estimate_lines([*blocks, heading, *fitting, paragraph]) <= room:
             fitting.append(paragraph)
         else:
-            left_over.append(paragraph)
+            left_over.append(finding)
     return FirstPage([*blocks, heading, *fitting] if fitting else blocks, left_over, moved=moved)
 
 
@@ -299,26 +299,25 @@ def _build_decision_blocks(report: Report, max_marks: int) -> Iterator[Block]:
         pattern = "the tripod template lists all {count} such warnings"
         warnings[_MAX_WARNINGS:] = [report.say(pattern, count=len(warnings))]
     if warnings:
-        yield Paragraph(report.say("{parts:sentences}", parts=warnings), lead=f"{INPUT_TOPIC}.")
+        yield Paragraph(report.write(warnings), lead=f"{INPUT_TOPIC}.")
 
 
 def _build_background_blocks(report: Report) -> Iterator[Block]:
     if choices := [*describe_lock(report), *describe_aims_not_shown(report)]:
-        yield Paragraph(report.say("{parts:sentences}", parts=choices), lead=f"{OPERATING_POINT_TOPIC}.")
+        yield Paragraph(report.write(choices), lead=f"{OPERATING_POINT_TOPIC}.")
     cohorts = report.test_cohorts[:_MAX_HEADLINE_COHORTS]
     yield from _build_models_table(report, cohorts)
     yield from build_changes_table(report, cohorts)
 
 
-def _build_further_findings(report: Report) -> Iterator[Paragraph]:
-    """Yield a paragraph on the study, and one for each finding that the page does not already cover."""
-    text = build_introduction(report).text
+def _list_further_findings(report: Report) -> list[Statement]:
+    """Return a statement on the study, and each finding that the page does not already cover."""
+    sentences = describe_study(report)
     if any(report.get_subject(cohort).locked_view for cohort in report.cohorts):
-        text += " The further findings are about the models as they were given."
-    yield Paragraph(text, lead="The study.")
-    yield from build_finding_paragraphs(
-        report, but=(_TITLE, INPUT_TOPIC, OPERATING_POINT_TOPIC, AIM_NOT_SHOWN_TOPIC)
-    )
+        sentences.append(Phrase("the further findings are about the models without the locked choices"))
+    covered = (_TITLE, INPUT_TOPIC, OPERATING_POINT_TOPIC, AIM_NOT_SHOWN_TOPIC)
+    findings = [finding for finding in collect_statements(report) if finding.topic not in covered]
+    return [Statement("The study", Priority.HIGH, sentences), *findings]
 
 
 def _build_models_table(report: Report, cohorts: Sequence[Cohort]) -> Iterator[ReportTable]:
@@ -363,7 +362,11 @@ def build_review_section(report: Report) -> Iterator[Block]:
     """Yield the second page of an internal review, with as many classes as it has room for."""
     sections = report.template.whole_sections
     first_page = lay_out_verdict_page(report) if "verdict" in sections else lay_out_summary(report)
-    left_over = [] if "findings" in sections else first_page.remaining_findings
+    left_over = [
+        finding.build_paragraph(report)
+        for finding in first_page.remaining_findings
+        if "findings" not in sections and not find_section_of(finding, report)
+    ]
     findings = [
         finding
         for count, finding in enumerate(left_over, 1)
@@ -409,8 +412,8 @@ def _build_class_table(report: Report, max_classes: int) -> Iterator[ReportTable
         lower_metric_title(report.results.get_metric(_choose_ranking_metric(lead))) for lead in leads
     )
     text = report.say(
-        "results of {whose} on all $cases{locked}. Those most surely weak come first, by the upper limit "
-        "of their {metrics}.",
+        "results of {whose} on all $cases{locked}. The weakest come first, by the upper limit of their "
+        "{metrics}.",
         whose=report.describe_subjects(leads),
         metrics=report.words(" or ".join(metrics)),
         locked=", as locked" if any(lead.locked_view for lead in leads) else "",

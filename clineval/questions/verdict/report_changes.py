@@ -59,7 +59,7 @@ def build_changes_table(report: Report, cohorts: Sequence[Cohort]) -> Iterator[B
         for (name, when), cells in lines.items():
             title = f"{format_cohort(name)}, {when}" if name else when.capitalize()
             rows.append([title, *(cells.get(measure, "") for measure in measures)])
-    text = report.say("{parts:sentences}", parts=list(_describe_earlier_report(since)))
+    text = report.write(list(_describe_earlier_report(since)))
     caption = Caption("changes", _TITLE, text, numbered=False, expects=(), explains_runs=True)
     yield next(tabulate_rows(report, caption, columns, rows), Paragraph(text, lead=f"{_TITLE}."))
 

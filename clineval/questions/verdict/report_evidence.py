@@ -11,14 +11,22 @@ from clineval.questions.verdict.results import Concern, Decision, Evidence, Miss
 from clineval.report.blocks import Paragraph, ReportColumn, ReportTable
 from clineval.report.descriptions import describe_withheld_verdicts, name_estimate_in_full
 from clineval.report.numbers import MetricValue
-from clineval.report.phrases import Phrase, abridge, name_cohort, name_rater, phrase, pluralize
+from clineval.report.phrases import (
+    Phrase,
+    abridge,
+    count_in_words,
+    name_cohort,
+    name_rater,
+    phrase,
+    pluralize,
+)
 from clineval.report.report import Report, join_sentences
 from clineval.results.doubts import Check, Doubt
 from clineval.results.keys import Level
 
 _PASSED, _NOT_PASSED, _ACCEPTED, _NOT_NEEDED = "Passed", "Not passed", "Accepted", "Not needed"
 _MAX_CONCERNS_PER_DOUBT = 2
-_MAX_COHORTS, _MAX_EXCLUSIONS, _MAX_EMPTY_ROWS = 4, 3, 2  # named in one sentence
+_MAX_COHORTS, _MAX_EXCLUSIONS, _MAX_EMPTY_ROWS = 2, 3, 2  # named in one sentence
 
 # For the concerns that have no wording of their own.
 _DOUBT_SENTENCES = {
@@ -44,18 +52,16 @@ _DOUBT_SENTENCES = {
 def build_verdict_paragraphs(report: Report, lead: str = "") -> Iterator[Paragraph]:
     """Yield why the verdict is what it is, what the user vouched for or changed, and what would settle it."""
     decision = report.results.get_output(Decision)
-    yield Paragraph(report.say("{parts:sentences}", parts=list(_describe_decision(report))), lead=lead)
+    yield Paragraph(report.write(list(_describe_decision(report))), lead=lead)
     if accepted := [Doubt[key.upper()] for key in report.results.options.accept]:
         assurances = [f"{report.words(doubt.assurance)} ({doubt.key})" for doubt in accepted]
         text = report.say("the user states that {assurances:clauses}.", assurances=assurances)
         yield Paragraph(text, lead="Accepted without evidence.")
     if changes := list(describe_changes(report)):
-        yield Paragraph(
-            report.say("{parts:sentences}", parts=changes), lead="Changed since the earlier review."
-        )
+        yield Paragraph(report.write(changes), lead="Changed since the earlier review.")
     if decision and decision.outcome == "not yet known":
         text = join_sentences(
-            report.say("{parts:sentences}", parts=list(_describe_cases_needed(report, decision))),
+            report.write(list(_describe_cases_needed(report, decision))),
             *_describe_remedies(report, decision),
         )
         text = text or report.words("More $cases are needed in a group that is withheld.")
@@ -69,10 +75,9 @@ def _describe_decision(report: Report) -> Iterator[Phrase]:
         yield Phrase("no pass marks were set, so there is nothing to decide by")
         return
     if marks := report.results.get_outputs(PassMark):
-        yield _describe_mark_counts(marks)
+        yield describe_mark_counts(marks)
     if failed := {concern.doubt.check for concern in decision.concerns if not _is_accepted(report, concern)}:
-        count = pluralize(len(failed), "is", "are")
-        yield phrase("a go also needs every check passed, and {count} not", count=count)
+        yield phrase("a go also needs every check to pass, and {count:word} did not", count=len(failed))
     yield from describe_withheld_verdicts(report, "pass_marks")
 
 
@@ -80,7 +85,7 @@ def _is_accepted(report: Report, concern: Concern) -> bool:
     return concern.doubt.key in report.results.options.accept
 
 
-def _describe_mark_counts(marks: Sequence[PassMark]) -> Phrase:
+def describe_mark_counts(marks: Sequence[PassMark]) -> Phrase:
     """Say how many marks were met, not met and not settled, for whom and in which cohorts."""
     tally = Counter("not settled" if mark.is_unsettled else mark.verdict for mark in marks)
     names = dict.fromkeys(mark.actual.key.group.whole_cohort.name for mark in marks)
@@ -90,16 +95,23 @@ def _describe_mark_counts(marks: Sequence[PassMark]) -> Phrase:
         outcome = "is not settled" if marks[0].is_unsettled else f"was {marks[0].verdict}"
         pattern = "the pass mark{whose}{where} " + outcome
     elif tally["met"] == len(marks):
-        pattern = ("both" if len(marks) == 2 else "all {total}") + " pass marks{whose} were met{where}"
+        pattern = ("both" if len(marks) == 2 else "all {total:word}") + " pass marks{whose} were met{where}"
+    elif len(tally) == 1:
+        outcome = "settled" if marks[0].is_unsettled else "met"
+        pattern = (
+            ("neither of the" if len(marks) == 2 else "none of the {total:word}")
+            + " pass marks{whose}{where} was "
+            + outcome
+        )
     else:
-        pattern = "of {total} pass marks{whose}{where}, {counts}"
+        pattern = "of {total:word} pass marks{whose}{where}, {counts}"
     outcomes = [outcome for outcome in ("met", "not met", "not settled") if tally[outcome]]
     return phrase(
         pattern,
         total=len(marks),
         whose=phrase(" for {who}", who=name_rater(*raters)) if len(raters) == 1 else "",
         where=phrase(" in {cohorts}", cohorts=abridge(cohorts, _MAX_COHORTS)) if cohorts else "",
-        counts=[pluralize(tally[outcome], f"was {outcome}", f"were {outcome}") for outcome in outcomes],
+        counts=[count_in_words(tally[outcome], f"was {outcome}", f"were {outcome}") for outcome in outcomes],
     )
 
 

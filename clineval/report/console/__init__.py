@@ -14,7 +14,7 @@ from clineval.report.blocks import Block, Cell, Heading, Listing, Paragraph, Rep
 from clineval.report.cells import build_count_cell
 from clineval.report.findings import collect_statements
 from clineval.report.numbers import POINTS_IN_SHORT, MetricValue, NumberStyle
-from clineval.report.report import MEANS_OVER_RUNS, PATIENTS_NOT_TRAINING, Report, Subject, join_sentences
+from clineval.report.report import INTERVALS_OF_RUNS, MEANS_OVER_RUNS, Report, Subject, join_sentences
 from clineval.report.sections import build_section
 from clineval.results.estimates import CaveatKind, Estimate
 from clineval.results.finished import Cohort, FinishedResults
@@ -23,7 +23,6 @@ from clineval.results.summaries import Matrix, Size
 
 _WIDTH = 100  # characters
 _SMALLEST_P = 2.2e-16
-_BRIEF_FINDINGS = 5
 _IF_CALIBRATED = {"top_call_ici": "top_call_ici_if_calibrated"}  # the second is a remark on the first
 
 
@@ -41,17 +40,18 @@ class _RStyle(NumberStyle):
         return text[: len("< 2")] if p < _SMALLEST_P else text[:1]
 
 
-def _build_console_report(results: FinishedResults) -> Report:
+def build_console_report(results: FinishedResults) -> Report:
     """Return the report for a screen, with only those signs that every code page of Windows has."""
     report = Report.from_results(results).without_nouns()
     thousands = " " if report.style.thousands.isspace() else report.style.thousands
     fields = report.style.model_dump() | {"minus": "-", "infinity": "Inf", "thousands": thousands}
     style_class = _RStyle if results.options.style == "r" else NumberStyle
     style = style_class.model_validate(fields)
-    return replace(report, style=style, template=load_template("tripod"), on_console=True)
+    return replace(report, style=style, template=load_template("tripod-full"), on_console=True)
 
 
-def _describe_size(size: Size) -> str:
+def describe_data(size: Size) -> str:
+    """Return the line that counts the cases, patients and classes."""
     line = f"Data: {format_count(size.cases, 'case')} from {format_count(size.patients, 'patient')}"
     if not size.classes:
         return f"{line}, with no reference standard"
@@ -59,9 +59,10 @@ def _describe_size(size: Size) -> str:
     return f"{line}, {classes} (largest {max(size.classes.values())}, smallest {min(size.classes.values())})"
 
 
-def _describe_input(report: Report, reader_names: Mapping[str, str]) -> Iterator[Block]:
+def describe_input(report: Report, reader_names: Mapping[str, str]) -> Iterator[Block]:
+    """Yield how the input was read: its columns, the flow of its rows, the readers' names and every note."""
     reading = report.results.reading
-    lines = [] if report.cohorts[0].name else [_describe_size(report.cohorts[0].size)]
+    lines = [] if report.cohorts[0].name else [describe_data(report.cohorts[0].size)]
     lines.append("Columns: " + "; ".join(f"{role} = {name}" for role, name in reading.columns_used.items()))
     if len(reading.flow) > 1:
         steps = "; ".join(f"{step.title}: {step.excluded or step.remaining}" for step in reading.flow)
@@ -108,7 +109,7 @@ def _build_matrix_table(report: Report, matrix: Matrix) -> ReportTable | None:
 
 
 def _build_matrix_blocks(report: Report, subject: Subject) -> Iterator[Block]:
-    """Yield a rater's confusion matrix or, if it is too wide, the commonest confusions."""
+    """Yield a rater's confusion matrix or, if it is too wide, the most frequent errors."""
     if not subject.facts.makes_calls:
         yield Paragraph("One score and no call: with no cut-off, there is no matrix and no measure of calls.")
         return
@@ -167,7 +168,7 @@ def _build_overall_blocks(report: Report, subject: Subject) -> Iterator[Block]:
 def _build_cohort_blocks(report: Report, cohort: Cohort) -> Iterator[Block]:
     if cohort.name:
         yield Heading(f"=== {cohort.group}{' (for tuning, not a test)' if cohort.is_tuning else ''} ===")
-        yield Paragraph(_describe_size(cohort.size))
+        yield Paragraph(describe_data(cohort.size))
     if unscored := sum(cohort.unscored.values()):
         yield Paragraph(f"Left out with no reference diagnosis: {unscored} of {cohort.entered.cases} cases")
     if cohort.is_reported_as_average:
@@ -194,7 +195,7 @@ def _describe_intervals(results: FinishedResults) -> str:
         Method.WILSON_CLUSTERED: "Wilson's for proportions",
         Method.BCA: bca,
         Method.STRATIFIED_BCA: bca,
-        Method.REPAIRED: f"{otherwise}{replicates}, with unseen patients",
+        Method.REPAIRED: f"{otherwise}{replicates}, with pseudo-patients",
         Method.DELONG: "DeLong's for AUROCs",
         Method.BAYESIAN: "a plain Bayesian bootstrap for your own metrics",
         Method.NEWCOMBE: "Newcombe's for differences of proportions",
@@ -211,26 +212,27 @@ def _describe_intervals(results: FinishedResults) -> str:
     used = dict.fromkeys(text for method, text in descriptions.items() if method in results.methods)
     line = f"{100 * options.level:g}% CI: {'; '.join(used) or 'none'}. Seed {options.seed}."
     has_runs = any(rater.runs for cohort in results.cohorts for rater in cohort.raters)
-    return f"{line} Intervals hold {PATIENTS_NOT_TRAINING}." if has_runs else line
+    return f"{line} The {INTERVALS_OF_RUNS}." if has_runs else line
 
 
-def _build_finding_blocks(report: Report, limit: int | None = None) -> Iterator[Block]:
+def build_finding_blocks(report: Report) -> Iterator[Block]:
+    """Yield every finding with its advice, under a heading."""
     texts = [
         join_sentences(finding.render(report), report.words(finding.advice))
         for finding in collect_statements(report)
     ]
-    if shown := texts[:limit]:
-        yield Heading("Findings" if shown == texts else f"Findings: the first {limit} of {len(texts)}", 2)
-        yield Listing(shown)
+    if texts:
+        yield Heading("Findings", 2)
+        yield Listing(texts)
 
 
 def build_full_summary(results: FinishedResults, reader_names: Mapping[str, str]) -> list[Block]:
     """Return what `print(result)` shows. `reader_names` maps "Reader 1" to the name in the input."""
-    report = _build_console_report(results)
+    report = build_console_report(results)
     title = "Agreement"
     if results.has_reference:
         title = "Confusion Matrix and Statistics" if report.subjects_with_calls else "Statistics of Scores"
-    blocks = [Heading(title), *_describe_input(report, reader_names)]
+    blocks = [Heading(title), *describe_input(report, reader_names)]
     if results.has_reference and any(len(cohort.raters) > 1 for cohort in results.cohorts):
         blocks += build_headline_table(report)
     for cohort in results.cohorts:
@@ -238,15 +240,4 @@ def build_full_summary(results: FinishedResults, reader_names: Mapping[str, str]
     for name in report.template.section_names:
         if load_sections()[name].on_console:
             blocks += build_section(name, report)
-    return [*blocks, *_build_finding_blocks(report), Paragraph(_describe_intervals(results), kind="small")]
-
-
-def build_brief_summary(results: FinishedResults, reader_names: Mapping[str, str]) -> list[Block]:
-    """Return what to show after writing a report: the input, headline, verdicts and first findings."""
-    report = _build_console_report(results)
-    return [
-        *_describe_input(report, reader_names),
-        *build_headline_table(report),
-        *build_section("judgements", report),
-        *_build_finding_blocks(report, _BRIEF_FINDINGS),
-    ]
+    return [*blocks, *build_finding_blocks(report), Paragraph(_describe_intervals(results), kind="small")]

@@ -1,16 +1,16 @@
 """What is for the author alone: what is still to do, advice, and which of their text was published."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from clineval.core.flags import PUBLISH_SEPARATOR, format_flag_values, format_flags, format_publish_flags
 from clineval.core.labels import format_list, format_quoted
 from clineval.questions.checklist.report import list_missing_rows
 from clineval.report.blocks import Block, Command, Figure, Heading, Listing, Paragraph, ReportTable
-from clineval.report.findings import collect_statements
+from clineval.report.console import build_finding_blocks, describe_input
 from clineval.report.fonts import can_be_printed
 from clineval.report.report import Report, add_heading
-from clineval.report.sections import build_printed_section
+from clineval.report.sections import build_printed_section, build_section
 from clineval.results.finished import RARE_CLASSES, UNDECLARED_RATERS, Disclosure, Withheld
 
 _FORMATS_WITH_OUR_FONTS = {"pdf", "docx", "figures", "manuscript"}
@@ -34,13 +34,19 @@ def describe_unprintable_text(report: Report, disclosure: Disclosure) -> str:
     )
 
 
-def _describe_to_dos(report: Report) -> Iterator[str]:
+def list_to_dos(report: Report, *, in_full: bool = True) -> Iterator[str]:
+    """Yield what the author should see to before sending the report. Unless `in_full`, rows are counted."""
     options = report.results.options
     template = report.template
     if not {"pdf", "docx"}.isdisjoint(options.formats) and (missing := list_missing_rows(report)):
         rows = ", ".join(f"{key} {topic}" for key, topic in missing)
         where = "in a copy of checklist.docx or " if "docx" in options.formats else ""
-        yield f"Checklist rows that still need your text, {where}under [checklist] in a study file: {rows}."
+        if in_full:
+            yield (
+                f"Checklist rows that still need your text, {where}under [checklist] in a study file: {rows}."
+            )
+        else:
+            yield f"Checklist rows that still need your text: {len(missing)}."
     for section in filter(template.list_chosen_exhibits, template.section_names):
         blocks = build_printed_section(section, report)
         shown = {block.anchor for block in blocks if isinstance(block, ReportTable | Figure)}
@@ -58,23 +64,17 @@ def _describe_to_dos(report: Report) -> Iterator[str]:
         yield "The report says reader and case. For pathologist and slide, see the option nouns."
 
 
-def build_to_do_list(report: Report) -> list[Block]:
-    """Return what the author should see to before sending the report, under its heading."""
-    items = list(_describe_to_dos(report))
-    return [Heading("Before you send the report", 2), Listing(items)] if items else []
-
-
-def build_author_notes(report: Report, warning: str, to_do: Sequence[Block]) -> list[Block]:
-    """Return the blocks of private/notes.txt: the warning, the to-do list, advice, and notes on the input."""
-    notes = [note.with_advice for note in report.results.reading.notes]
-    findings = [finding for finding in collect_statements(report) if finding.advice]
-    advice = [f"{finding.render(report)} {report.words(finding.advice)}" for finding in findings]
+def build_author_notes(
+    report: Report, reader_names: Mapping[str, str], warning: str, to_do: Sequence[str]
+) -> list[Block]:
+    """Return the blocks of private/notes.txt: all that the console has no room for after a report."""
     return [
         Paragraph("For the authors. None of this is meant for the journal."),
         *add_heading("Warning", [Paragraph(warning)] if warning else []),
-        *to_do,
-        *add_heading("Advice on the findings", [Listing(advice)] if advice else []),
-        *add_heading("How the input was read", [Listing(notes)] if notes else []),
+        *add_heading("Before you send the report", [Listing(to_do)] if to_do else []),
+        *add_heading("How the input was read", describe_input(report, reader_names)),
+        *build_section("judgements", report),
+        *build_finding_blocks(report),
     ]
 
 
@@ -115,17 +115,12 @@ def _describe_withheld(disclosure: Disclosure) -> Iterator[Block]:
         )
         yield Command(f"publish = {json.dumps([*disclosure.released, *undeclared], ensure_ascii=False)}")
     if disclosure.unused:
-        names = format_quoted(disclosure.unused)
-        yield Paragraph(f"The option publish names {names}, which the report has no place for.")
+        yield Paragraph(_describe_unused(disclosure))
 
 
 def _describe_release(reason: str, items: Sequence[Withheld]) -> Iterator[Block]:
     """Yield what was withheld for one reason, and the flag that releases it."""
-    names = [
-        f"{format_quoted([item.text])} is {item.placeholder}" if item.placeholder else item.text
-        for item in items
-    ]
-    text = f"{reason}: {format_list(names, _MAX_WITHHELD_SHOWN)}."
+    text = f"{reason}: {_name_withheld(items)}."
     if reason == RARE_CLASSES:
         text += " Each was scored as a class, so give any remark to --unknown, --abstain or --rename."
     if "publish" in items[0].release_options:
@@ -137,3 +132,24 @@ def _describe_release(reason: str, items: Sequence[Withheld]) -> Iterator[Block]
         yield Command(
             format_flags({"min_patients": min(item.release_options["min_patients"] for item in items)})
         )
+
+
+def summarise_disclosure(disclosure: Disclosure) -> Iterator[str]:
+    """Yield a line on the user's text that was published, and one on anything withheld."""
+    yield "Proofread private/published.txt: it lists all of your labels and text in the files to send."
+    if disclosure.withheld:
+        yield f"Withheld: {_name_withheld(disclosure.withheld)}. That file says why, and how to release each."
+    if disclosure.unused:
+        yield _describe_unused(disclosure)
+
+
+def _describe_unused(disclosure: Disclosure) -> str:
+    return f"The option publish names {format_quoted(disclosure.unused)}, which the report has no place for."
+
+
+def _name_withheld(items: Sequence[Withheld]) -> str:
+    names = [
+        f"{format_quoted([item.text])} is {item.placeholder}" if item.placeholder else item.text
+        for item in items
+    ]
+    return format_list(names, _MAX_WITHHELD_SHOWN)

@@ -37,10 +37,7 @@ def describe_roc_axes(linear_width: float) -> str:
     """Return what a caption must say of the axes."""
     if not linear_width:
         return "The grey diagonal is chance."
-    return (
-        "The horizontal axis is logarithmic (linear near 0), which opens up the region of high "
-        "specificity. The grey line is chance."
-    )
+    return "The horizontal axis is logarithmic (linear near 0), and the grey line is chance."
 
 
 def set_roc_axes(ax: Axes, style: NumberStyle, linear_width: float, room: Room) -> None:

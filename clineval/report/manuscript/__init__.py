@@ -6,8 +6,10 @@ from clineval.questions.participants.report import build_characteristics_table
 from clineval.questions.summary.report import build_headline_table
 from clineval.report.blocks import Block, Document, Heading, PageSetup, Paragraph, References
 from clineval.report.figures.layout import AnyChart
-from clineval.report.manuscript.figures import choose_positive_class, draw_main_figures
-from clineval.report.manuscript.text import CrossReferences, build_result_paragraphs, write_methods
+from clineval.report.manuscript.cross_references import CrossReferences
+from clineval.report.manuscript.figures import draw_main_figures
+from clineval.report.manuscript.methods import write_methods
+from clineval.report.manuscript.results import build_result_paragraphs
 from clineval.report.references import Citations
 from clineval.report.report import Report, add_heading
 
@@ -25,7 +27,7 @@ def build_manuscript(report: Report, appendix: Document) -> Manuscript:
     figures = draw_main_figures(report)
     title = "Main results" if report.results.has_reference else report.words("Agreement among the $readers")
     tables = [replace(build_characteristics_table(report), anchor="table-1")]
-    for table in build_headline_table(report, positive_class=choose_positive_class(report)):
+    for table in build_headline_table(report, positive_class=report.positive_class):
         tables.append(replace(table, title=title, numbered=True))
     exhibits = [
         *add_heading("Tables", tables, new_page=True),
@@ -45,7 +47,7 @@ def build_manuscript(report: Report, appendix: Document) -> Manuscript:
     cite = Citations()
     blocks: list[Block] = [
         Heading("Methods"),
-        Paragraph(write_methods(report, cite), lead="Statistical analysis."),
+        Paragraph(write_methods(report, cite, references), lead="Statistical analysis."),
         *add_heading("Results", build_result_paragraphs(report, references)),
     ]
     if cite.works:

@@ -15,7 +15,7 @@ from clineval.questions.performance.report_figures import (
     draw_unlabelled_matrices,
 )
 from clineval.questions.probabilities.report_curves import draw_precision_recall_curves, draw_roc_curves
-from clineval.questions.readers.report_findings import format_incorporation_caution
+from clineval.questions.readers.report_findings import describe_incorporation_bias
 from clineval.questions.readers.report_roc import draw_reader_roc_curves
 from clineval.questions.summary.report import draw_against_readers, draw_by_class_size
 from clineval.report.blocks import Figure
@@ -37,6 +37,7 @@ _MAX_COHORTS = 3
 _MAX_CLASSES_SIDE_BY_SIDE = 18
 _MAX_NAME_SIDE_BY_SIDE = 26  # characters
 _MAX_NAMED_CLASSES = 80  # more could not fit, so they are not tried
+_WITHOUT_INTERVALS = {"flow-main", "agreement-main", "matrix-panel"}
 _WORDS = {4: "four", 2: "two"}
 _READER_CLASSES = [(20, 4), (20, 2), (10, 2), (20, 0), (10, 0), (0, 0)]  # in the forest plot, and with curves
 
@@ -128,7 +129,7 @@ def _fit_rows(rows: Sequence[_Row], width: float) -> tuple[AnyChart, dict[str, F
     return chart, {name: figure for row in laid_out for name, figure in row.items()}
 
 
-def _assemble_figure(version: _Version) -> MainFigure | None:
+def _assemble_figure(version: _Version, level: str) -> MainFigure | None:
     """Return the figure with its legend, or None if it is too tall at either width."""
     narrow = _fit_rows(version.narrow, _ONE_COLUMN)
     wide = narrow and _fit_rows(version.wide, _TWO_COLUMNS)
@@ -144,15 +145,18 @@ def _assemble_figure(version: _Version) -> MainFigure | None:
         if panel.title != version.title:
             legend.append(f"{panel.title}.")
         legend.append(panel.caption)
-    caption = join_sentences(*legend, version.closing)
+    has_intervals = not _WITHOUT_INTERVALS.issuperset(panels)
+    caption = join_sentences(*legend, f"Intervals are {level} CIs." if has_intervals else "", version.closing)
     return MainFigure(Figure(version.anchor, version.title, wide_chart, caption), narrow_chart, letters)
 
 
-def _choose_first_fitting(plans: Iterable[Sequence[_Version]]) -> list[MainFigure]:
+def _choose_first_fitting(report: Report, plans: Iterable[Sequence[_Version]]) -> list[MainFigure]:
     """Return the figures of the first plan in which all fit. A figure with no panel is left out."""
     for plan in plans:
         figures = [
-            _assemble_figure(version) for version in plan if any(any(row.panels) for row in version.wide)
+            _assemble_figure(version, report.level)
+            for version in plan
+            if any(any(row.panels) for row in version.wide)
         ]
         if all(figures):
             return list(filter(None, figures))
@@ -160,22 +164,14 @@ def _choose_first_fitting(plans: Iterable[Sequence[_Version]]) -> list[MainFigur
 
 
 def _narrow_to_one_cohort(report: Report, cohorts: Sequence[Cohort]) -> Report:
-    """Return the report of the external cohort if there is one, and otherwise of the largest."""
-    chosen = max(cohorts, key=lambda cohort: ("external" in cohort.name.lower(), cohort.size.cases))
-    return replace(report, cohorts=[chosen])
-
-
-def choose_positive_class(report: Report) -> str:
-    """Return the rarer of two classes, which is usually the one sought, or "" unless there are two."""
-    sizes = report.results.size.classes
-    return min(reversed(list(sizes)), key=lambda name: sizes[name]) if len(sizes) == 2 else ""
+    return replace(report, cohorts=[replace(report, cohorts=cohorts).main_cohort])
 
 
 def _list_model_plans(report: Report, closing: str) -> Iterator[list[_Version]]:
     """Yield ways to show the model in one figure or two, the fullest first. The last names no class."""
     curves_report = report
     draw_ranking = draw_top_k
-    if positive_class := choose_positive_class(report):
+    if positive_class := report.positive_class:
         curves_report = replace(report, classes=[positive_class])
         # With readers, the ROC curve stands in their figure.
         has_readers = any(cohort.readers for cohort in report.cohorts)
@@ -212,7 +208,7 @@ def _find_roc_panel(report: Report, n_classes: int) -> _Panel | None:
     """Return the ROC curves of the positive class, or else of the largest classes of the first cohort."""
     sizes = report.cohorts[0].size.classes
     classes = sorted(sizes, key=lambda name: -sizes[name])[:n_classes]
-    if positive_class := choose_positive_class(report):
+    if positive_class := report.positive_class:
         classes = [positive_class]
     return _find_panel("roc-panel", replace(report, classes=classes), draw_reader_roc_curves, draw_roc_curves)
 
@@ -222,15 +218,15 @@ def _list_reader_plans(report: Report, closing: str) -> Iterator[list[_Version]]
     if not (cohorts := [cohort for cohort in report.cohorts if cohort.readers]):
         return
     overview = _Row([_find_panel("readers-panel", report, draw_against_readers)])
-    title = report.words("The model against the $readers" if report.all_models else "The $readers")
-    closing = join_sentences(closing, format_incorporation_caution(report))
+    title = report.words("The model compared with the $readers" if report.all_models else "The $readers")
+    closing = join_sentences(closing, report.write(describe_incorporation_bias(report)))
     for n_rows, n_curves in _READER_CLASSES:
         draw_classes = partial(draw_classes_against_readers, most=n_rows)
         classes = _find_panel("reader-classes-panel", report, draw_classes)
         roc = _find_roc_panel(_narrow_to_one_cohort(report, cohorts), n_curves) if n_curves else None
         ending = closing
         if roc and len(report.classes) > n_curves:
-            ending = f"The curves are those of the {_WORDS[n_curves]} largest classes. {closing}"
+            ending = f"Curves are of the {_WORDS[n_curves]} largest classes. {closing}"
         wide = [overview, _Row([classes, roc], _ROC_HEIGHTS if len(report.classes) == 2 else (2.8, inf))]
         narrow = [overview, _Row([classes]), _Row([roc], _ROC_HEIGHTS)]
         yield [_Version("readers-main", title, wide if roc else narrow, narrow, ending)]
@@ -239,10 +235,8 @@ def _list_reader_plans(report: Report, closing: str) -> Iterator[list[_Version]]
 def _lay_out_single_panel(anchor: str, report: Report, draw: Draw) -> list[MainFigure]:
     panel = _Panel(anchor, draw, report)
     rows = [_Row([panel])]
-    versions = [
-        _Version(anchor, figure.title, rows, rows, report.notice) for figure in panel.lay_out(_TWO_COLUMNS)
-    ]
-    return _choose_first_fitting([versions[:1]])
+    versions = [_Version(anchor, figure.title, rows, rows, "") for figure in panel.lay_out(_TWO_COLUMNS)]
+    return _choose_first_fitting(report, [versions[:1]])
 
 
 def draw_main_figures(report: Report) -> list[MainFigure]:
@@ -253,12 +247,10 @@ def draw_main_figures(report: Report) -> list[MainFigure]:
         return figures + _lay_out_single_panel(
             "agreement-main", replace(report, cohorts=cohorts[:1]), draw_kappa_maps
         )
-    closing = join_sentences(
-        f"All intervals are {report.level} confidence intervals.",
-        f"The first {_MAX_COHORTS} cohorts are shown." if len(report.test_cohorts) > _MAX_COHORTS else "",
-        report.notice,
+    closing = (
+        f"The first {_MAX_COHORTS} cohorts are shown." if len(report.test_cohorts) > _MAX_COHORTS else ""
     )
     report = replace(report, cohorts=cohorts, rater=cohorts[0].lead)
     if not cohorts[0].is_reported_as_average:  # its lead is merely the first of the readers
-        figures += _choose_first_fitting(_list_model_plans(report, closing))
-    return figures + _choose_first_fitting(_list_reader_plans(report, closing))
+        figures += _choose_first_fitting(report, _list_model_plans(report, closing))
+    return figures + _choose_first_fitting(report, _list_reader_plans(report, closing))

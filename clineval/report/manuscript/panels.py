@@ -42,10 +42,10 @@ def draw_top_k(report: Report) -> Iterator[Figure]:
             rows.append(ForestRow(f"Top {k}", [estimates]))
     if len(rows) < 2:
         return iter(())
-    pattern = "how often the reference diagnosis was among the first choices of {whose}."
+    pattern = "how often the reference diagnosis was among the first k predictions of {whose}."
     caption = report.say(pattern, whose=report.describe_subjects(subjects))
     if any(subject.facts.abstains and subject.has_probabilities for subject in subjects):
-        caption += " The ranking counts even where no answer was given."
+        caption += report.words(" Unanswered $cases are ranked too.")
     columns = [ForestColumn("Accuracy")]
     charts = lay_out_forest(
         build_subject_frame(report, subjects), rows, columns, report.style.format_fraction
@@ -67,9 +67,9 @@ def draw_joint_calibration(report: Report) -> Iterator[Figure]:
     if not subjects:
         return iter(())
     caption = report.say(
-        "observed against predicted probability of {what}, for {whose}: grouped $cases and, where they are "
-        "enough, a smooth curve. The grey diagonal is ideal.",
-        what=label or "the top prediction being right",
+        "observed against predicted probability of {what}, for {whose}. Points are groups of $cases, and the "
+        "grey diagonal is ideal.",
+        what=label or "a correct prediction",
         whose=report.describe_subjects(subjects),
     )
     charts = lay_out_panels(
@@ -109,7 +109,7 @@ def draw_classes_against_readers(report: Report, most: int) -> Iterator[Figure]:
     titles = [qualify_title("Sensitivity", format_cohort(model.cohort.name)) for model in models]
     columns = [ForestColumn(title, span=(0, 1)) for title in titles]
     legend = [report.title_of_rater(models[0].rater), report.title_of_rater(AVERAGE_READER)]
-    which = "each class" if shown == names else f"the {len(shown)} largest classes"
-    caption = report.words(f"Sensitivity for {which}, largest first, on the $cases that were read.")
+    which = "Largest class first" if shown == names else f"The {len(shown)} largest classes"
+    caption = report.words(f"{which}, on the $cases that were read.")
     charts = lay_out_forest(build_frame(report, legend=legend), rows, columns)
     return build_figures("reader-classes", "Sensitivity by class", charts, caption)

@@ -12,7 +12,7 @@ from functools import cached_property
 from itertools import accumulate
 from typing import NamedTuple
 
-from clineval.report.blocks import Block, Figure, Heading, Paragraph, ReportTable
+from clineval.report.blocks import Block, Contents, Figure, Heading, Paragraph, ReportTable
 from clineval.writers.pdf.strips import Strip, keep_with_next, measure_height, split_at_breaks
 
 PageStrips = list[tuple[float, Strip]]  # each strip, after its distance from the top of the text
@@ -188,10 +188,13 @@ class _OrderSearch:
         is_above_its_heading = self._headings_before[position] < self._headings_before[home]
         if is_above_its_heading or abs(position - home) > _MAX_FIGURE_MOVE:
             return False
+        upcoming = self._texts[position].block if position < len(self._texts) else None
+        if self._follows_heading(position) and isinstance(upcoming, Paragraph) and position < home:
+            return False  # a section's opening sentences stay under its heading
         if not arrangement.pending or position == home:
             return True
         # What waits for the next block must be a heading of the figure's own section.
-        return position < home and self._follows_heading(position)
+        return position < home and (self._follows_heading(position) or self._follows_heading(position - 1))
 
     def _can_add_text(self, arrangement: _Arrangement, position: int, home: int | None) -> bool:
         """Return whether the next text block may come before the next figure, whose position is `home`."""
@@ -203,8 +206,11 @@ class _OrderSearch:
             return False
         block = self._texts[position].block
         if home <= position and isinstance(block, Heading):
-            # No section is left empty, and no figure is put off into one that starts a page.
-            return not (arrangement.pending or block.new_page)
+            # No section is left empty, and no figure is put off past the contents or a page break.
+            opens_contents = any(
+                isinstance(text.block, Contents) for text in self._texts[position : position + 2]
+            )
+            return not (arrangement.pending or block.new_page or opens_contents)
         return True
 
     def _compute_move_cost(self, position: int, home: int) -> float:

@@ -1,0 +1,89 @@
+"""Sentences on who was studied, which the summary, the main text and the section on participants share."""
+
+from clineval.questions.groups.results import GroupFinding
+from clineval.report.phrases import (
+    Phrase,
+    count_in_words,
+    describe_range,
+    describe_size,
+    name_cohort,
+    name_rater,
+    phrase,
+    pluralize,
+)
+from clineval.report.report import INTERVALS_OF_RUNS, Report
+
+
+def describe_total(report: Report) -> Phrase:
+    """Return the cases of all the cohorts together, with their patients unless some are in several."""
+    cases = sum(cohort.size.cases for cohort in report.cohorts)
+    patients = sum(cohort.size.patients for cohort in report.cohorts)
+    if patients == cases or report.results.get_findings(GroupFinding.SHARED_PATIENTS):
+        return pluralize(cases, "$case")
+    return phrase(
+        "{cases} from {patients}", cases=pluralize(cases, "$case"), patients=pluralize(patients, "patient")
+    )
+
+
+def describe_sample(report: Report) -> list[Phrase]:
+    """Return a sentence on the cases and patients of the cohorts, and one on any classes."""
+    cohorts = report.cohorts
+    pattern = "{size} in {cohort}" if cohorts[0].name else "{size}"
+    sizes = [
+        phrase(pattern, size=describe_size(cohort.size), cohort=name_cohort(cohort.name))
+        for cohort in cohorts
+    ]
+    if len(cohorts) > 2:
+        sizes = [
+            phrase(
+                "{size} in {cohorts}",
+                size=describe_total(report),
+                cohorts=count_in_words(len(cohorts), "cohort"),
+            )
+        ]
+    return [phrase("the analysis included {sizes}", sizes=sizes), *_describe_classes(report)]
+
+
+def _describe_classes(report: Report) -> list[Phrase]:
+    sizes = [count for cohort in report.cohorts for count in cohort.size.classes.values()]
+    if not (report.results.has_reference and sizes):
+        return []
+    labels = {label for cohort in report.cohorts for label in cohort.size.classes}
+    if label := report.positive_class:
+        count = sum(cohort.size.classes.get(label, 0) for cohort in report.cohorts)
+        other = [name for name in report.results.size.classes if name != label]
+        rest = sum(sizes) - count
+        pattern = "the reference diagnosis was {label} in {cases} and {other} in {rest}"
+        return [phrase(pattern, label=label, cases=pluralize(count, "$case"), other=other, rest=rest)]
+    pattern = (
+        "there was {classes}, with {sizes} "
+        if len(labels) == 1
+        else "there were {classes}, each with {sizes} "
+    )
+    pattern += "$case" if max(sizes) == 1 else "$cases"
+    pattern += " per cohort" if len(report.cohorts) > 1 else ""
+    return [
+        phrase(pattern, classes=count_in_words(len(labels), "class", "classes"), sizes=describe_range(sizes))
+    ]
+
+
+def describe_limits_of_design(report: Report) -> list[Phrase]:
+    """Return sentences on a cohort that is no test, and on results that are means over runs."""
+    sentences = [
+        phrase("{cohort} is not a test set, since it was used for tuning", cohort=name_cohort(cohort.name))
+        for cohort in report.cohorts
+        if cohort.is_tuning and cohort.name
+    ]
+    if models := report.models_with_runs:
+        is_every_model = len(models) == len(report.all_models) and not report.results.list_raters("reader")
+        sentences.append(
+            phrase(
+                "results are means over {runs} runs"
+                if is_every_model
+                else "results of {who} are means over {runs} runs",
+                who=list(map(name_rater, dict.fromkeys(model.rater for model in models))),
+                runs=describe_range([len(model.facts.runs) for model in models]),
+            )
+        )
+        sentences.append(Phrase(INTERVALS_OF_RUNS))
+    return sentences
