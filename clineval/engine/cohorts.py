@@ -124,6 +124,9 @@ class CohortCases:
             has_raw_scores=not has_probabilities and bool(flag_usable(rater, "scores").any()),
             has_confidence_alone=not has_probabilities and bool(flag_usable(rater, "top call").any()),
             has_differential=rater.ranked is not None,
+            cuts_at_half=has_probabilities
+            and len(cases.classes) == 2
+            and all(map(_cuts_at_half, rater.runs or [rater])),
             subgroups=subgroups,
             runs={Group(cohort, run.run): count_cases(cases, run.given) for run in rater.runs},
             folds={
@@ -335,3 +338,11 @@ def _build_views(main: CaseSet, study: Study, options: Options, choices: Choices
         if question.build_views:
             views.by_name.update({built.view: built for built in question.build_views(views) if built})
     return views
+
+
+def _cuts_at_half(rater: Rater) -> bool:
+    """Return whether each call of a rater with two classes has a probability of at least 0.5."""
+    if rater.probabilities is None or not rater.makes_calls:
+        return False
+    rows = np.flatnonzero(rater.calls >= 0)
+    return not (rater.probabilities.values[rows, rater.calls[rows]] < 0.5).any()

@@ -16,6 +16,7 @@ from clineval.report.phrases import (
     Phrase,
     Value,
     abridge,
+    has_plain_counts,
     name_cohort,
     name_estimate,
     name_rater,
@@ -34,6 +35,7 @@ from clineval.results.keys import (
     View,
     name_family_view,
 )
+from clineval.results.metrics import MIN_RANDOM_READERS
 
 _VIEW_WORDS: dict[View, str] = {
     "ensemble": "of the ensemble",
@@ -158,7 +160,7 @@ def describe_result(
         row = subject.get_defined(metric, **keys)
         if not row:
             return None
-        has_counts = row.numerator >= 0  # NaN where it is no ratio of counts
+        has_counts = has_plain_counts(row)
         pattern = "{row:counted}" if has_counts else "{row}"
         needs_cases = with_cases or (row.metric.scope == "overall" and row.cases != lead.cohort.size.cases)
         if needs_cases and not has_counts:
@@ -174,6 +176,8 @@ def describe_result(
 def name_side(row: Estimate, rater: str) -> Phrase:
     """Return the name of one side of a difference, where an average is simply "the readers"."""
     if rater == AVERAGE_READER:
+        if 1 < row.readers < MIN_RANDOM_READERS:  # the sentence must not seem to be about readers in general
+            return phrase("the {count:word} $readers", count=row.readers)
         return Phrase("the $reader" if row.readers == 1 else "the $readers")
     return Phrase("aided reading") if rater == AVERAGE_AIDED else name_rater(rater)
 

@@ -193,6 +193,11 @@ def format_without_limits(row: Estimate, style: NumberStyle, digits: int = 0) ->
     return style.format_interval(without_limits, max(digits, row.metric.digits), points=POINTS)
 
 
+def has_plain_counts(row: Estimate) -> bool:
+    """Return whether a sentence can give an estimate as "23 of 25". A mean over runs is no such count."""
+    return row.numerator >= 0 and row.metric.is_share and not row.is_over_runs
+
+
 def walk_values(value: Value) -> Iterator[Value]:
     """Yield the estimates, numbers and texts that a phrase holds at any depth, in order."""
     if isinstance(value, Phrase):
@@ -267,11 +272,14 @@ class _PhraseFormatter:
             signed=row.is_difference or "," in self.style.between_limits,
             level=self.level,
             points=POINTS,
-            counts=self.style.format_fraction(row).replace("/", " of ") if spec == "counted" else "",
+            counts=self.style.format_fraction(row).replace("/", " of ")
+            if spec == "counted" and has_plain_counts(row)
+            else "",
             percent_on_limits=self.style.percent_on_limits,
             inline=self.open_parentheses > 0,
         )
-        if not isnan(row.conf_low):
+        # "0.8; 0.6 to 0.9" would be hard to read, so a style with such a semicolon always names the level.
+        if not isnan(row.conf_low) and "," not in self.style.after_ci:
             self.level = ""
         return "".join(parts)
 

@@ -55,6 +55,9 @@ _ABBREVIATIONS = {
     "NPV": "negative predictive value",
     "O:E": "observed-to-expected ratio",
     "PPV": "positive predictive value",
+    "Scaled Brier score": (
+        "the reduction in Brier score from predicting the class proportions, where 1 is perfect"
+    ),
     "SD": "standard deviation",
     "TN": "true negatives",
     "TP": "true positives",

@@ -48,6 +48,7 @@ class RaterFacts(NamedTuple):
         has_raw_scores: Whether there are scores that rank the cases, and are no probabilities.
         has_confidence_alone: Whether only the call has a probability.
         has_differential: Whether there is a ranked list of classes for a case.
+        cuts_at_half: Whether there are two classes, and each call has a probability of at least 0.5.
         subgroups: The size of the rater's cases in each subgroup.
         runs: The same in each run.
         folds: The same in each fold.
@@ -64,6 +65,7 @@ class RaterFacts(NamedTuple):
     has_raw_scores: bool
     has_confidence_alone: bool
     has_differential: bool
+    cuts_at_half: bool
     subgroups: Mapping[Group, Size]
     runs: Mapping[Group, Size]
     folds: Mapping[Group, Size]

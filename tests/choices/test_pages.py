@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 import pytest
-from clineval.report.manuscript.text import write_abstract
 from pypdf import PdfReader
 
 from clineval.questions.verdict.results import PassMark
+from clineval.report.manuscript.abstract import write_abstract
 from clineval.report.report import Report
 from clineval.writers.pdf import write_pdf
 from tests.choices.studies import TEST, evaluated, two_cohorts, with_old_model

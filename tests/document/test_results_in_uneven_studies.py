@@ -8,7 +8,6 @@ from dataclasses import replace
 
 import pandas as pd
 import pytest
-from clineval.report.manuscript.text import write_abstract
 
 from clineval.core.data_files import Template
 from clineval.questions.summary.report import build_headline_table, build_introduction, draw_against_readers
@@ -19,6 +18,7 @@ from clineval.report.console.author import build_to_do_list
 from clineval.report.explorer import build_class_table, build_headline_tables
 from clineval.report.findings import describe_each_cohort
 from clineval.report.manuscript import build_manuscript
+from clineval.report.manuscript.abstract import write_abstract
 from clineval.report.manuscript.figures import choose_positive_class, draw_main_figures, draw_top_k
 from clineval.report.phrases import phrase
 from tests.document.building import by_name, printed, table_of

@@ -46,6 +46,8 @@ def describe_groups(report: Report) -> Iterator[Statement]:
     ]
     if any(test.direction and _is_reversed(leads[0], test) for test in tests):
         parts, crude = parts + crude, []
+    elif crude and len(leads) == 2:
+        parts += _describe_crude_difference(leads[0])
     parts += _describe_cohort_differences(leads[0])
     yield Statement(
         "Cohorts",
@@ -175,6 +177,14 @@ def _describe_crude_accuracy(lead: Subject, test: Estimate) -> Iterator[Phrase]:
             f"{opening} {{high:counted}} {preposition} {{first}} and {{low:counted}} {preposition} {{second}}"
         )
         yield phrase(pattern, high=high, low=low, **_name_extremes(test))
+
+
+def _describe_crude_difference(lead: Subject) -> Iterator[Phrase]:
+    """Give the size of the gap between two cohorts, which their test does not."""
+    for first, second in lead.results.compared_groups:
+        if not first.subgroup and (row := lead.get_defined("accuracy", group=first, minus_group=second)):
+            pattern = "the unadjusted difference, {first} minus {second}, was {row}"
+            yield phrase(pattern, first=first.name, second=second.name, row=row)
 
 
 def _describe_undefined_test(lead: Subject, test: Estimate, between: Phrase) -> Phrase:

@@ -73,6 +73,19 @@ def describe_unit(report: Report) -> Iterator[str]:
         yield report.words(f"The most frequent $record-level diagnosis was used for each {each}.")
 
 
+def describe_cut_off_of_two_classes(report: Report) -> str:
+    """Return the sentence that two classes were told apart at 0.5, or "" unless every model did so."""
+    if not (
+        report.positive_class
+        and report.all_models
+        and all(model.facts.cuts_at_half for model in report.all_models)
+    ):
+        return ""
+    pattern = "$cases were classified as {label} at a probability above {half:exact}"
+    pattern += ", unless a locked threshold is stated." if report.results.is_locked else "."
+    return report.say(pattern, label=report.positive_class, half=0.5)
+
+
 def describe_case_methods(report: Report, cite: Citations) -> Iterator[str]:
     """Yield the sentences on what counts as a case, and on cases that lack a diagnosis or an answer."""
     results = report.results
@@ -91,7 +104,9 @@ def describe_case_methods(report: Report, cite: Citations) -> Iterator[str]:
         yield report.words(
             "Bounds on accuracy count every prediction on these $cases as incorrect, and then as correct."
         )
-    if any(rater.has_probabilities for rater in _list_raters(report)):
+    if rule := describe_cut_off_of_two_classes(report):
+        yield rule
+    elif any(rater.has_probabilities for rater in _list_raters(report)):
         yield "A model's prediction is the class that it reported or, if it reported none, the most probable."
     if sentences := describe_missing_measures(report.all_models):
         yield report.write(sentences)
@@ -129,8 +144,8 @@ def build_methods_section(report: Report) -> Iterator[Block]:
             yield Paragraph(" ".join(sentences), report.words(printed_leads.get(lead, lead)))
     if parts := collect(_UNPUBLISHED):
         text = (
-            "The parts listed below are clineval's own, and have not been published or peer reviewed. Its "
-            "manual reports simulations of their error rates."
+            "The parts listed below are clineval's own, and have not been published or peer reviewed. The "
+            "manual that comes with clineval reports simulations of their error rates."
         )
         if has_standard_table(report):
             text += " The section on standard methods repeats the headline results without them."

@@ -187,8 +187,8 @@ def describe_comparison_methods(report: Report, cite: Citations) -> Iterator[str
         )
         yield (
             f"{subject} has a score interval and test, with a variance from a jackknife over patients. The "
-            "variance changes with the tested value, and includes a pseudo-patient. For small classes, it is "
-            "taken about the overall difference."
+            "variance changes with the tested value, and includes a pseudo-patient. Small classes "
+            "contribute deviations from the difference over all classes, and not from their own."
         )
     bootstraps = {Method.PERCENTILE, Method.BAYESIAN, *BCA_METHODS}
     if any(bootstraps.intersection(row.methods) for row in differences):

@@ -1,8 +1,12 @@
 """Sentences on who was studied, which the summary, the main text and the section on participants share."""
 
+from collections import Counter
+from collections.abc import Sequence
+
 from clineval.questions.groups.results import GroupFinding
 from clineval.report.phrases import (
     Phrase,
+    abridge,
     count_in_words,
     describe_range,
     describe_size,
@@ -12,12 +16,13 @@ from clineval.report.phrases import (
     pluralize,
 )
 from clineval.report.report import INTERVALS_OF_RUNS, Report
+from clineval.results.summaries import Size
 
 
-def describe_total(report: Report) -> Phrase:
-    """Return the cases of all the cohorts together, with their patients unless some are in several."""
-    cases = sum(cohort.size.cases for cohort in report.cohorts)
-    patients = sum(cohort.size.patients for cohort in report.cohorts)
+def describe_total(report: Report, sizes: Sequence[Size]) -> Phrase:
+    """Return the cases of several cohorts together, with their patients unless some are in several."""
+    cases = sum(size.cases for size in sizes)
+    patients = sum(size.patients for size in sizes)
     if patients == cases or report.results.get_findings(GroupFinding.SHARED_PATIENTS):
         return pluralize(cases, "$case")
     return phrase(
@@ -37,7 +42,7 @@ def describe_sample(report: Report) -> list[Phrase]:
         sizes = [
             phrase(
                 "{size} in {cohorts}",
-                size=describe_total(report),
+                size=describe_total(report, [cohort.size for cohort in cohorts]),
                 cohorts=count_in_words(len(cohorts), "cohort"),
             )
         ]
@@ -67,23 +72,40 @@ def _describe_classes(report: Report) -> list[Phrase]:
     ]
 
 
-def describe_limits_of_design(report: Report) -> list[Phrase]:
-    """Return sentences on a cohort that is no test, and on results that are means over runs."""
-    sentences = [
+def describe_tuning_cohort(report: Report) -> list[Phrase]:
+    """Return the sentence on a cohort that is no test, if there is one."""
+    return [
         phrase("{cohort} is not a test set, since it was used for tuning", cohort=name_cohort(cohort.name))
         for cohort in report.cohorts
         if cohort.is_tuning and cohort.name
     ]
-    if models := report.models_with_runs:
-        is_every_model = len(models) == len(report.all_models) and not report.results.list_raters("reader")
-        sentences.append(
-            phrase(
-                "results are means over {runs} runs"
-                if is_every_model
-                else "results of {who} are means over {runs} runs",
-                who=list(map(name_rater, dict.fromkeys(model.rater for model in models))),
-                runs=describe_range([len(model.facts.runs) for model in models]),
-            )
-        )
-        sentences.append(Phrase(INTERVALS_OF_RUNS))
-    return sentences
+
+
+def describe_runs(report: Report) -> list[Phrase]:
+    """Return the sentences on results that are means over runs, if any are."""
+    models = report.models_with_runs
+    if not models:
+        return []
+    is_everyone = len(models) == len(report.all_models) and not report.results.list_raters("reader")
+    means = phrase(
+        ("results" if is_everyone else "results of {who}") + " are means over {runs} runs",
+        who=list(map(name_rater, dict.fromkeys(model.rater for model in models))),
+        runs=describe_range([len(model.facts.runs) for model in models]),
+    )
+    return [means, Phrase(INTERVALS_OF_RUNS)]
+
+
+def describe_unequal_models(report: Report) -> list[Phrase]:
+    """Return sentences on the models' own numbers of cases, if any was not given them all."""
+    models = [model for model in report.all_models if model.cohort in report.test_cohorts]
+    counts: Counter[str] = Counter()
+    for model in models:
+        counts[model.rater] += model.size.cases
+    if all(model.size.cases == model.cohort.size.cases for model in models):
+        return []
+    parts = [
+        phrase("{cases} for {who}", cases=pluralize(count, "$case"), who=name_rater(name))
+        for name, count in counts.items()
+    ]
+    sentence = phrase("predictions were available in {parts}", parts=abridge(parts, 3))
+    return [sentence, Phrase("comparisons used shared $cases")] if len(counts) > 1 else [sentence]

@@ -255,7 +255,7 @@ def _draw_matrix(
         ),
         _describe_margins(grid if report.as_panel else plan.labelled, report),
         f"Frames mark families of classes{'' if report.as_panel else ': ' + families}." if families else "",
-        describe_mean_counts(report, subjects),
+        "" if report.as_panel else describe_mean_counts(report, subjects),
         report.warn_of_tuning_cohort([subject.cohort.group for subject in subjects]),
         "A numbered column is the class of the row with that number." if plan.is_numbered else "",
         _describe_extra_columns(grid) if plan.is_numbered else "",

@@ -14,7 +14,16 @@ from clineval.report.findings import (
     get_findings,
     mention_average_run,
 )
-from clineval.report.phrases import Phrase, Value, abridge, count_in_words, name_rater, phrase, pluralize
+from clineval.report.phrases import (
+    Phrase,
+    Value,
+    abridge,
+    count_in_words,
+    has_plain_counts,
+    name_rater,
+    phrase,
+    pluralize,
+)
 from clineval.report.report import Report, Subject
 from clineval.results.metrics import FEW_CASES
 
@@ -48,7 +57,7 @@ def describe_lowest_sensitivity(lead: Subject) -> Phrase | None:
             claim, phrase("0 of {cases}", cases=pluralize(sum(row.denominator for row in missed), "$case"))
         )
     claim = phrase("sensitivity was lowest for {label}", label=lowest.key.label)
-    pattern = "{part:mean} of {cases}" if lowest.numerator >= 0 else "{row}"
+    pattern = "{part:mean} of {cases}" if has_plain_counts(lowest) else "{row}; {cases}"
     return add_evidence(
         claim,
         phrase(pattern, part=lowest.numerator, cases=pluralize(lowest.denominator, "$case"), row=lowest),
@@ -68,7 +77,12 @@ def describe_most_frequent_error(lead: Subject) -> Phrase | None:
     what = "one of the most frequent errors" if is_tied else "the most frequent error"
     claim = phrase(what + " was {truth} classified as {call}", truth=error.truth, call=error.call)
     return add_evidence(
-        claim, phrase("{part:mean} of {all}", part=share.part, all=pluralize(share.whole, "$case"))
+        claim,
+        phrase(
+            "{part:mean} of {all}" + mention_average_run(lead),
+            part=share.part,
+            all=pluralize(share.whole, "$case"),
+        ),
     )
 
 

@@ -28,21 +28,23 @@ _CONFIDENCE_WORDS = {
 
 def describe_discrimination(report: Report, claim: str = "the {what} of {who} was") -> list[Phrase]:
     """Return a sentence on the macro AUROC or, with two classes, on the AUROC."""
-    if label := report.positive_class:
-        return describe_result(report.of_tests, claim.replace("{what}", "AUROC"), "auroc", label=label)
+    if report.positive_class:
+        claim = claim.replace("{what}", "AUROC")
     return describe_result(report.of_tests, claim, "macro_auroc")
 
 
 def describe_calibration(report: Report) -> list[Phrase]:
     """Return sentences on the leading model's top prediction or, with two classes, on the rarer class."""
     if label := report.positive_class:
-        claim = "the observed-to-expected ratio for {label} was"
+        claim = "for calibration, the ratio of observed to expected $cases of {label} was"
         if sentences := describe_result(report.of_tests, claim, "oe_ratio", label=label):
             return sentences
 
     def describe(lead: Subject) -> Phrase | None:
         ratio = lead.get_defined("top_call_oe_ratio")
-        return _describe_own_confidence(lead) or (ratio and add_value(Phrase(f"the {_RATIO} was"), ratio))
+        return _describe_own_confidence(lead) or (
+            ratio and add_value(Phrase(f"for calibration, the {_RATIO} was"), ratio)
+        )
 
     return describe_each_cohort(report.of_tests, describe)
 
@@ -142,8 +144,10 @@ def _describe_rebalancing(lead: Subject) -> Iterator[Phrase]:
             who=[name_rater(finding.rater) for finding in group],
         )
         evidence = phrase(
-            "{expected} $cases expected, {observed} observed" + (" in {count} classes" if n_rare > 1 else ""),
+            "{expected} $cases expected{by_model}, {observed} observed"
+            + (" in {count} classes" if n_rare > 1 else ""),
             expected=describe_range([finding.numbers["expected"] for finding in group]),
+            by_model=" across the models" if len(group) > 1 else "",
             observed=observed,
             count=n_rare,
         )

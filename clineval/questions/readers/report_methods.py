@@ -14,7 +14,9 @@ _SENTENCES_BY_METRIC = {
     "list_accuracy": "Each differential diagnosis was compared with the model's list of the same length.",
     "review_rate": "Combinations of model and $reader were estimated from the {unaided}reads, and not "
     "observed. They assume that $readers would read as they did alone.",
-    "triage_accuracy": "$Cases with equal model confidence shared the remaining places.",
+    "triage_accuracy": (
+        "$Cases tied in the model's confidence were divided proportionally between model and $reader."
+    ),
     "reference_in_doubt": '"Most $readers" means more than half of those who read $a_case.',
 }
 

@@ -326,7 +326,7 @@ def _describe_fold_spread(lead: Subject) -> Phrase | None:
         model = replace(lead, rater=name)
         row = model.get_headline()
         if row and (spread := _get_fold_spread(model, row.key.metric)):
-            return _describe_spread(model, count_in_words(len(model.facts.folds), "pooled fold"), row, spread)
+            return _describe_spread(model, count_in_words(len(model.facts.folds), "fold"), row, spread)
     return None
 
 

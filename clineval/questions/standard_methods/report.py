@@ -94,7 +94,7 @@ def _format_conclusion(pair: _Pair) -> str:
     if not pair.default.is_difference:
         return ""
     default, standard = (", ".join(pair.conclude(row)) or "unclear" for row in pair)
-    return f"Same: {default}" if pair.is_same else f"Differs: {default} against {standard}"
+    return "Same" if pair.is_same else f"{default.capitalize()} here, {standard} by the standard"
 
 
 def build_standard_section(report: Report) -> Iterator[Block]:
@@ -120,6 +120,8 @@ def build_standard_section(report: Report) -> Iterator[Block]:
         "Only the intervals differ. Standard methods assume large samples, and tend to be too narrow when "
         "classes are rare."
     )
+    if report.results.group_tests:
+        text += " The stratified tests between groups are not repeated."
     has_bca = any(pair.standard.methods[0] in BCA_METHODS for pair in pairs)
     footnote = "BCa, bias-corrected and accelerated bootstrap." if has_bca else ""
     caption = Caption(
@@ -170,7 +172,7 @@ def describe_agreement_of_methods(report: Report) -> list[Phrase]:
             1: "the comparison",
             2: "both comparisons",
         }.get(len(differences), "all {total}")
-        return [phrase(pattern, total=count_in_words(len(differences), "comparison"))]
+        return [phrase(pattern + " in this table", total=count_in_words(len(differences), "comparison"))]
     if len(differences) == 1:
         return [_describe_change(changed[0])]
     pattern = "standard methods changed the conclusion for {count:word} of {total}"

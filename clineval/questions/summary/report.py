@@ -10,7 +10,11 @@ from typing import NamedTuple
 import numpy as np
 
 from clineval.questions.agreement.report_overall import build_agreement_table, draw_kappa_maps
-from clineval.questions.participants.report_sample import describe_limits_of_design, describe_sample
+from clineval.questions.participants.report_sample import (
+    describe_runs,
+    describe_sample,
+    describe_tuning_cohort,
+)
 from clineval.questions.performance.report_figures import draw_class_forests
 from clineval.questions.probabilities.results import ProbabilityFinding
 from clineval.questions.readers.report_findings import (
@@ -78,7 +82,7 @@ def describe_study(report: Report) -> list[Phrase]:
     sentences += describe_sample(report)
     if len(report.cohorts) > _MAX_COHORTS:
         sentences.append(phrase("this page shows the first {count:word} cohorts", count=_MAX_COHORTS))
-    return sentences + describe_limits_of_design(report)
+    return sentences + describe_tuning_cohort(report) + describe_runs(report)
 
 
 def _build_baseline_row(report: Report, lead: Subject, view: View = "") -> RowSource:

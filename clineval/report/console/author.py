@@ -16,6 +16,7 @@ from clineval.results.finished import RARE_CLASSES, UNDECLARED_RATERS, Disclosur
 _FORMATS_WITH_OUR_FONTS = {"pdf", "docx", "figures", "manuscript"}
 _MAX_WITHHELD_SHOWN = 4  # for one reason; the key has them all
 _MAX_COMMAND_ON_SCREEN = 1500  # characters
+_MAX_FLAGS_IN_BRIEF = 95  # characters, so that they stay on one line
 _FIRST_HEADINGS = ("Title", "Classes", "Models")
 _DECLARABLE_REASONS = (RARE_CLASSES, UNDECLARED_RATERS)
 
@@ -139,6 +140,9 @@ def summarise_disclosure(disclosure: Disclosure) -> Iterator[str]:
     yield "Proofread private/published.txt: it lists all of your labels and text in the files to send."
     if disclosure.withheld:
         yield f"Withheld: {_name_withheld(disclosure.withheld)}. That file says why, and how to release each."
+    undeclared = [item.text for item in disclosure.withheld if item.reason in _DECLARABLE_REASONS]
+    if undeclared and len(flags := format_publish_flags(undeclared)) <= _MAX_FLAGS_IN_BRIEF:
+        yield f"Unless one could point to a person, name them in the report with:\n{flags}"
     if disclosure.unused:
         yield _describe_unused(disclosure)
 

@@ -85,7 +85,7 @@ def build_brief_summary(
 
 
 def _shorten(text: str) -> str:
-    return shorten(text, _MAX_CHARACTERS, placeholder=" ...")
+    return shorten(text, _MAX_CHARACTERS, placeholder=" ...") if len(text) > _MAX_CHARACTERS else text
 
 
 def _build_opening(report: Report, n_cohorts: int) -> list[Block]:

@@ -42,7 +42,7 @@ def declare_figure(kind: str = "", needs: str = "", of_runs: str = MEANS_OVER_RU
             if report.on_console:
                 return
             for figure in draw(report, *details, **named):
-                ending = report.describe_runs(of_runs) if of_runs else ""
+                ending = report.describe_runs(of_runs) if of_runs and not report.as_panel else ""
                 yield replace(figure, caption=join_sentences(figure.caption, ending))
 
         if kind:

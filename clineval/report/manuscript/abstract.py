@@ -74,7 +74,8 @@ def write_abstract(report: Report) -> str:
 def _describe_design(report: Report) -> Phrase:
     cohort = report.main_cohort
     readers = count_in_words(len(cohort.readers), "$reader")
-    labels = {label for each in report.cohorts for label in each.size.classes}
+    sizes = [report.get_subject(each).size if each.models else each.size for each in report.cohorts]
+    labels = {label for size in sizes for label in size.classes}
     pattern = "{who} was evaluated" if cohort.models or len(cohort.readers) == 1 else "{who} were evaluated"
     if cohort.models and cohort.readers:
         pattern = "{who} was compared with {readers}"
@@ -88,7 +89,7 @@ def _describe_design(report: Report) -> Phrase:
         pattern,
         who=who,
         readers=readers,
-        size=describe_total(report),
+        size=describe_total(report, sizes),
         cohort=name_cohort(cohort.name),
         counts=counts,
     )
@@ -102,7 +103,7 @@ def _describe_primary_result(report: Report, *, stands_alone: bool) -> list[Phra
         claim = claim.replace("{what}", "mean {what}").replace(
             " was", f" over {len(lead.facts.runs)} training runs was"
         )
-    elif lead.cohort.models and lead.facts.folds:
+    if lead.cohort.models and lead.facts.folds:
         claim = f"in {len(lead.facts.folds)}-fold cross-validation, {claim}"
     if lead.cohort.models and lead.facts.abstains:
         cut_off = report.results.options.min_confidence

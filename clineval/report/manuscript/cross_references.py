@@ -28,7 +28,7 @@ class CrossReferences:
         tables = [block for block in appendix.blocks if isinstance(block, ReportTable) and block.numbered]
         self._contents = {table.anchor: _collect_keys_and_raters(table) for table in tables}
 
-    def _find_in_appendix(self, names: Sequence[str], about: Sequence[Phrase]) -> list[ExhibitLabel]:
+    def find_in_appendix(self, names: Sequence[str], about: Sequence[Phrase]) -> list[ExhibitLabel]:
         """Return the labels of those named, and of further tables for any estimates that they lack.
 
         Those named are dropped if their tables lack a model that the phrases mention.
@@ -54,7 +54,7 @@ class CrossReferences:
         Where it has none of them, it cites the appendix's, and any further tables behind `about`.
         """
         own = [self.labels[name] for name in names if name in self.labels]
-        citation = join_labels(own or self._find_in_appendix(names, about))
+        citation = join_labels(own or self.find_in_appendix(names, about))
         if not (text and citation):
             return text
         return f"{text[:-2]}; {citation})." if text.endswith(").") else f"{text[:-1]} ({citation})."

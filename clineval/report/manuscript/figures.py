@@ -250,6 +250,9 @@ def draw_main_figures(report: Report) -> list[MainFigure]:
     closing = (
         f"The first {_MAX_COHORTS} cohorts are shown." if len(report.test_cohorts) > _MAX_COHORTS else ""
     )
+    closing = join_sentences(
+        closing, report.describe_runs("{its} counts, curves and estimates are means over runs.")
+    )
     report = replace(report, cohorts=cohorts, rater=cohorts[0].lead)
     if not cohorts[0].is_reported_as_average:  # its lead is merely the first of the readers
         figures += _choose_first_fitting(report, _list_model_plans(report, closing))

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 
 from clineval.questions.groups.report import LANDIS_1978
-from clineval.questions.methods.report import describe_unit
+from clineval.questions.methods.report import describe_cut_off_of_two_classes, describe_unit
+from clineval.questions.participants.report_sample import describe_runs
 from clineval.questions.readers.report_findings import format_margin
-from clineval.questions.standard_methods.report import has_standard_table
 from clineval.report.manuscript.cross_references import CrossReferences
-from clineval.report.phrases import join_words, lower_metric_title
+from clineval.report.phrases import describe_range, join_words, lower_metric_title
 from clineval.report.references import (
     CLOPPER_1934,
     DELONG_1988,
@@ -29,15 +29,14 @@ def write_methods(report: Report, cite: Citations, references: CrossReferences) 
     closing = f"Analyses used clineval {__version__}"
     if "methods" in report.template.whole_sections:
         closing += "; the appendix gives the full methods"
-    sentences = [
-        *_describe_measures(report, cite),
-        *_describe_comparisons(report, cite),
-        *_describe_intervals(report, cite),
-    ]
     return join_sentences(
         *describe_unit(report),
-        *map(report.words, sentences),
+        describe_cut_off_of_two_classes(report),
+        *map(report.words, _describe_measures(report, cite)),
+        *map(report.words, _describe_comparisons(report, cite)),
+        *map(report.words, _describe_intervals(report, cite)),
         _describe_own_methods(report, references),
+        report.write(describe_runs(report)),
         f"{closing}.",
     )
 
@@ -51,14 +50,19 @@ def _describe_measures(report: Report, cite: Citations) -> Iterator[str]:
         return
     for name in report.list_headlines(1):
         meaning = " (the mean sensitivity over classes)" if name == "balanced_accuracy" else ""
-        unstated = "" if results.options.primary_metric else ". No primary measure had been stated"
-        yield f"The main measure was {lower_metric_title(results.get_metric(name))}{meaning}{unstated}."
+        yield f"The main measure was {lower_metric_title(results.get_metric(name))}{meaning}."
     if report.subjects_with_scores and results.has_any("auroc", "macro_auroc"):
         averaged = "" if report.positive_class else ", averaged over classes"
         yield f"Discrimination was measured by the area under the ROC curve (AUROC){averaged}."
     if any(rater.abstains and rater.role != "vote" for cohort in report.cohorts for rater in cohort.raters):
         yield report.notice
         yield "Unanswered $cases counted as errors."
+    if results.options.rename or "rename" in results.reading.options:
+        yield "Some labels were renamed or merged, as listed in the appendix."
+    if counts := [len(model.facts.folds) for model in report.all_models if model.facts.folds]:
+        yield report.say(
+            "predictions were pooled over {count} cross-validation folds.", count=describe_range(counts)
+        )
     if results.is_locked:
         yield "Cut-offs and other choices were fixed on tuning data, and then applied unchanged."
     if not results.has_patients and results.options.unit != "patient":
@@ -70,29 +74,27 @@ def _describe_comparisons(report: Report, cite: Citations) -> Iterator[str]:
     if Method.RANDOM_READERS in methods:
         yield f"Results for the $readers used the Obuchowski–Rockette method {cite(HILLIS_2007)}."
     elif Method.FIXED_READERS in methods:
-        yield "The $readers were treated as fixed, since there were fewer than five."
+        yield "The $readers were analysed as fixed effects."
     if margin := format_margin(report):
         metric, limit = margin
         yield (
             f"Non-inferiority required the lower confidence limit of the difference in {metric} to exceed "
             f"{limit}."
         )
-    tests = [test for test in report.results.group_tests if test.is_defined]
-    if groups := sorted({"subgroups" if test.groups[0].subgroup else "cohorts" for test in tests}):
+    if any(test.is_defined for test in report.results.group_tests):
         yield (
-            f"{join_words(groups).capitalize()} were compared by the Cochran–Mantel–Haenszel test, "
-            f"stratified by class {cite(LANDIS_1978)}."
+            "Accuracy was compared between groups by the Cochran–Mantel–Haenszel test, stratified by class "
+            f"{cite(LANDIS_1978)}."
         )
 
 
 def _describe_intervals(report: Report, cite: Citations) -> Iterator[str]:
     methods, options = report.results.methods, report.results.options
     replicates = f"{report.style.format_count(options.replicates)} replicates"
-    are_independent = any(cohort.size.patients == cohort.size.cases for cohort in report.cohorts)
     formulas = []
-    # The percentile bootstrap leaves exact limits only to the classes' shares.
-    if Method.CLOPPER_PEARSON in methods and options.bootstrap != "percentile" and are_independent:
-        formulas.append(f"exact for proportions {cite(CLOPPER_1934)}")
+    accuracies = (report.get_subject(cohort).get("accuracy") for cohort in report.cohorts)
+    if any(row and Method.CLOPPER_PEARSON in row.methods for row in accuracies):
+        formulas.append(f"exact for proportions of independent $cases {cite(CLOPPER_1934)}")
     if methods & WILSON_METHODS:
         formulas.append(f"Wilson's for proportions {cite(WILSON_1927)}")
     if Method.NEWCOMBE_PAIRED in methods:
@@ -121,9 +123,6 @@ def _describe_intervals(report: Report, cite: Citations) -> Iterator[str]:
 def _describe_own_methods(report: Report, references: CrossReferences) -> str:
     if not report.results.methods & {Method.REPAIRED, Method.SCORE}:
         return ""
-    text = "These include an unpublished adjustment for small classes"
-    if not has_standard_table(report):
-        return f"{text}."
-    return references.add_to(
-        f"{text}, so the main results were repeated with standard methods.", "standard-methods"
-    )
+    text = "The resampling methods include an unpublished adjustment for small classes."
+    label = references.find_in_appendix(["standard-methods"], ())
+    return f"{text} {label[0]} repeats the main results with standard methods." if label else text

@@ -3,7 +3,11 @@
 from collections.abc import Iterator, Sequence
 
 from clineval.questions import load_sections
-from clineval.questions.participants.report_sample import describe_limits_of_design, describe_sample
+from clineval.questions.participants.report_sample import (
+    describe_sample,
+    describe_tuning_cohort,
+    describe_unequal_models,
+)
 from clineval.questions.performance.report_findings import (
     describe_lowest_sensitivity,
     describe_main_results,
@@ -15,7 +19,7 @@ from clineval.report.blocks import Paragraph
 from clineval.report.descriptions import describe_result
 from clineval.report.findings import Priority, Statement, collect_statements
 from clineval.report.manuscript.cross_references import CrossReferences
-from clineval.report.phrases import Phrase, name_cohort, name_rater, phrase, walk_values
+from clineval.report.phrases import Phrase, name_cohort, name_rater, phrase, pluralize, walk_values
 from clineval.report.report import Report, Subject, join_sentences
 from clineval.results.estimates import Estimate
 
@@ -30,14 +34,15 @@ _SECTIONS_BY_LEAD = {
 }
 # These change how the main estimates are read, so they are told however long the text is.
 _ESSENTIAL = {
-    *(priority for priority in Priority if priority <= Priority.MODELS_WITHIN_RUN_SPREAD),
-    *(
-        Priority.COHORTS,
-        Priority.SUBGROUP_GAPS,
-        Priority.RARE_CLASSES_OVER_PREDICTED,
-        Priority.WITHHELD_COHORTS,
-    ),
-    *(Priority.INPUT_WARNING, Priority.READING_WITH_AID, Priority.MISSING_REFERENCE, Priority.ABSTENTION),
+    *(priority for priority in Priority if priority <= Priority.COHORTS),
+    Priority.SUBGROUP_GAPS,
+    Priority.RARE_CLASSES_OVER_PREDICTED,
+    Priority.SMALL_CLASSES,
+    Priority.WITHHELD_COHORTS,
+    Priority.INPUT_WARNING,
+    Priority.READING_WITH_AID,
+    Priority.MISSING_REFERENCE,
+    Priority.ABSTENTION,
 }
 # The main text's own exhibit for a finding that the appendix shows in this one.
 _OWN_EXHIBITS = {"readers": "readers-main", "accuracy-bounds": "flow-main", "agreement": "agreement-main"}
@@ -101,9 +106,13 @@ class _Openings:
         texts = {
             _PARTICIPANTS: [
                 self._cite([size], *([] if has_exclusions else ["flow-main"]), "table-1"),
-                report.write([*classes, *describe_limits_of_design(report)]),
+                report.write([*classes, *describe_tuning_cohort(report), *describe_unequal_models(report)]),
             ]
         }
+        if count := sum(report.results.options.excluded.values()):
+            pattern = "{cases} excluded before the data set was assembled"
+            earlier = phrase(pattern, cases=pluralize(count, "$case was", "$cases were"))
+            texts[_PARTICIPANTS].append(report.write([earlier]))
         if not report.results.has_reference:
             return texts | {_READERS: [self._point_to("headline", "the agreement among the $readers")]}
         texts[_PERFORMANCE] = list(self._write_performance())
@@ -127,7 +136,10 @@ class _Openings:
             rates = describe_result(tests, "{what} was", "sensitivity", label=label)
             rates += describe_result(tests, "specificity was", "specificity", label=label)
             yield self._cite(rates, "matrix-panel", "classes-panel")
-            yield self._point_to("ranking-panel", "discrimination")
+            curve = "precision–recall" if any(cohort.readers for cohort in tests.cohorts) else "ROC"
+            yield self._point_to(
+                "ranking-panel", f"{curve} curves" if len(tests.cohorts) > 1 else f"the {curve} curve"
+            )
         else:
             yield from self._write_by_class(report.get_subject(cohort))
             if "ranking-panel" in self._references.labels:
