@@ -1,12 +1,16 @@
 """Which class, cohort, rater and panel the main text picks, in studies counted by hand."""
 
+import re
 from dataclasses import replace
 
 import pandas as pd
 import pytest
-from clineval.report.manuscript.text import write_abstract, write_methods
 
-from clineval.report.manuscript.figures import choose_positive_class, draw_main_figures, draw_top_k
+from clineval.report.blocks import Document
+from clineval.report.manuscript.abstract import write_abstract
+from clineval.report.manuscript.cross_references import CrossReferences
+from clineval.report.manuscript.figures import draw_main_figures, draw_top_k
+from clineval.report.manuscript.methods import write_methods
 from clineval.report.references import Citations
 from tests.document.building import main_text
 from tests.document.spelled import CALLS, labels_of, report_of, spelled, with_probabilities
@@ -20,7 +24,7 @@ def figures_of(report):
 
 
 def methods_of(report):
-    return write_methods(report, Citations())
+    return write_methods(report, Citations(), CrossReferences({}, Document("", "", []), []))
 
 
 @pytest.mark.parametrize(
@@ -28,30 +32,31 @@ def methods_of(report):
 )
 def test_the_positive_class_is_the_rarer_of_two_wherever_it_is_listed(truth, positive):
     report = report_of(spelled(truth=truth, predicted=truth), classes=sorted(set(truth)))
-    assert choose_positive_class(report) == positive
+    assert report.positive_class == positive
 
 
 def test_a_lone_reader_is_named_and_two_are_averaged():
     table = spelled(truth=TRUTH, x="aaaaa bbb ca", y="aaabb bcc cc")
     options = {"metrics": ["accuracy"]}
-    assert "Reader 1 had accuracy 0.900 (" in write_abstract(report_of(table, readers=["x"], **options))
+    one = write_abstract(report_of(table, readers=["x"], **options))
+    assert "The accuracy of Reader 1 was 0.900 (" in one
     two = write_abstract(report_of(table, readers=["x", "y"], **options))
-    assert "the average reader had accuracy 0.750 (" in two
+    assert "The accuracy of the average reader was 0.750 (" in two
 
 
-def test_a_measure_on_fewer_cases_than_the_first_says_how_many():
+def test_a_measure_on_fewer_cases_than_the_others_says_how_many():
     table = with_probabilities(spelled(truth=TRUTH, predicted="aaaab bbc cc"), "aaaab bbc cc")
     table.loc[0, ["p_a", "p_b", "p_c"]] = None
     report = report_of(table, primary_metric="brier", metrics=["brier", "accuracy"])
     brier = (7 * (0.2**2 + 2 * 0.1**2) + 2 * (0.9**2 + 0.8**2 + 0.1**2)) / 9
     text = main_text(report.results)
-    assert f"The Brier score of the model on 9 cases was {brier:.3f} (" in text
-    assert "and accuracy was 0.800 (0.444, 0.975; 8/10) on 10 cases" in text
+    assert re.search(rf"The Brier score of the model was {brier:.3f} \([^)]*\) on 9 cases\.", text)
+    assert "Accuracy was 0.800 (0.444 to 0.975; 8 of 10;" in text
 
 
 def test_the_methods_cite_fleiss_only_if_his_kappa_was_computed():
     table = spelled(x=TRUTH, y="aaaaa bbb ca", z="aaabb bcc cc")
-    assert "given by Fleiss' kappa" in methods_of(
+    assert "measured by Fleiss' kappa" in methods_of(
         report_of(table, readers=list("xyz"), metrics=["fleiss_kappa"])
     )
     assert "Fleiss" not in methods_of(report_of(table, readers=list("xyz"), metrics=["gwet_ac1"]))
@@ -60,41 +65,47 @@ def test_the_methods_cite_fleiss_only_if_his_kappa_was_computed():
 def test_the_methods_describe_no_interval_if_there_is_none():
     table = with_probabilities(spelled(truth=TRUTH), "aaaab bbc cc")
     report = report_of(table, metrics=["prevalence"], design="fixed")
-    assert "Confidence intervals" not in methods_of(report)
+    assert not re.search("interval|CIs", methods_of(report))
 
 
 @pytest.mark.parametrize("order", ["abcd", "dcba"])
-def test_the_range_of_sensitivity_names_the_larger_class_among_equals(order):
+def test_the_lowest_sensitivity_names_the_larger_class_among_equals(order):
     """Classes a and c have all of theirs found, and b and d half."""
     table = spelled(truth="aa bb ccc dddd", predicted="aa ba ccc ddaa")
     text = main_text(report_of(table, classes=list(order)).results)
-    assert "from 0.50 (0.07, 0.93; 2/4) for d to 1.00 (0.29, 1.00; 3/3) for c" in text
+    assert "Sensitivity was lowest for d (2 of 4 cases;" in text
 
 
 @pytest.mark.parametrize(
     ("predicted", "sentence"),
     [
-        ("aaaab bcc cc", "The commonest error was to take b for c: 2 of 3 cases"),
-        ("aaabb bcc ca", "One of the commonest errors was to take a for b: 2 of 5 cases"),
+        ("aaaab bcc cc", "The most frequent error was b classified as c (2 of 3 cases;"),
+        ("aaabb bcc ca", "One of the most frequent errors was a classified as b (2 of 5 cases;"),
     ],
 )
-def test_the_commonest_error_is_found_by_its_count(predicted, sentence):
+def test_the_most_frequent_error_is_found_by_its_count(predicted, sentence):
     assert sentence in main_text(report_of(spelled(truth=TRUTH, predicted=predicted)).results)
 
 
 @pytest.mark.parametrize(
-    ("readers", "whose"), [("x", "error"), ("xy", "error of Reader 1"), ("xyz", "error of the majority vote")]
+    ("readers", "sentence"),
+    [
+        ("x", "The most frequent error was a classified as b (2 of 5 cases;"),
+        ("xy", "Figure 2 shows the results of Reader 1."),
+        ("xyz", "Figure 2 shows the results of the majority vote."),
+    ],
 )
-def test_beside_an_average_of_readers_the_commonest_error_says_whose_it_is(readers, whose):
+def test_beside_an_average_of_readers_no_error_passes_for_theirs(readers, sentence):
     table = spelled(truth=TRUTH, x="aaabb bbb cc", y="aaaaa ccc cc", z="aaabb bbb ca")
     text = main_text(report_of(table[["truth", *readers]], readers=list(readers)).results)
-    assert f"The commonest {whose} was to take a for b: 2 of 5 cases" in text
+    assert sentence in text
+    assert ("most frequent error" in text) == (readers == "x")
 
 
 class TestTopK:
     TABLE = with_probabilities(spelled(truth="aaa bbb cc dd", call="aa- bbc cc da"), "aab bbc cc da")
     METRICS = ("accuracy", "top2_accuracy")
-    NOTE = "The ranking counts even where no answer was given."
+    NOTE = "Unanswered cases are ranked too."
 
     def figure(self, **models):
         return next(draw_top_k(report_of(self.TABLE, models=models, metrics=self.METRICS)))
@@ -124,11 +135,11 @@ class TestFigureOfTheReaders:
 
     def test_the_classes_that_were_read_stand_largest_first(self, figure):
         assert [label for label in labels_of(figure.narrow) if label in set("abcde")][:4] == list("edcb")
-        assert "Sensitivity for each class, largest first" in figure.wide.caption
+        assert "Sensitivity by class. Largest class first" in figure.wide.caption
 
     def test_the_curves_are_of_the_four_largest_classes(self, figure):
         assert [title.split()[0] for title in drawn.titles(figure.narrow)[-4:]] == list("edcb")
-        assert "The curves are those of the four largest classes." in figure.wide.caption
+        assert "Curves are of the four largest classes." in figure.wide.caption
 
 
 class TestTwoCohorts:
@@ -165,7 +176,7 @@ def test_a_cohort_without_the_positive_class_removes_no_panel_of_the_other():
     table = pd.concat([both.assign(site="p"), both[:4].assign(site="q")], ignore_index=True)
     figures = figures_of(report_of(table, readers=["x", "y"], cohort="site", probabilities={"b": "p_b"}))
     assert "reader-classes-panel" in figures["readers-main"].letters
-    assert "probability of b, for the model in cohort p:" in figures["model-main"].wide.caption
+    assert "probability of b, for the model in cohort p." in figures["model-main"].wide.caption
 
 
 def test_the_matrix_is_of_the_external_cohort_even_if_it_is_smaller():

@@ -8,10 +8,11 @@ from dataclasses import replace
 
 import pandas as pd
 import pytest
-from clineval.report.manuscript.text import write_methods
 
 from clineval.core.data_files import Template
-from clineval.report.blocks import Paragraph, References, ReportTable, Subhead
+from clineval.report.blocks import Document, Listing, Paragraph, References, ReportTable, Subhead
+from clineval.report.manuscript.cross_references import CrossReferences
+from clineval.report.manuscript.methods import write_methods
 from clineval.report.references import Citations
 from clineval.results.estimates import Estimates
 from clineval.results.metrics import Method
@@ -117,6 +118,8 @@ PERCENTILE = "percentile agreement_percentile"
 REPEATED_PATIENTS = f"{UNTIDY} delong_clustered paired_clustered"
 NO_ANSWER = f"{UNTIDY} cut_off by_patient by_block"  # the two calls of patient v are tied
 PAIRED_BY_SCORE = f"{UNTIDY} one_reader quadratic paired_clustered aided_margin margin"
+JACKKNIFE = f"{PAIRED_BY_SCORE} subgroups lone_score tuned"
+FEW_READERS = f"{UNTIDY} one_reader three_readers aided_margin margin"
 ALL_EXACT = "named_patients by_patient by_block cut_off tuned"
 NO_BAYESIAN_BOOTSTRAP = f"{ALL_EXACT} {PERCENTILE} delong"
 NONE_EXACT = (
@@ -124,21 +127,19 @@ NONE_EXACT = (
 )
 
 APPENDIX = {
-    "Each patient was scored once, as one case, from the mean": only("by_patient"),
-    "The records of each case were combined, from the mean": only("by_block"),
-    "the cases of one patient were kept together in all resampling.": only(REPEATED_PATIENTS),
-    "Each case was taken to come from a different patient.": all_but(REPEATED_PATIENTS, "by_patient"),
+    "The most frequent record-level diagnosis was used for each patient.": only("by_patient"),
+    "The most frequent record-level diagnosis was used for each case.": only("by_block"),
+    "The cases of one patient were kept together in all resampling.": only(REPEATED_PATIENTS),
+    "Each case was assumed to come from a different patient.": all_but(REPEATED_PATIENTS, "by_patient"),
     "There was no reference standard, so only agreement was measured.": only(AGREEMENT),
-    "Cases with no reference diagnosis were counted and left out; none was imputed.": only(
-        UNTIDY, "blank_truth"
-    ),
+    "Cases with no reference diagnosis were excluded, without imputation.": only(UNTIDY, "blank_truth"),
     "A model's prediction is the class that it reported or": only(
         "delong delong_clustered cut_off one_reader tuned"
     ),
-    "The model gave scores, which rank the cases but are not probabilities": only("lone_score"),
-    "A model gave no answer where its highest probability was under 0.65.": only("cut_off"),
-    "A case with no answer counts as wrong and stays in the denominator": only(NO_ANSWER),
-    "A case that a model or reader was not given has no part in their results.": only(UNTIDY),
+    "The model gave scores and not probabilities, so there is no calibration": only("lone_score"),
+    "A model gave no answer when its highest probability was below 0.65.": only("cut_off"),
+    "Unanswered cases counted as errors, except in results on answered cases.": only(NO_ANSWER),
+    "Each model or reader was scored only on the cases that they were given.": only(UNTIDY),
     "Proportions of independent cases have exact (Clopper–Pearson) limits.": all_but(NONE_EXACT, PERCENTILE),
     "Prevalence and the no-information rate have exact (Clopper–Pearson) limits.": only("percentile"),
     "have DeLong's limits and test. Such": only("delong"),
@@ -156,74 +157,83 @@ APPENDIX = {
     "20 bootstrap replicates, in which patients were drawn with replacement, each": only(
         "agreement_percentile"
     ),
-    "20 replicates of a Bayesian bootstrap, in which each patient drew one weight for all of their cases "
-    "within strata of the true class.": all_but(NO_BAYESIAN_BOOTSTRAP, "agreement"),
-    "drew one weight for all of their cases.": only("agreement"),
-    "The class counts were held fixed, as the study chose them": only("blank_truth"),
-    "The total weight of each class varied too": all_but(NO_BAYESIAN_BOOTSTRAP, "agreement blank_truth"),
-    "each replicate also held an unseen patient": all_but(NO_BAYESIAN_BOOTSTRAP),
-    "For a single proportion this gives the exact limits.": all_but(NO_BAYESIAN_BOOTSTRAP, "agreement"),
-    "For weighted kappa, the unfavourable patient had a reduced weight": only("quadratic linear"),
-    "This interval method is clineval's own": all_but(NO_BAYESIAN_BOOTSTRAP),
-    "Differences between models or readers use the cases that both had": only(PAIRED_BY_SCORE, "percentile"),
-    "Between groups, averages over classes used the cases of the classes that both held.": only(
-        "untidy_last"
+    "20 replicates of a Bayesian bootstrap of patients, stratified by true class.": all_but(
+        NO_BAYESIAN_BOOTSTRAP, "agreement"
     ),
-    "A difference has a score interval": only(PAIRED_BY_SCORE, "subgroups lone_score tuned"),
+    "20 replicates of a Bayesian bootstrap of patients.": only("agreement"),
+    "Class counts were held fixed by design": only("blank_truth"),
+    "The total weight of each class also varied": all_but(NO_BAYESIAN_BOOTSTRAP, "agreement blank_truth"),
+    "each replicate included a pseudo-patient": all_but(NO_BAYESIAN_BOOTSTRAP),
+    "For a single proportion, this reproduces the exact limits.": all_but(NO_BAYESIAN_BOOTSTRAP, "agreement"),
+    "For weighted kappa, the unfavourable pseudo-patient had a reduced weight": only("quadratic linear"),
+    "The pseudo-patients of the bootstrap, whose constants were tuned": all_but(NO_BAYESIAN_BOOTSTRAP),
+    "The parts listed below are clineval's own": all_but(PERCENTILE, "named_patients by_patient by_block"),
+    "The jackknife score interval and test for a difference.": only(JACKKNIFE),
+    "Differences between models or readers were paired by patient, on shared cases.": only(
+        PAIRED_BY_SCORE, "percentile"
+    ),
+    "Between groups, macro averages used only the classes present in both.": only("untidy_last"),
+    "A difference has a score interval": only(JACKKNIFE),
     "its p value inverts them": only("percentile"),
     "is instead from the exact McNemar test.": only("percentile one_reader quadratic aided_margin margin"),
-    "is instead from an exact test that exchanges the two sides within each patient.": only(
-        "paired_clustered"
-    ),
-    "is instead from the exact McNemar test or an exact test that exchanges": only(UNTIDY),
+    "is instead from an exact permutation test within patients.": only("paired_clustered"),
+    "is instead from the exact McNemar test or an exact permutation test": only(UNTIDY),
     "Tests of single classes have Holm's adjustment": only(
         "untidy_last percentile quadratic aided_margin margin"
     ),
-    "A difference between groups counts as clear only after Holm's adjustment": only("lone_score"),
+    "Pairwise comparisons of cohorts or of subgroups had Holm's adjustment": only("lone_score"),
     "No interval is adjusted for the number of comparisons.": only(
         PAIRED_BY_SCORE, "percentile subgroups lone_score tuned"
     ),
+    "Each class was assessed against all others": all_but(AGREEMENT),
+    "Cohorts were analysed separately.": only(UNTIDY, "tuned"),
+    "so such a mean applies to those readers only.": only(FEW_READERS),
+    "No primary measure had been stated.": only("margin"),
+    "Non-inferiority to the unaided readers required": only("aided_margin"),
+    "Non-inferiority to the readers required": only("margin"),
 }
 MAIN_TEXT = {
-    "The records of each patient were combined into one case, by their mean": only("by_patient"),
-    "The records of each case were combined, by their mean": only("by_block"),
+    "The most frequent record-level diagnosis was used for each patient.": only("by_patient"),
+    "The most frequent record-level diagnosis was used for each case.": only("by_block"),
     "There was no reference standard, so only agreement was measured.": only(AGREEMENT),
-    "Agreement among the readers was given by Fleiss' kappa.": only(AGREEMENT),
-    "The main measure was balanced accuracy, the mean sensitivity over the classes.": only(
-        "plain untidy_last blank_truth percentile delong_clustered grades_unweighted subgroups runs"
+    "Agreement among the readers was measured by Fleiss' kappa.": only(AGREEMENT),
+    "The main measure was balanced accuracy (the mean sensitivity over classes).": only(
+        "plain untidy_last blank_truth percentile delong_clustered grades_unweighted subgroups runs margin"
     ),
-    "over the classes; no primary measure had been stated.": only("margin"),
     "The main measure was accuracy.": only(
         ALL_EXACT, "untidy_first one_reader three_readers five_readers paired_clustered aided_margin"
     ),
-    "Each class was assessed against all the others.": all_but(AGREEMENT),
-    "A model gave no answer where its highest probability was under 0.65.": only("cut_off"),
-    "A case with no answer counted as wrong.": only(NO_ANSWER),
-    "Probabilities were assessed for discrimination": only("delong delong_clustered"),
-    "its results are means over those runs.": only("runs"),
+    "A model gave no answer when its highest probability was below 0.65.": only("cut_off"),
+    "Unanswered cases counted as errors.": only(NO_ANSWER),
+    "Discrimination was measured by the area under": only("delong delong_clustered lone_score"),
+    "(AUROC), averaged over classes.": only("delong delong_clustered"),
+    "Results are means over 2 runs.": only("runs"),
     "Cut-offs and other choices were fixed on tuning data": only("tuned"),
-    "at 95%, and are exact for proportions of independent cases": all_but(NONE_EXACT, PERCENTILE),
+    # Of a model with runs, only the share of cases in a class is exact, which the appendix says.
+    "The 95% confidence intervals (CIs) were exact for proportions of independent cases": all_but(
+        NONE_EXACT, PERCENTILE, "runs"
+    ),
     "DeLong's for AUROCs": only("delong delong_clustered"),
-    "from 20 replicates of a Bayesian bootstrap of patients": all_but(
+    "came from a Bayesian bootstrap of patients (20 replicates)": all_but(
         NO_BAYESIAN_BOOTSTRAP, "one_reader three_readers five_readers"
     ),
-    "are percentiles of 20 stratified bootstrap replicates of patients.": only("percentile"),
-    "are percentiles of 20 bootstrap replicates of patients.": only("agreement_percentile"),
-    "Only the share of cases in a class has Clopper–Pearson limits.": only("percentile"),
-    "Differences on the same cases were paired by patient": only(PAIRED_BY_SCORE),
+    "came from a stratified percentile bootstrap of patients (20 replicates).": only("percentile"),
+    "came from a percentile bootstrap of patients (20 replicates).": only("agreement_percentile"),
+    "jackknife": only(JACKKNIFE),
+    "an unpublished adjustment for small classes.": all_but(
+        NO_BAYESIAN_BOOTSTRAP, "three_readers five_readers"
+    )
+    | only(JACKKNIFE),
     "used the Obuchowski–Rockette method": only("five_readers"),
-    "An average over fewer than five readers is about those readers only.": only(
-        UNTIDY, "one_reader three_readers aided_margin margin"
-    ),
+    "The readers were analysed as fixed effects.": only(FEW_READERS),
     "Non-inferiority": only("aided_margin margin"),
-    "to the average unaided reader required the lower limit of the difference in accuracy to lie above "
-    "−0.1.": only("aided_margin"),
-    "to the average reader required the lower limit of the difference in balanced accuracy to lie above "
-    "−0.15.": only("margin"),
-    "Each case was taken to come from a different patient.": all_but(
-        REPEATED_PATIENTS, "by_patient named_patients"
+    "required the lower confidence limit of the difference in accuracy to exceed −0.1.": only("aided_margin"),
+    "required the lower confidence limit of the difference in balanced accuracy to exceed −0.15.": only(
+        "margin"
     ),
-    "Cohorts were analysed separately.": only(UNTIDY, "tuned"),
+    "Each case was assumed to come from a different patient.": all_but(
+        REPEATED_PATIENTS, AGREEMENT, "by_patient named_patients"
+    ),
 }
 
 
@@ -232,18 +242,28 @@ def reports():
     return {name: report_of(table, **options) for name, (table, options) in STUDIES.items()}
 
 
+def main_methods(report):
+    return write_methods(report, Citations(), CrossReferences({}, Document("", "", []), []))
+
+
+def full_methods(report):
+    """The paragraphs, and the list of the unpublished parts."""
+    parts = [item for block in blocks_in(report, "methods", Listing) for item in block.items]
+    return " ".join([text_in(report, "methods"), *parts])
+
+
 def without_citations(text):
     return re.sub(r" \[\d+\]", "", text)
 
 
 @pytest.fixture(scope="module")
 def appendices(reports):
-    return {name: without_citations(text_in(report, "methods")) for name, report in reports.items()}
+    return {name: without_citations(full_methods(report)) for name, report in reports.items()}
 
 
 @pytest.fixture(scope="module")
 def main_texts(reports):
-    return {name: without_citations(write_methods(report, Citations())) for name, report in reports.items()}
+    return {name: without_citations(main_methods(report)) for name, report in reports.items()}
 
 
 @pytest.mark.parametrize("words", APPENDIX)
@@ -262,7 +282,7 @@ def test_the_untidy_site_is_once_the_first_and_once_the_last(reports):
 
 
 def test_the_bounds_on_accuracy_are_explained_if_any_cohort_has_them(appendices):
-    words = "Bounds on accuracy count every prediction on these cases as wrong, and then as right."
+    words = "Bounds on accuracy count every prediction on these cases as incorrect, and then as correct."
     assert words in appendices["untidy_first"]
     assert words not in appendices["plain"]
 
@@ -272,18 +292,18 @@ def test_the_bounds_on_accuracy_are_explained_if_any_cohort_has_them(appendices)
 )
 def test_the_full_methods_are_promised_only_if_the_appendix_has_them(reports, sections, is_promised):
     report = replace(reports["plain"], template=Template(format=1, sections=sections))
-    assert write_methods(report, Citations()).endswith("gives the methods in full.") == is_promised
+    assert main_methods(report).endswith("gives the full methods.") == is_promised
 
 
 @pytest.mark.parametrize(
     ("study", "words", "author"),
     [
         ("plain", "(Clopper–Pearson) limits", "Clopper"),
-        ("plain", "Bayesian bootstrap", "Rubin"),
+        ("plain", "Bayesian bootstrap of patients", "Rubin"),
         ("delong_clustered", "DeLong's limits and test", "DeLong"),
         ("delong_clustered", "as one cluster", "Obuchowski"),
         ("quadratic", "for the number of classes", "Holm"),
-        ("lone_score", "only after Holm's adjustment", "Holm"),
+        ("lone_score", "subgroups had Holm's adjustment", "Holm"),
     ],
 )
 def test_a_number_in_the_methods_leads_to_the_right_work(reports, study, words, author):
@@ -300,8 +320,8 @@ def test_the_methods_use_the_studys_nouns_and_level():
         *("Slides.", "Accuracy.", "Confidence intervals.", "Comparisons.", "Pathologists."),
     ]
     assert paragraphs["Confidence intervals."].startswith("Intervals are two-sided, at 90%.")
-    main_text = write_methods(report, Citations())
-    assert "Confidence intervals are two-sided at 90%" in main_text
+    main_text = main_methods(report)
+    assert "The 90% confidence intervals (CIs) were" in main_text
     assert not re.search(r"\$|\bcases?\b|\breaders?\b", " ".join([*paragraphs.values(), main_text]))
 
 
@@ -316,13 +336,13 @@ def test_a_kappa_between_readers_is_explained_as_weighted_only_for_grades(metric
 @pytest.mark.parametrize(
     ("method", "words"),
     [
-        (Method.DELTA, "Cohen's kappa has delta-method limits."),
-        (Method.CUT_TO_SIDES, "the limits of the two kappas allow, it was cut back to that."),
+        (Method.DELTA, "With enough agreements and disagreements, its interval is from the delta method."),
+        (Method.CUT_TO_SIDES, "a difference in weighted kappa to what the two kappas' intervals allow."),
     ],
 )
 def test_a_rare_method_is_described_if_a_single_result_used_it(reports, method, words):
     def describe(report):
-        return write_methods(report, Citations()) + text_in(report, "methods")
+        return main_methods(report) + full_methods(report)
 
     report = reports["quadratic"]
     first, *others = report.results.estimates

@@ -7,8 +7,10 @@ import pytest
 from clineval.core.data_files import Template, load_template
 from clineval.core.errors import InputError
 from clineval.questions.checklist.report import assess_checklists, check_checklists
-from clineval.questions.summary.report import build_finding_paragraphs
+from clineval.report import sections as sections_module
 from clineval.report.blocks import Heading, Paragraph, ReportColumn, ReportTable
+from clineval.report.build import build_document
+from clineval.report.findings import collect_statements
 from clineval.report.sections import check_template, is_printed
 from clineval.report.tables import move_long_table_to_workbook
 from tests.document.spelled import blocks_in, exhibits_in, headings_in, report_of, spelled
@@ -54,7 +56,8 @@ def statuses(report):
 def test_without_a_first_page_all_findings_stand_together(model):
     alone = under(model, "findings")
     assert headings_in(alone, "findings") == ["Findings"]
-    assert blocks_in(alone, "findings", Paragraph) == build_finding_paragraphs(model) != []
+    paragraphs = [finding.build_paragraph(model) for finding in collect_statements(model)]
+    assert blocks_in(alone, "findings", Paragraph) == paragraphs != []
 
 
 def test_the_contents_start_a_page_if_there_is_no_summary(model):
@@ -97,26 +100,35 @@ def test_a_part_that_a_section_lacks_is_refused(entry, message):
 
 
 @pytest.mark.parametrize(
-    ("rows", "sections", "leave_out", "place"),
+    ("rows", "section", "leave_out", "place"),
     [
-        (24, ("calls", "utility"), (), "printed"),
-        (25, ("calls", "utility"), (), "workbook"),
-        (25, ("calls", "utility/workload"), (), "printed"),
-        (25, ("calls", "utility"), ("workload",), "nowhere"),
+        (24, "utility", (), "printed"),
+        (25, "utility", (), "workbook"),
+        (25, "utility/workload", (), "printed"),
+        (25, "utility", ("workload",), "nowhere"),
     ],
 )
 def test_a_long_table_goes_to_the_workbook_unless_the_template_names_it(
-    model, rows, sections, leave_out, place
+    model, monkeypatch, rows, section, leave_out, place
 ):
     table = ReportTable("workload", "Workload", [ReportColumn("Cases")], [[1]] * rows)
-    pointer = Paragraph('The counts are in the supplementary workbook (tables.xlsx, sheet "workload").')
+    monkeypatch.setattr(
+        sections_module,
+        "build_section",
+        lambda _, report: [Heading("Utility"), move_long_table_to_workbook(report, table)],
+    )
+    pointer = Paragraph(
+        "One further table is in the supplementary workbook (tables.xlsx), and every estimate is in "
+        "results.csv."
+    )
     expected = {
-        "printed": [table],
-        "workbook": [pointer, replace(table, numbered=False, in_workbook_only=True)],
-        "nowhere": [],
+        "printed": ([table], []),
+        "workbook": ([pointer], [replace(table, numbered=False, in_workbook_only=True)]),
+        "nowhere": ([], []),
     }
-    report = under(model, *sections, leave_out=leave_out)
-    assert list(move_long_table_to_workbook(report, table, "The counts")) == expected[place]
+    document = build_document(under(model, section, leave_out=leave_out))
+    blocks = [block for block in document.blocks if not isinstance(block, Heading)]
+    assert (blocks, document.sheets) == expected[place]
 
 
 def test_a_row_is_answered_in_full_only_if_all_of_its_conditions_hold(model, checklist):

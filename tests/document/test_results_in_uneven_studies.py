@@ -10,16 +10,21 @@ import pandas as pd
 import pytest
 
 from clineval.core.data_files import Template
-from clineval.questions.summary.report import build_headline_table, build_introduction, draw_against_readers
-from clineval.report.blocks import Heading, Listing, Paragraph, ReportTable, Subhead
+from clineval.questions.summary.report import (
+    build_headline_table,
+    build_summary_section,
+    draw_against_readers,
+)
+from clineval.report.blocks import Heading, Paragraph, ReportTable, Subhead
 from clineval.report.build import build_document
-from clineval.report.console import build_brief_summary, build_full_summary
-from clineval.report.console.author import build_to_do_list
+from clineval.report.console import build_full_summary
+from clineval.report.console.author import list_to_dos
+from clineval.report.console.brief import build_brief_summary
 from clineval.report.explorer import build_class_table, build_headline_tables
 from clineval.report.findings import describe_each_cohort
 from clineval.report.manuscript import build_manuscript
 from clineval.report.manuscript.abstract import write_abstract
-from clineval.report.manuscript.figures import choose_positive_class, draw_main_figures, draw_top_k
+from clineval.report.manuscript.figures import draw_main_figures, draw_top_k
 from clineval.report.phrases import phrase
 from tests.document.building import by_name, printed, table_of
 from tests.document.spelled import labels_of, report_of, spelled, with_probabilities
@@ -54,8 +59,18 @@ def paragraphs_of(document):
     }
 
 
+def introduction_of(report):
+    return next(block.text for block in build_summary_section(report) if isinstance(block, Paragraph))
+
+
 def rows_of(table):
     return [row.text if isinstance(row, Subhead) else [masked(cell) for cell in row] for row in table.rows]
+
+
+def averages_in(document):
+    """The accuracy of the average reader in the headline table, without aid and with it."""
+    rows = by_name(table_of(document, "headline"))
+    return [masked(rows[name]["Accuracy Estimate"]) for name in ("Average reader", "Average aided reader")]
 
 
 def with_options(report, **options):
@@ -111,16 +126,19 @@ def tuned():
     return report_of(stack(east=test, west=tuning), models=MODELS, **options, **ACCURACY)
 
 
-def test_the_abstract_gives_each_cohort_its_own_size_and_sets_the_readers_against_the_cases_read(sites):
-    assert masked(write_abstract(sites)) == (
-        "In cohort north, on 7 cases in 2 classes, new had balanced accuracy 0.875 (95% CI …) and accuracy "
-        "0.857 (…). In cohort south, on 12 cases from 9 patients in 3 classes, new had balanced accuracy "
-        "0.639 (95% CI …) and accuracy 0.667 (…); new did not clearly differ from the average reader in "
-        "balanced accuracy: difference 0.111 (…) on the 9 cases that the readers read, where new had 8/9 "
-        "right, with 0.833 (…) for new and 0.806 (…) for the average reader, each reader being compared on "
-        "the 6 to 9 cases that they read; with 2 readers, the results are about these readers only, not "
-        "about readers in general."
+def test_the_abstract_gives_each_cohort_its_own_result_and_sets_the_readers_against_the_cases_read(sites):
+    assert masked(write_abstract(sites)).endswith(
+        "Balanced accuracy was 0.875 (95% CI …) in cohort north and 0.639 (…) in cohort south. Balanced "
+        "accuracy did not clearly differ between new and the two readers in cohort south (difference 0.111, "
+        "…; 9 shared cases). The accuracy of new was not clearly above the majority-class baseline in cohort "
+        "north (0.857, …; baseline 0.571) or cohort south (0.667, …; baseline 0.500)."
     )
+
+
+def test_the_abstract_does_not_say_that_the_readers_read_all_of_the_cases(sites):
+    design = write_abstract(sites).split(". ")[0]
+    assert "19 cases from 16 patients" in design
+    assert "compared with two readers on 19 cases" not in design
 
 
 def test_the_abstract_counts_the_cases_that_the_leading_model_had():
@@ -128,67 +146,81 @@ def test_the_abstract_counts_the_cases_that_the_leading_model_had():
     new = old.assign(predicted=PLAIN.predicted, model="new")[:10]
     report = report_of(pd.concat([old, new], ignore_index=True), rater="model", lead="new", **ACCURACY)
     assert masked(write_abstract(report)) == (
-        "On 10 cases from 8 patients in 2 classes, new had accuracy 0.700 (95% CI …)."
+        "new was evaluated on 10 cases from 8 patients (two classes). Accuracy was 0.700 (95% CI …; 7 of "
+        "10). Accuracy did not clearly differ between new and old (difference 0.200, …; 10 shared cases)."
     )
 
 
 def test_beside_a_model_the_abstract_leaves_out_the_aid_and_repeats_no_result_of_the_same_cases(aided):
     assert masked(write_abstract(aided)) == (
-        "On 12 cases in 3 classes, the model had accuracy 0.667 (95% CI …); the model did not clearly differ "
-        "from the average reader in accuracy: difference 0.083 (…), non-inferior at a margin of 0.5; with 2 "
-        "readers, the results are about these readers only, not about readers in general."
+        "The model was compared with two readers on 12 cases (three classes). Accuracy was 0.667 (95% CI …; "
+        "8 of 12). The model was non-inferior to the two readers (difference in accuracy 0.083, …; margin "
+        "0.5). The accuracy of the model was not clearly above the majority-class baseline (0.667, …; "
+        "baseline 0.500)."
     )
 
 
 def test_without_a_model_the_abstract_has_the_effect_of_aid_and_its_caution():
     table = spelled(truth=TRUTH, r1=CALLS, r2=WORSE, h1=BETTER, h2=CALLS)
     report = report_of(table, readers=["r1", "r2"], aided={"r1": "h1", "r2": "h2"}, **ACCURACY)
-    first, aid, caution = masked(write_abstract(report)).split("; ")
-    assert first == "On 12 cases in 3 classes, the average reader had accuracy 0.583 (95% CI …)"
-    assert aid.endswith("with aid: difference 0.167 (…)")
-    assert caution.startswith("with 2 readers, the results are about these readers only")
-    assert paragraphs_of(manuscript_of(report))["Readers."].startswith(
-        "The average accuracy of the 2 readers was 0.583 (…) on 12 cases, and 0.750 (…) with aid."
+    assert masked(write_abstract(report)) == (
+        "Two readers were evaluated on 12 cases (three classes). The accuracy of the average reader was "
+        "0.583 (95% CI …). The readers' accuracy did not clearly change with aid (difference 0.167, …). The "
+        "results apply to these two readers only, and not to readers in general."
     )
+    document = manuscript_of(report)
+    assert paragraphs_of(document)["Readers."].endswith("with aid (difference 0.167, 95% CI …).")
+    assert averages_in(document) == ["0.583 (…)", "0.750 (…)"]
 
 
-def test_the_abstract_gives_the_spread_of_its_first_measure_between_runs(runs):
+def test_the_abstract_gives_the_mean_over_runs_and_the_results_their_spread(runs):
     """The runs have balanced accuracies of 23/36 and 1/2, and accuracies of 2/3 and 1/2."""
-    assert masked(write_abstract(runs)) == (
-        "On 12 cases in 3 classes, the model had balanced accuracy 0.569 (95% CI …) and accuracy 0.583 (…); "
-        "these are means over 2 runs, between which balanced accuracy ranged from 0.500 to 0.639 (SD 0.098). "
-        "The intervals hold the sampling of patients for these runs, not the luck of training."
+    assert masked(write_abstract(runs)).startswith(
+        "The model was evaluated on 12 cases (three classes). Mean balanced accuracy over 2 training runs "
+        "was 0.569 (95% CI …). Accuracy was 0.583 (…)."
     )
+    assert (
+        "Across two runs, the balanced accuracy of the model ranged from 0.500 to 0.639 (SD 0.098)."
+    ) in paragraphs_of(manuscript_of(runs))["Performance."]
 
 
 def test_the_abstract_counts_the_folds():
     report = report_of(PLAIN.assign(fold=[1, 2, 3, 4] * 3), **ACCURACY)
-    assert write_abstract(report).endswith("; these pool the predictions of 4 folds.")
+    assert masked(write_abstract(report)).endswith(
+        "In 4-fold cross-validation, accuracy was 0.667 (95% CI …; 8 of 12)."
+    )
 
 
-def test_the_abstract_ends_with_the_cut_off_under_which_no_answer_was_given():
+def test_the_abstract_gives_the_cut_off_under_which_no_answer_was_given():
     table = with_probabilities(PLAIN, CALLS, top=[0.9, 0.8, 0.7, 0.6] * 3)
     report = report_of(table, min_confidence=0.65, **ACCURACY)
-    notice = "A model gave no answer where its highest probability was under 0.65."
-    assert masked(write_abstract(report)).endswith(f"had accuracy 0.500 (95% CI …). {notice}")
-    assert build_introduction(report).text.endswith(notice)
+    notice = "A model gave no answer when its highest probability was below 0.65."
+    assert masked(write_abstract(report)).endswith(
+        "With unanswered cases (confidence below 0.65) counted as errors, accuracy was 0.500 (95% CI …; 6 of "
+        "12)."
+    )
+    assert notice in paragraphs_of(manuscript_of(report))["Statistical analysis."]
     assert build_document(report).notice == notice
 
 
-def test_only_the_tuning_cohort_is_corrected_for_the_choice_and_said_to_be_no_test(tuned):
-    sentences = {text[10:14]: text for text in re.split(r"(?<=\.) ", masked(write_abstract(tuned)))}
-    assert sentences["east"] == "In cohort east, on 7 cases in 2 classes, new had accuracy 0.571 (95% CI …)."
+def test_the_abstract_is_of_the_test_cohort_and_only_the_tuning_cohort_is_corrected_for_the_choice(tuned):
+    """In the east, new has 4/7 and old 6/7."""
+    assert masked(write_abstract(tuned)) == (
+        "new was evaluated on 7 cases in cohort east (two classes). Accuracy was 0.571 (95% CI …; 4 of 7). "
+        "Accuracy did not clearly differ between new and old (difference −0.286, …)."
+    )
+    results = paragraphs_of(manuscript_of(tuned))["Performance."]
+    (corrected,) = (text for text in re.split(r"(?<=\.) ", results) if "correction" in text)
     assert re.fullmatch(
-        r"In cohort west, on 12 cases in 3 classes, new had accuracy 0\.833 \(95% CI …\); corrected for its "
-        r"choice among 2 models, accuracy was 0\.\d+ \(…\); the choices were made on this cohort, so it is "
-        r"not a test\.",
-        sentences["west"],
+        r"In cohort west, the accuracy of new was 0\.833 before and 0\.\d+ \(95% CI …\) after correction for "
+        r"its selection among two models\.",
+        corrected,
     )
 
 
 def test_the_tuning_cohort_is_marked_wherever_it_is_shown_and_nowhere_else(tuned):
-    warning = "Cohort west is not a test: the choices were made on it."
-    assert build_introduction(tuned).text.endswith(warning)
+    warning = "Cohort west is not a test set, since it was used for tuning."
+    assert introduction_of(tuned).endswith(warning)
     assert warning in paragraphs_of(manuscript_of(tuned))["Participants."]
     for cohort in tuned.cohorts:
         (table,) = build_headline_table(tuned, [cohort])
@@ -199,72 +231,78 @@ def test_the_tuning_cohort_is_marked_wherever_it_is_shown_and_nowhere_else(tuned
     assert headings >= {"=== site=east ===", "=== site=west (for tuning, not a test) ==="}
 
 
-def test_the_results_are_of_the_lead_in_each_cohort_and_state_the_level_once(sites):
+def test_the_results_are_of_the_lead_in_each_cohort_and_state_the_level_once_for_the_main_ones(sites):
     paragraphs = paragraphs_of(manuscript_of(sites))
-    assert list(paragraphs)[1:] == ["Participants.", "Accuracy.", "Readers.", "Further comparisons."]
-    assert paragraphs["Participants."].startswith(
-        "The analysis covered 7 cases in cohort north (2 classes of 3 to 4 cases) and 12 cases from 9 "
-        "patients in cohort south (3 classes of 2 to 6 cases) (Figure 1; Table 1). In cohort south, some "
-        "cases had no reference diagnosis and were left out: 2 of 14"
+    assert list(paragraphs)[1:] == ["Participants.", "Performance.", "Readers.", "Other comparisons."]
+    assert paragraphs["Participants."] == (
+        "The analysis included 7 cases in cohort north and 12 cases from 9 patients in cohort south (Table "
+        "1). There were three classes, each with 2 to 6 cases per cohort. Two of 21 cases had no reference "
+        "diagnosis and were excluded (Figure 1)."
     )
-    assert paragraphs["Accuracy."].startswith(
-        "In cohort north, the balanced accuracy of new on 7 cases was 0.875 (95% CI …), and accuracy was "
-        "0.857 (…; 6/7). In cohort south, the balanced accuracy of new on 12 cases was 0.639 (…), and "
-        "accuracy was 0.667 (…; 8/12) (Table 2). Figure 2A shows the confusion matrix. In cohort south, the "
-        "commonest error was to take a for b: 2 of 6 cases. The sensitivity of new varied by class: in "
-        "cohort north, from 0.75 (…; 3/4) for a to 1.00 (…; 3/3) for b; in cohort south, from 0.50 (…; 1/2) "
-        "for c to 0.75 (…; 3/4) for b (Figure 2B)."
+    assert paragraphs["Performance."].startswith(
+        "The balanced accuracy of new was 0.875 (95% CI …) in cohort north and 0.639 (…) in cohort south. "
+        "Accuracy was 0.857 (…; 6 of 7) in cohort north and 0.667 (…; 8 of 12) in cohort south (Table 2). In "
+        "cohort south, the most frequent error was a classified as b (2 of 6 cases; Figure 2A). In that "
+        "cohort, sensitivity was lowest for c (1 of 2 cases; Figure 2B)."
+    )
+    assert paragraphs["Readers."] == (
+        "The mean balanced accuracy of the two readers was 0.806 (95% CI …) on 9 cases in cohort south "
+        "(Table 2). Balanced accuracy did not clearly differ between new and the two readers in cohort south "
+        "(difference 0.111, 95% CI …; 9 shared cases). On the 9 cases that the readers read, the balanced "
+        "accuracy of new was 0.833 (…) in cohort south (Figure 3). The results apply to these two readers "
+        "only, and not to readers in general."
+    )
+
+
+def test_the_results_count_the_unaided_readers_and_the_table_gives_the_aided_after_them(aided):
+    document = manuscript_of(aided)
+    paragraphs = paragraphs_of(document)
+    assert paragraphs["Performance."].startswith(
+        "The accuracy of the model was 0.667 (95% CI …; 8 of 12; Table 2)."
     )
     assert paragraphs["Readers."].startswith(
-        "In cohort south, the average balanced accuracy of the 2 readers was 0.806 (…) on 9 cases. Figure 3 "
-        "shows the readers' results."
+        "The mean accuracy of the two readers was 0.583 (95% CI …; Table 2)."
     )
+    assert averages_in(document) == ["0.583 (…)", "0.833 (…)"]
+    # 10/12 − 8/12 for the one who read both ways, and not the gap between the averages
+    assert paragraphs["Readers."].endswith("(difference 0.167, 95% CI …).")
 
 
-def test_the_results_count_the_unaided_readers_and_give_the_aided_after_them(aided):
-    paragraphs = paragraphs_of(manuscript_of(aided))
-    assert paragraphs["Accuracy."].startswith(
-        "The accuracy of the model on 12 cases was 0.667 (95% CI …; 8/12) (Table 2)."
+def test_the_main_text_and_the_first_page_say_before_any_result_that_they_are_means_over_runs(runs):
+    words = (
+        "Results are means over 2 runs. Intervals reflect the sampling of patients, not the variation "
+        "between training runs."
     )
-    assert paragraphs["Readers."].startswith(
-        "The average accuracy of the 2 readers was 0.583 (…) on 12 cases, and 0.833 (…) with aid."
-    )
-
-
-def test_the_results_say_at_once_that_they_are_means_over_runs(runs):
-    assert paragraphs_of(manuscript_of(runs))["Participants."].endswith(
-        "A model's results are means over runs, and their intervals hold the sampling of patients for these "
-        "runs, not the luck of training."
-    )
-    assert build_introduction(runs).text.endswith("The results of the model are means over 2 runs.")
+    assert words in paragraphs_of(manuscript_of(runs))["Statistical analysis."]
+    assert introduction_of(runs).endswith(words)
 
 
 def test_with_two_classes_the_main_text_is_about_the_rarer_over_all_cohorts(two_classes):
-    """With two values of the score, the AUROC is the mean of sensitivity and specificity."""
-    assert choose_positive_class(two_classes) == "a"
+    assert two_classes.positive_class == "a"
     document = manuscript_of(two_classes)
     paragraphs = paragraphs_of(document)
     assert (
-        "In cohort east, the sensitivity of the model for a on 5 cases was 0.67 (…; 2/3), and specificity "
-        "was 1.000 (…; 2/2). In cohort west, the sensitivity of the model for a on 8 cases was 0.50 (…; "
-        "1/2), and specificity was 0.667 (…; 4/6)"
-    ) in paragraphs["Accuracy."]
-    assert "commonest error" not in paragraphs["Accuracy."]
-    assert paragraphs["Probabilities."].startswith(
-        "In cohort east, the AUROC of the model for a on 5 cases was 0.833 (…). In cohort west, the AUROC of "
-        "the model for a on 8 cases was 0.583 (…). Figure 2C shows how well the classes were told apart."
-    )
+        "Sensitivity for a was 0.67 (95% CI …; 2 of 3) in cohort east and 0.50 (…; 1 of 2) in cohort west. "
+        "Specificity was 1.000 (…; 2 of 2) in cohort east and 0.667 (…; 4 of 6) in cohort west (Figures 2A "
+        "and 2B). Figure 2C shows ROC curves."
+    ) in paragraphs["Performance."]
+    assert "most frequent error" not in paragraphs["Performance."]
     west = by_name(table_of(document, "headline"))["Model"]
     assert (west["Sensitivity for a n/N"], west["Specificity for a n/N"]) == ("1/2", "4/6")
 
 
+def test_with_two_classes_the_results_give_the_auroc_without_its_macro_average(two_classes):
+    """With two values of the score, the AUROC is the mean of sensitivity and specificity."""
+    results = paragraphs_of(manuscript_of(two_classes))["Performance."]
+    assert "AUROC was 0.833 (…) in cohort east and 0.583 (…) in cohort west" in results
+
+
 def test_the_introduction_counts_the_raters_of_all_cohorts_and_the_scored_cases_of_each(sites, aided):
-    assert build_introduction(sites).text == (
-        "This study sets 2 models and 2 readers against a reference standard. It covers 7 cases in cohort "
-        "north (2 classes of 3 to 4 cases) and 12 cases from 9 patients in cohort south (3 classes of 2 to 6 "
-        "cases)."
+    assert introduction_of(sites) == (
+        "Two models and two readers were evaluated. The analysis included 7 cases in cohort north and 12 "
+        "cases from 9 patients in cohort south. There were three classes, each with 2 to 6 cases per cohort."
     )
-    assert build_introduction(aided).text.startswith("This study sets 1 model and 2 readers against")
+    assert introduction_of(aided).startswith("One model and two readers were evaluated.")
 
 
 def test_each_baseline_follows_the_raters_whose_cases_it_is_about(sites):
@@ -273,19 +311,19 @@ def test_each_baseline_follows_the_raters_whose_cases_it_is_about(sites):
         "Cohort north",
         ["new", "7", "0.875 (…)", "6/7", "0.857 (…)"],
         ["old", "7", "0.583 (…)", "4/7", "0.571 (…)"],
-        ["Always the commonest class", "7", "0.500", "4/7", "0.571 (…)"],
+        ["Majority-class baseline", "7", "0.500", "4/7", "0.571 (…)"],
         "Cohort south",
         ["new", "12", "0.639 (…)", "8/12", "0.667 (…)"],
         ["old", "12", "0.500 (…)", "6/12", "0.500 (…)"],
-        ["Always the commonest class", "12", "0.333", "6/12", "0.500 (…)"],
+        ["Majority-class baseline", "12", "0.333", "6/12", "0.500 (…)"],
         ["new, on the cases read", "9", "0.833 (…)", "8/9", "0.889 (…)"],
         ["old, on the cases read", "9", "0.639 (…)", "6/9", "0.667 (…)"],
         ["Average reader", "9", "0.806 (…)", "", "0.778 (…)"],
-        ["Always the commonest class read", "9", "0.333", "4/9", "0.444 (…)"],
+        ["Majority-class baseline, on the cases read", "9", "0.333", "4/9", "0.444 (…)"],
     ]
     assert table.footnote == (
-        "A case with no answer counts as wrong. An average is over the readers, each on the cases that they "
-        "read: 6 to 9 in cohort south. In parentheses: 95% confidence intervals."
+        "Unanswered cases count as errors. Each reader is scored on the cases that they read: 6 to 9 in "
+        "cohort south. In parentheses: 95% confidence intervals."
     )
 
 
@@ -298,7 +336,7 @@ def test_a_tied_vote_earns_the_footnote_on_missing_answers_only_if_the_vote_lead
     panel = spelled(truth=TRUTH, r1=CALLS, r2=WORSE, r3=BETTER)
     for table, has_footnote in ((panel, True), (panel.assign(predicted=PLAIN.predicted), False)):
         (headline,) = build_headline_table(report_of(table, readers=["r{}"], **ACCURACY))
-        assert ("no answer counts as wrong" in headline.footnote) == has_footnote
+        assert ("Unanswered cases count as errors." in headline.footnote) == has_footnote
 
 
 def test_the_figure_against_the_readers_has_the_models_on_the_cases_read(sites):
@@ -310,14 +348,14 @@ def test_the_figure_against_the_readers_has_the_models_on_the_cases_read(sites):
         *("new", "0.833 (…)", "0.111 (…)", "old", "0.639 (…)", "0.014 (…)", "Average reader", "0.806 (…)"),
         *("Reader 1", "0.889 (…)", "Reader 2", "0.722 (…)"),
     ]
-    assert figure.title == "The model against the readers"
+    assert figure.title == "The model compared with the readers"
     assert "Non-inferiority" not in figure.caption
 
 
 def test_the_margin_of_the_figure_is_below_zero(aided):
     (figure,) = draw_against_readers(aided)
-    assert figure.caption.startswith("The accuracy on the cases that were read")
-    assert figure.caption.endswith("Non-inferiority is shown where its interval lies above −0.5.")
+    assert figure.caption.startswith("Accuracy on the cases that were read")
+    assert figure.caption.endswith("Non-inferiority requires a lower limit above −0.5.")
     assert {"Margin of non-inferiority", "Average aided reader"} <= set(labels_of(figure.chart))
 
 
@@ -356,7 +394,7 @@ def test_the_console_gives_the_spread_between_runs_of_all_but_the_share_of_a_cla
     assert [remarks for _, remarks in overall.rows] == [
         *("7/12; SD 0.118", '6/12; always "a"', "", "mean sensitivity of 3 classes; SD 0.098"),
     ]
-    assert blocks[-1].text.endswith("for these runs, not the luck of training.")
+    assert blocks[-1].text.endswith("the sampling of patients, not the variation between training runs.")
 
 
 def test_the_console_names_the_level_the_seed_and_only_the_intervals_that_were_used():
@@ -366,14 +404,14 @@ def test_the_console_names_the_level_the_seed_and_only_the_intervals_that_were_u
     )
     clustered = report_of(PLAIN.assign(patient=list("ppqqrstuvvwx")), **ACCURACY)
     assert build_full_summary(clustered.results, {})[-1].text == (
-        "95% CI: 20 stratified bootstrap replicates of patients, with unseen patients. Seed 1."
+        "95% CI: 20 stratified bootstrap replicates of patients, with pseudo-patients. Seed 1."
     )
 
 
 def test_the_brief_summary_says_how_many_findings_it_leaves_out(sites):
-    *_, heading, brief = build_brief_summary(sites.results, {})
+    *_, heading, brief, _ = build_brief_summary(sites.results, [], [], [], fits=lambda _: True)
     *_, full, _ = build_full_summary(sites.results, {})
-    assert heading.text == f"Findings: the first 5 of {len(full.items)}"
+    assert heading.text == f"Findings (5 of {len(full.items)}; all are in private/notes.txt)"
     assert brief.items == full.items[:5]
 
 
@@ -398,16 +436,14 @@ def test_a_sentence_is_of_every_cohort_only_if_none_of_the_study_lacks_it():
         )
         return shown.say("{all:sentences}", all=sentences)
 
-    assert said_of(report, "east", "north", "west") == "In every cohort, so."
+    assert said_of(report, "east", "north", "west") == "In all three cohorts, so."
     assert said_of(report, "west") == "In cohort west, so."
     for shown in (report, replace(report, cohorts=report.cohorts[1:])):
         assert said_of(shown, "north", "west") == "In cohort north and cohort west, so."
 
 
 def to_do(report):
-    return " ".join(
-        item for block in build_to_do_list(report) if isinstance(block, Listing) for item in block.items
-    )
+    return " ".join(list_to_dos(report))
 
 
 @pytest.mark.parametrize(
@@ -433,20 +469,24 @@ def test_the_author_is_not_told_of_an_option_that_they_used_or_have_no_use_for(s
 def test_the_first_page_has_five_cohorts_the_figures_three_and_the_abstract_all():
     tables = {name: PLAIN[index:] for index, name in enumerate("pqrstu")}
     report = report_of(stack(**tables), cohort="site", **ACCURACY)
-    introduction = build_introduction(report).text
+    introduction = introduction_of(report)
     assert introduction.endswith(
-        "8 cases in cohort t (3 classes of 2 to 4 cases). These are the first 5 of 6 cohorts."
+        "57 cases in six cohorts. There were three classes, each with 1 to 6 cases per cohort. This page "
+        "shows the first five cohorts."
     )
     (table,) = build_headline_table(report)
     assert table.footnote.endswith("Not in this table: cohort u.")
-    assert "In cohort u, on 7 cases in 3 classes, the model had accuracy 0.571" in write_abstract(report)
+    assert masked(write_abstract(report)) == (
+        "The model was evaluated on 57 cases (three classes and six cohorts). Accuracy was 0.500 (95% CI …; "
+        "4 of 8) in cohort t and 0.667 (…; 8 of 12) in cohort p, the lowest and highest of six cohorts."
+    )
     legend = draw_main_figures(report)[1].wide.caption
     assert "in cohort p (columns)" in legend  # the largest
     assert legend.endswith("The first 3 cohorts are shown.")
     for count, is_cut in ((3, False), (4, True)):
         legend = draw_main_figures(replace(report, cohorts=report.cohorts[:count]))[1].wide.caption
         assert ("cohorts are shown" in legend) == is_cut
-    assert "the first" not in build_introduction(replace(report, cohorts=report.cohorts[:5])).text
+    assert "the first" not in introduction_of(replace(report, cohorts=report.cohorts[:5]))
 
 
 def test_the_main_figures_leave_out_the_tuning_cohort_though_it_is_larger(tuned):
@@ -459,7 +499,7 @@ def test_the_top_k_figure_counts_the_ranking_even_where_no_answer_was_given():
     """The first choice is right in 8 cases, of which 2 are under the cut-off."""
     table = with_probabilities(PLAIN, CALLS, top=[0.9, 0.8, 0.7, 0.6] * 3)
     metrics = ["accuracy", "confident_accuracy", "top2_accuracy"]
-    note = "The ranking counts even where no answer was given."
+    note = "Unanswered cases are ranked too."
     (figure,) = draw_top_k(report_of(table, min_confidence=0.65, metrics=metrics))
     assert "8/12" in labels_of(figure.chart)
     assert figure.caption.endswith(note)
@@ -468,14 +508,14 @@ def test_the_top_k_figure_counts_the_ranking_even_where_no_answer_was_given():
 
 
 @pytest.mark.parametrize(
-    ("has_model", "effect"), [(True, "favours the readers over the model"), (False, "flatters the readers")]
+    ("has_model", "effect"), [(True, "favours the readers over the model"), (False, "favours the readers")]
 )
 def test_a_reference_made_from_the_reads_is_owned_in_the_abstract_and_the_legend(has_model, effect):
     table = spelled(
         truth=TRUTH * 5, r1=TRUTH * 5, r2=WORSE * 5, **{"predicted": CALLS * 5} if has_model else {}
     )
     report = report_of(table, readers=["r1", "r2"], **ACCURACY)
-    assert f"incorporation bias {effect}" in write_abstract(report)
+    assert "appears to be made from these reads, which favours the readers." in write_abstract(report)
     assert draw_main_figures(report)[-1].wide.caption.endswith(f"incorporation bias {effect}.")
 
 
@@ -483,14 +523,19 @@ def test_without_a_reference_the_main_text_is_about_agreement():
     table = spelled(r1=CALLS, r2=WORSE, r3=BETTER)
     report = report_of(table, readers=["r{}"], metrics=["fleiss_kappa", "pairwise_kappa"])
     assert (
-        build_introduction(report).text
-        == "This study measures the agreement among 3 readers. It covers 12 cases."
+        introduction_of(report)
+        == "Agreement was measured among three readers. The analysis included 12 cases."
     )
     document = manuscript_of(report)
     assert (document.title, table_of(document, "headline").title) == (
         "Agreement between observers",
         "Agreement among the readers",
     )
-    assert paragraphs_of(document)["Readers."].startswith(
-        "Table 2 shows the agreement among the readers. Figure 2 shows that of each pair."
-    )
+    assert paragraphs_of(document)["Readers."].startswith("Table 2 shows the agreement among the readers.")
+
+
+def test_fleiss_kappa_is_not_said_to_be_in_the_figure_of_the_pairs():
+    table = spelled(r1=CALLS, r2=WORSE, r3=BETTER)
+    report = report_of(table, readers=["r{}"], metrics=["fleiss_kappa", "pairwise_kappa"])
+    sentences = re.split(r"(?<=\.) ", paragraphs_of(manuscript_of(report))["Readers."])
+    assert ["Fleiss" in sentence for sentence in sentences if "Figure 2" in sentence] == [False]

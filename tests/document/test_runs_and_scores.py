@@ -1,5 +1,7 @@
 """What is printed and drawn of runs, folds, scores and a lone confidence."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,7 +10,7 @@ from sklearn import metrics
 import clineval
 from clineval.api import pipeline
 from clineval.report.blocks import Figure, Heading, Paragraph, ReportTable
-from clineval.report.report import PATIENTS_NOT_TRAINING
+from clineval.report.report import INTERVALS_OF_RUNS
 from clineval.writers.diff import compare_folders
 from clineval.writers.text import to_text
 from tests.document.building import (
@@ -16,6 +18,7 @@ from tests.document.building import (
     build_document,
     by_name,
     figures_in,
+    main_text,
     methods_text,
     table_of,
     tables_in,
@@ -67,7 +70,7 @@ def test_the_table_of_runs(results):
 
 
 def test_the_figure_of_runs(results):
-    axes = drawn.panel(figures_in(results, "runs")["The runs side by side"], "Accuracy")
+    axes = drawn.panel(figures_in(results, "runs")["Performance by run"], "Accuracy")
     values = of_runs(RUNS, accuracy)
     assert drawn.points(axes)[:, 0] == pytest.approx([*values, values.mean(), accuracy(ensemble_of(RUNS))])
 
@@ -97,7 +100,7 @@ def test_counts_are_printed_as_means_with_a_decimal(results):
         text for text, *_ in drawn.texts(figures_in(results, "calls")["Confusion matrix"])
     ]
     flow = " ".join(text for text, *_ in drawn.texts(figures_in(results, "participants")["Flow of cases"]))
-    assert f"mean of 3 runs: {accuracy(RUNS) * len(CASES):.4g} right" in flow
+    assert f"mean of 3 runs: {accuracy(RUNS) * len(CASES):.4g} correct" in flow
 
 
 def test_mean_counts_that_do_not_fit_their_cells_go_into_a_table():
@@ -122,12 +125,15 @@ def test_each_output_says_which_uncertainty_an_interval_holds(results):
         return metrics.balanced_accuracy_score(run["truth"], most_probable(run))
 
     values, document = of_runs(RUNS, balanced), build_document(results)
-    spread = f"ranged from {values.min():.3f} to {values.max():.3f} (SD {values.std(ddof=1):.3f})"
+    spread = f"ranged from {values.min():.3f} to {values.max():.3f} (SD {values.std(ddof=1):.3f}"
     first_page = document.blocks[: [getattr(each, "text", "") for each in document.blocks].index("Contents")]
     console = flat(str(clineval.evaluate(RUNS, replicates=20, **NAMED)))
-    for text in (abstract_sentence(results), words_of(first_page), console):
-        assert spread in text and PATIENTS_NOT_TRAINING in text
-    assert PATIENTS_NOT_TRAINING in words_of(methods_text(results))
+    for text in (main_text(results), words_of(first_page), console):
+        assert spread in text and INTERVALS_OF_RUNS in text.lower()
+    assert INTERVALS_OF_RUNS in words_of(methods_text(results))
+    assert f"Mean balanced accuracy over 3 training runs was {values.mean():.3f} (" in abstract_sentence(
+        results
+    )
     assert "Mean counts of 3 runs" in console and "Results of each run" in console
 
 
@@ -149,7 +155,7 @@ def test_the_finding_on_guessing_agrees_with_the_interval_of_a_mean(right, is_fl
 def test_the_methods_say_that_records_were_combined_and_name_no_column():
     table = simulated(60).assign(block=np.arange(60), patient=np.arange(60))
     text = words_of(methods_text(analysed(table.loc[table.index.repeat(2)], unit="block")))
-    assert "The records of each case were combined" in text and "block" not in text
+    assert "Record-level probabilities were averaged for each case." in text and "block" not in text
 
 
 def test_a_measure_that_some_runs_lack_is_marked():
@@ -170,8 +176,11 @@ def test_a_clear_difference_within_the_spread_of_the_runs_gets_a_caution(lifts, 
         [pd.concat(better).assign(model="new"), with_runs(cases, 3, 9, 0.2).assign(model="old")]
     )
     result = clineval.evaluate(table, rater="model", replicates=200, **NAMED)
-    (told,) = (each for each in result.findings() if "new had higher balanced accuracy than old" in each)
-    assert ("no larger than that between the runs of new" in told) == cautioned
+    (told,) = (
+        each for each in result.findings() if "Balanced accuracy was higher for new than for old" in each
+    )
+    assert bool(re.search(r"within the range between runs \([\d.]+; runs of new,", told)) == cautioned
+    assert ("Retraining could therefore change the ranking." in told) == cautioned
 
 
 def test_the_table_of_folds_says_when_a_fold_lacks_a_class():
@@ -181,7 +190,7 @@ def test_the_table_of_folds_says_when_a_fold_lacks_a_class():
     expected = [*values, values.mean(), values.std(ddof=1), values.min(), accuracy(table)]
     assert [each["Accuracy Estimate"][:5] for each in rows.values()] == [f"{each:.3f}" for each in expected]
     assert (rows["Fold 0"]["Classes"], rows["Pooled"]["Classes"]) == ("4", "5")
-    assert "covers only those" in printed.footnote
+    assert "Macro averages cover the classes among the row's cases." in printed.footnote
 
 
 def test_diff_sees_a_change_in_the_spread_alone(tmp_path):
@@ -201,12 +210,12 @@ def test_diff_sees_a_change_in_the_spread_alone(tmp_path):
 
 
 def test_a_report_on_scores_says_so_and_has_no_calibration():
-    document = build_document(analysed(RATINGS, scale="score"))
+    document = build_document(analysed(RATINGS, scale="score", template="tripod-full"))
     anchors = {getattr(block, "anchor", None) for block in document.blocks}
     assert {"roc", "precision-recall", "confusion"} < anchors
     assert not {"calibration", "top-call", "decision", "workload", "class-calibration"} & anchors
-    assert table_of(document, "overall-probabilities").title == "Scores over all classes"
-    assert "are not probabilities, so there is no calibration" in words_of(document.blocks)
+    assert table_of(document, "overall-probabilities").title == "Overall discrimination"
+    assert "gave scores and not probabilities, so there is no calibration" in words_of(document.blocks)
     assert "Calibration was assessed" not in words_of(document.blocks)
 
 
@@ -218,7 +227,7 @@ def test_one_score_leads_with_its_auroc(readers):
     results = analysed(table, readers=readers, **ONE_SCORE)
     document, area = build_document(results), metrics.roc_auc_score(table["truth"] == "ill", table["marker"])
     assert by_name(table_of(document, "headline"))["Model"]["Macro AUROC"].startswith(f"{area:.3f}")
-    assert f"the model had macro AUROC {area:.3f}" in abstract_sentence(results)
+    assert f"Macro AUROC was {area:.3f} (" in abstract_sentence(results)
     assert "confusion" not in {getattr(block, "anchor", None) for block in document.blocks}
     console = flat(str(clineval.evaluate(table, readers=readers, replicates=20, **ONE_SCORE)))
     assert f"Macro AUROC : {area:.3f}" in console
@@ -229,7 +238,7 @@ def test_a_confidence_has_its_figures():
     results = analysed(SURE, confidence="sure")
     assert list(figures_in(results, "probabilities")) == [
         "Calibration of the top prediction",
-        "Confidence of right and wrong predictions",
+        "Confidence of correct and incorrect predictions",
     ]
     (curve,) = drawn.curves(figures_in(results, "abstention")["Accuracy against the share answered"].axes[0])
     right, is_sure = SURE["predicted"] == SURE["truth"], SURE["sure"] >= 0.9

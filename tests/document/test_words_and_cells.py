@@ -5,7 +5,6 @@ from math import nan
 from types import SimpleNamespace
 
 import pytest
-from clineval.report.manuscript.text import CrossReferences
 
 from clineval.core.data_files import Template
 from clineval.questions.checklist.options import ChecklistAnswer
@@ -19,7 +18,8 @@ from clineval.report.cells import CellFormatter, EstimateCell
 from clineval.report.console import author
 from clineval.report.descriptions import describe_difference, is_on_fewer_cases, name_estimate_in_full
 from clineval.report.findings import Priority, Statement
-from clineval.report.manuscript import text as main_text
+from clineval.report.manuscript import results as main_text
+from clineval.report.manuscript.cross_references import CrossReferences
 from clineval.report.numbers import NumberStyle
 from clineval.report.phrases import abridge, format_cohort, lower_metric_title, name_cohort, phrase
 from clineval.report.tables import explain_abbreviations
@@ -88,7 +88,7 @@ def test_each_abbreviation_is_spelled_out_but_not_within_a_word():
     assert explain_abbreviations("TP TN SD PPV O:E NPV MCC LR+ ICI FP FN AUROC") == (
         "AUROC, area under the receiver operating characteristic curve; FN, false negatives; FP, false "
         "positives; ICI, integrated calibration index; LR, likelihood ratio; MCC, Matthews correlation "
-        "coefficient; NPV, negative predictive value; O:E, observed over expected cases; PPV, positive "
+        "coefficient; NPV, negative predictive value; O:E, observed-to-expected ratio; PPV, positive "
         "predictive value; SD, standard deviation; TN, true negatives; TP, true positives."
     )
     assert explain_abbreviations("TNBC and ASD") == ""
@@ -142,13 +142,13 @@ def test_a_locked_result_is_named_by_the_choice_that_it_is_under(report, accurac
     assert report.say("{name}", name=name_estimate_in_full(report, row, "new")) == f"Accuracy {words}"
 
 
-def test_a_difference_names_its_two_sides_in_order(report, difference):
+def test_a_difference_names_its_two_sides_in_order(report, lead, difference):
     name = name_estimate_in_full(report, difference)
     assert report.say("{name}", name=name) == "Accuracy of new minus that of old"
-    sentence = describe_difference(difference._replace(direction="higher"))
+    sentence = describe_difference(lead, difference._replace(direction="higher"))
     assert (
         report.say("{it}", it=sentence)
-        == "new had higher accuracy than old: difference 0.167 (0.050 to 0.300)"
+        == "Accuracy was higher for new than for old (difference 0.167, 95% CI 0.050 to 0.300)"
     )
 
 
@@ -239,15 +239,17 @@ def test_the_main_text_cites_the_tables_that_hold_what_it_says(accuracy, differe
         table("old", of_old),
     ]
     references = CrossReferences(
-        {"calls": ExhibitLabel("Table", "", 2)}, Document("", "", tables), list(MODELS)
+        {"headline": ExhibitLabel("Table", "", 2)}, Document("", "", tables), list(MODELS)
     )
 
     def cited(**values):
         return references.add_to("So.", "calls", about=[phrase("", **values)])
 
-    assert cited(row=accuracy, who="new") == "So (Table 2; Tables S1 and S2)."
-    assert cited(rows=[phrase("", row=difference)]) == "So (Table 2; Tables S1–S3)."
-    assert cited(row=of_old, who="old") == "So (Table 2; Table S4)."
+    assert cited(row=accuracy, who="new") == "So (Tables S1 and S2)."
+    assert cited(rows=[phrase("", row=difference)]) == "So (Tables S1–S3)."
+    assert cited(row=of_old, who="old") == "So (Table S4)."
+    assert references.add_to("So.", "headline", "calls", about=[phrase("", row=of_old)]) == "So (Table 2)."
+    assert references.add_to("So (8 of 12).", "headline") == "So (8 of 12; Table 2)."
     assert references.add_to("", "calls") == ""
 
 
@@ -255,10 +257,9 @@ def test_the_main_text_cites_the_tables_that_hold_what_it_says(accuracy, differe
     ("lead", "sections"),
     [
         ("Participants.", "participants missing_reference"),
-        ("Accuracy.", "calls abstention runs selection choices judgements"),
-        ("Probabilities.", "probabilities"),
+        ("Performance.", "calls probabilities abstention runs selection choices judgements"),
         ("Readers.", "readers agreement referrals"),
-        ("Further comparisons.", "models subgroups"),
+        ("Other comparisons.", "models subgroups"),
     ],
 )
 def test_a_finding_goes_in_the_paragraph_of_the_first_table_that_it_cites(
@@ -270,7 +271,7 @@ def test_a_finding_goes_in_the_paragraph_of_the_first_table_that_it_cites(
         for name in sections.split()
     ]
     findings.append(Statement("", Priority.LOW, [phrase("uncited")]))
-    findings.append(Statement("", Priority.LOW, [phrase("technical")], is_detail=True))
+    findings.append(Statement("", Priority.LOW, [], details=[phrase("technical")]))
     monkeypatch.setattr(main_text, "collect_statements", lambda _: findings)
     references = CrossReferences({}, Document("", "", []), [])
     texts = {block.lead: block.text for block in main_text.build_result_paragraphs(report, references)}
