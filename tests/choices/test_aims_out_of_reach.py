@@ -14,8 +14,8 @@ SURE = counted(THREE, *ALL_RIGHT)
 def test_several_classes_without_a_threshold_are_told_the_least_that_any_needs():
     result = scored(SURE, aim={"sensitivity:*": 0.9, "sensitivity:colon": 0.95})
     assert finding(result, "Aim not shown") == (
-        "2 of 3 classes have no threshold, since tuning could not show their aim (colon and ovary); "
-        "each would take 36 patients or more."
+        "Two of three classes have no threshold, since tuning could not show their aim (colon and ovary). "
+        "Each would need 36 patients or more."
     )
     assert printed(exhibits(result, "choices")["aims-not-shown"][0]) == [
         ["colon", "Sensitivity 0.95", "20", "72"],
@@ -27,7 +27,7 @@ def test_no_number_of_patients_is_promised_if_more_would_not_help_one_of_the_cla
     table = counted(THREE, *ALL_RIGHT, (20, "lung", *COLON))
     result = scored(table, aim={"ppv:colon": 0.9, "sensitivity:ovary": 0.9})
     assert finding(result, "Aim not shown") == (
-        "2 of 2 classes have no threshold, since tuning could not show their aim (colon and ovary)."
+        "Two of two classes have no threshold, since tuning could not show their aim (colon and ovary)."
     )
     assert printed(exhibits(result, "choices")["aims-not-shown"][0]) == [
         ["colon", "PPV 0.9", "90", "More are unlikely to help"],
@@ -36,13 +36,13 @@ def test_no_number_of_patients_is_promised_if_more_would_not_help_one_of_the_cla
 
 
 @pytest.mark.parametrize(
-    ("patients", "ending"), [(28, "; that would take about 29."), (29, ", and more are unlikely to help.")]
+    ("patients", "ending"), [(28, ", and would need about 29."), (29, ", and more are unlikely to help.")]
 )
 def test_a_poor_model_is_given_up_only_on_enough_patients(patients, ending):
     table = counted(THREE, (15, "lung", *LUNG), (patients - 15, "colon", *LUNG)).rename_axis("patient")
     two_slides_each = table.loc[table.index.repeat(2)].reset_index()
     assert finding(scored(two_slides_each, aim={"accuracy": 0.9}), "Aim not shown") == (
-        f"An accuracy of 0.9 among the answered could not be shown on {patients} patients{ending}"
+        f"An accuracy of 0.9 on answered cases could not be shown on {patients} patients{ending}"
     )
 
 
@@ -51,7 +51,7 @@ def test_patients_with_unequal_numbers_of_slides_raise_the_number_needed():
     table = table.loc[table.index.repeat([1] * 50 + [3] * 10 + [1] * 10)].reset_index()
     # Of the 20 with colon, half have three slides: a design effect of 20 * 100 / 40 ** 2, on 36 patients.
     assert finding(scored(table, aim={"sensitivity:colon": 0.9}), "Aim not shown") == (
-        "For colon, a sensitivity of 0.9 could not be shown on 20 patients; that would take about 45."
+        "For colon, a sensitivity of 0.9 could not be shown on 20 patients, and would need about 45."
     )
 
 
@@ -69,10 +69,10 @@ def test_two_classes_keep_their_calls_if_the_deciding_threshold_was_not_shown():
     result = scored(table, aim={"sensitivity:ill": 0.9})
     assert result.confusion(view="locked").loc["ill"].to_dict() == {"ill": 8, "well": 2}
     assert finding(result, "Aim not shown") == (
-        "A sensitivity of 0.9 could not be shown on 10 patients; that would take about 36."
+        "A sensitivity of 0.9 could not be shown on 10 patients, and would need about 36."
     )
     assert finding(result, "Operating point") == (
-        "The choices were made on 50 patients. No cohort here is a test of them on new patients."
+        "The choices were made on 50 patients. No cohort here tests these choices on new patients."
     )
 
 

@@ -5,7 +5,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from clineval.questions.choices import report as choices
+from clineval.questions.choices.report_findings import describe_aims_not_shown, describe_lock
+from clineval.questions.choices.report_methods import describe_choice_methods
 from clineval.questions.recalibration.report import describe_recalibration_methods
 from clineval.report.blocks import Figure, ReportTable, Subhead
 from clineval.report.findings import collect_statements
@@ -81,10 +82,10 @@ def with_lock(report, lead, other=None, made_on=None, **options):
 
 
 def said(report, describe):
-    return report.say("{all:sentences}", all=list(describe(report)))
+    return report.write(list(describe(report)))
 
 
-def methods(report, describe=choices.describe_choice_methods):
+def methods(report, describe=describe_choice_methods):
     return list(describe(report, lambda work: f"[{work.split()[0]}]"))
 
 
@@ -92,21 +93,21 @@ def test_the_finding_tells_of_the_winner_in_the_test_cohort_alone(report):
     found = {each.topic: each.render(report) for each in collect_statements(report)}
     text = found["Operating point"]
     assert text.startswith(
-        "The choices were made on 75 patients of the tuning cohort, which is not a test. new was the best "
-        "of 2 by log loss. It answers when its highest probability is at least 0.9, the cut-off for an "
-        "accuracy of 0.95 among the answered. Its differential is set for a coverage of 0.95. There is a "
-        "threshold for each of 2 classes. In the test cohort, at the cut-off it answered a share of 0.760 ("
+        "The choices were made on 75 patients in the tuning cohort. The best of two models by log loss was "
+        "new. It answers when its highest probability is at least 0.9, a cut-off chosen for an accuracy of "
+        "0.95 on answered cases. Its differential diagnosis was set for a coverage of 0.95. There is a "
+        "threshold for each of two classes. At the cut-off, the answer rate of new was 0.760 (90% CI "
     )
-    assert ") of 25 cases, with an accuracy of 0.842 (" in text  # 16 of 19
-    assert "its differential, of mean length 1.24, had a coverage of 0.880 (" in text  # 31 and 22 of 25
+    assert "; 19 of 25) in the test cohort. Accuracy on the answered cases was 0.842 (" in text
+    assert "; 16 of 19). The coverage of the differential was 0.880 (" in text  # 22 of 25
+    assert text.endswith(") at a mean length of 1.24.")  # 31 diagnoses for 25 cases
     assert found["Aim not shown"] == (  # 0.95 to the power of 59 is the first under 0.05
-        "For ovary, a sensitivity of 0.95 could not be shown on 10 patients; that would take about 59."
+        "For ovary, a sensitivity of 0.95 could not be shown on 10 patients, and would need about 59."
     )
     loss = -(70 * np.log(0.9) + 6 * np.log(0.4)) / 76
-    assert found["Picking the winner"].startswith(
-        "In the tuning cohort, new was the best of 2 candidates on these same cases, which flatters it: its "
-        f"log loss of {loss:.3f} is "
-    )
+    selection = found["Model selection"]
+    assert selection.startswith(f"In the tuning cohort, the log loss of new was {loss:.3f} before and ")
+    assert selection.endswith(") after correction for its selection among two models.")
 
 
 def test_the_lock_counts_cases_and_patients_apart(report):
@@ -130,7 +131,7 @@ def test_each_model_is_scored_at_its_own_cut_off_in_each_cohort(report):
         f"new | 0.9 | 19/25 | 0.760 | 16/19 | 0.842 | {(1 + 5 / 7 + 3 / 4) / 3:.3f}",
         f"old | 0.5 | 25/25 | 1.000 | 18/25 | 0.720 | {(1 + 5 / 11 + 3 / 4) / 3:.3f}",
     ]
-    assert "an accuracy of 0.95 among the answered and an accuracy of 0.7 among the answered" in table.caption
+    assert "an accuracy of 0.95 on answered cases and an accuracy of 0.7 on answered cases" in table.caption
     assert "With runs" not in table.footnote
 
 
@@ -212,13 +213,13 @@ def test_each_curve_of_confidence_marks_its_own_locked_cut_off(report):
     [
         (
             {"cut_off": CUT_OFF, "output": "confidence"},
-            "new answers when its confidence is at least 0.8, the cut-off for an accuracy of 0.95 among the "
-            "answered.",
+            "new answers when its confidence is at least 0.8, a cut-off chosen for an accuracy of 0.95 on "
+            "answered cases.",
         ),
         (
             {"cut_off": CUT_OFF, "recalibration": PRIOR, "family_cut_offs": (replace(CUT_OFF, value=None),)},
-            "new answers when its highest probability, once recalibrated, is at least 0.8, the cut-off for "
-            "an accuracy of 0.95 among the answered.",
+            "new answers when its highest recalibrated probability is at least 0.8, a cut-off chosen for "
+            "an accuracy of 0.95 on answered cases.",
         ),
         (
             {"cut_off": replace(CUT_OFF, value=None), "recalibration": FIT},
@@ -230,19 +231,20 @@ def test_each_curve_of_confidence_marks_its_own_locked_cut_off(report):
         ),
         (
             {"class_thresholds": {"lung": Threshold("ppv", 0.7, 75, 0), "colon": Threshold("ppv", 0.7, 75)}},
-            "There is a threshold for 1 class.",
+            "There is a threshold for one class.",
         ),
         (
             {"classes": CLASSES[:2], "class_thresholds": {"lung": Threshold("specificity", 0.9, 26, 0.35)}},
-            "new predicts lung from a probability of 0.35 up, the threshold for a specificity of 0.9.",
+            "new predicts lung at a probability of 0.35 or more, a threshold chosen for a specificity "
+            "of 0.9.",
         ),
     ],
 )
 def test_only_the_leading_models_choices_that_were_shown_are_told(report, given, expected):
     lead = ModelChoices(**{"output": "probabilities", "classes": CLASSES} | given)
     changed = with_lock(report, lead, other=report.results.lock.lead_choices)
-    opening = "The choices were made on 75 patients of the tuning cohort, which is not a test. "
-    assert said(changed, choices.describe_lock) == opening + expected
+    opening = "The choices were made on 75 patients in the tuning cohort. "
+    assert said(changed, describe_lock) == opening + expected
 
 
 @pytest.mark.parametrize(
@@ -253,12 +255,12 @@ def test_only_the_leading_models_choices_that_were_shown_are_told(report, given,
                 "cut_off": Threshold("accuracy", 0.99, 70),
                 "differential": Threshold("set_coverage", 0.9, 1, None, 29),
             },
-            "An accuracy of 0.99 among the answered could not be shown on 70 patients, and more are unlikely "
-            "to help. A coverage of 0.9 could not be shown on 1 patient; that would take about 29.",
+            "An accuracy of 0.99 on answered cases could not be shown on 70 patients, and more are unlikely "
+            "to help. A coverage of 0.9 could not be shown on 1 patient, and would need about 29.",
         ),
         (
             {"classes": CLASSES[:2], "class_thresholds": {"lung": Threshold("ppv", 0.9, 26, None, 40)}},
-            "A PPV of 0.9 could not be shown on 26 patients; that would take about 40.",
+            "A PPV of 0.9 could not be shown on 26 patients, and would need about 40.",
         ),
         (
             {
@@ -268,14 +270,14 @@ def test_only_the_leading_models_choices_that_were_shown_are_told(report, given,
                     "ovary": Threshold("ppv", 0.9, 26, None, 40),
                 }
             },
-            "2 of 3 classes have no threshold, since tuning could not show their aim (colon and ovary); each "
-            "would take 40 patients or more.",
+            "Two of three classes have no threshold, since tuning could not show their aim (colon and "
+            "ovary). Each would need 40 patients or more.",
         ),
     ],
 )
 def test_each_aim_that_was_not_shown_is_told_once(report, given, expected):
     lead = ModelChoices(**{"output": "probabilities", "classes": CLASSES} | given)
-    assert said(with_lock(report, lead), choices.describe_aims_not_shown) == expected
+    assert said(with_lock(report, lead), describe_aims_not_shown) == expected
 
 
 @pytest.mark.parametrize(

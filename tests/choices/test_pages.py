@@ -49,10 +49,10 @@ def test_page_1_has_all_that_the_decision_rests_on(review, tmp_path):
     )
     for text in (
         "Verdict: not yet known",
-        "Of 4 pass marks for new in the test cohort, 3 were met and 1 was not settled",
+        "Of four pass marks for new in the test cohort, three were met and one was not settled",
         f"would take about {more} more cases in the test cohort",
-        "600 patients of the tuning cohort, which is not a test",
-        f"is at least {cut_off}, the cut-off for an accuracy of 0.9",
+        "The choices were made on 600 patients in the tuning cohort",
+        f"is at least {cut_off}, a cut-off chosen for an accuracy of 0.9",
         "Every model",
         "Its verdict was go",
     ):
@@ -100,7 +100,8 @@ def test_the_tuning_cohort_comes_first_and_is_marked(review):
     ):
         assert table.rows[0].text == "Tuning cohort (not a test)"
     assert "tuning cohort is not a test" in tables_in(results, "cohorts")["Results by cohort"].footnote
-    assert "so it is not a test" in write_abstract(Report.from_results(results))
+    abstract = write_abstract(Report.from_results(results))
+    assert "on 200 cases in the test cohort" in abstract and "tuning" not in abstract
     assert "Every choice was made on the tuning cohort alone" in str(methods_text(results))
 
 

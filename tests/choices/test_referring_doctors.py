@@ -10,7 +10,7 @@ from tests.helpers import gated
 from tests.printed import drawn
 
 OPTIONS = {"truth": "truth", "probabilities": "p_{}", "referred_by": "doctor"}
-TOPIC = "Model against the referring doctors"
+TOPIC = "Comparison with the referring doctors"
 RISKS = [0.9, 0.8, 0.7, 0.6, 0.5, 0.5, 0.4, 0.3, 0.2, 0.1]
 LENIENT, MIDDLING, STRICT, NEVER = "c-cbcbbcb-", "c-cb-cb-b-", "c-b-b--b--", "----------"
 
@@ -48,7 +48,7 @@ def test_the_most_lenient_doctor_is_first_in_each_cohort_whatever_their_numbers(
     assert [row["Referred n/N"] for row in rows.values()] == ["6/10", "4/10"]
     assert list(rows) == ["Doctor 3", "Doctor 2"]  # numbered by their share in both cohorts
     assert paragraphs(results, "referrals").endswith(
-        "referred it. Left out in cohort West for having seen too few patients: 1 doctor, with 3 cases."
+        "(contraction). Left out in cohort West for having seen too few patients: 1 doctor, with 3 cases."
     )
 
 

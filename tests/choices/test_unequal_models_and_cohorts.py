@@ -45,7 +45,7 @@ def test_the_lowest_loss_wins_and_a_model_without_probabilities_is_not_ranked():
         ("fair", "2", "0.0%"),
         ("old", "3", "0.0%"),
     ]
-    assert "new was the best of 3 by log loss." in finding(result, "Operating point")
+    assert "The best of three models by log loss was new." in finding(result, "Operating point")
     corrected = row(result.tidy(), "log_loss", group="cohort=tuning", view="bias_corrected")
     assert corrected["estimate"] == pytest.approx(-log(0.9), abs=0.02)
     assert "plain" in corrected["note"]
@@ -124,8 +124,8 @@ def test_a_cohort_in_which_nothing_reaches_the_cut_off_has_no_accuracy():
     result = scored(stack("cohort", tuning=SURE, test=unsure), aim={"accuracy": 0.9, "set_coverage": 0.9})
     # The exact limits of 0 and of 20 out of 20.
     assert finding(result, "Operating point").endswith(
-        "In the test cohort, at the cut-off it answered a share of 0.000 (0.000, 0.168) of 20 cases; its "
-        "differential, of mean length 1.00, had a coverage of 1.000 (0.832, 1.000)."
+        "At the cut-off, the answer rate of the model was 0.000 (95% CI 0.000 to 0.168; 0 of 20) in the test "
+        "cohort. The coverage of the differential was 1.000 (0.832 to 1.000) at a mean length of 1.00."
     )
     assert [line[0] for line in printed(exhibits(result, "choices")["class-differentials"][0])] == [
         "lung",
@@ -136,12 +136,12 @@ def test_a_cohort_in_which_nothing_reaches_the_cut_off_has_no_accuracy():
 def test_a_threshold_on_raw_scores_is_not_called_a_probability():
     table = counted("truth marker", (40, "ill", 7), (40, "well", 2), (4, "well", 8))
     result = scored(table, probabilities={"ill": "marker"}, scale="score", aim={"sensitivity:ill": 0.9})
-    assert "The model predicts ill from a score of 7 up" in finding(result, "Operating point")
+    assert "The model predicts ill at a score of 7 or more" in finding(result, "Operating point")
     assert value(result.tidy(), "accuracy", view="locked") == pytest.approx(80 / 84)
     counts = result.confusion(view="locked")
     assert (counts.loc["ill", "ill"], counts.loc["well", "ill"], counts.loc["well", "well"]) == (40, 4, 40)
-    assert "are given only at the locked threshold" in methods_paragraphs(result._results)
-    assert "no cut-off" not in methods_paragraphs(result._results)
+    assert "accuracy is given only at the locked threshold" in methods_paragraphs(result._results)
+    assert "no confusion matrix" not in methods_paragraphs(result._results)
 
 
 def test_the_methods_tell_of_runs_cross_fitting_and_families_if_any_model_has_them():

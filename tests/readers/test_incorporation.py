@@ -7,7 +7,8 @@ import pytest
 import clineval
 from benchmarks.incorporation import finding_rate, simulate_reads, vote
 from clineval.api import pipeline
-from tests.document.building import abstract_sentence, main_text, tables_in
+from clineval.report.blocks import Paragraph
+from tests.document.building import abstract_sentence, build_document, main_text, tables_in
 from tests.helpers import gated
 
 READERS = ["Okafor", "Smith", "Tanaka", "Weber"]
@@ -29,17 +30,22 @@ def findings(table, **options):
 def test_the_caution_stands_wherever_the_comparison_does():
     table, options = study(MODES[0]), {"readers": READERS, "replicates": 20}
     caution = (
-        f"reference standard matched the readers' majority vote in all {UNTIED} cases without a tie, which "
-        "suggests that it was made from these reads; if so, incorporation bias favours the readers over the "
-        "model"
+        f"The reference standard matched the readers' majority vote in all {UNTIED} cases without a tie. "
+        "If it was made from these reads, incorporation bias favours the readers over the model."
     )
     result = clineval.evaluate(table, **options)
-    assert "the average reader" in result.findings()[0] and caution in result.findings()[0]
+    assert (
+        "for the model than for the four readers" in result.findings()[0] and caution in result.findings()[0]
+    )
     assert caution in " ".join(str(result).split())
     results, _ = pipeline.run(table, options)
-    assert caution in abstract_sentence(results)
+    assert abstract_sentence(results).endswith(
+        "The reference standard appears to be made from these reads, which favours the readers."
+    )
     assert main_text(results).count(caution) == 2  # the results, and the legend of the readers' figure
-    assert caution in tables_in(results, "readers")["Model minus the average reader"].caption
+    assert caution in tables_in(results, "readers")["Results of each reader"].caption
+    texts = [block.text for block in build_document(results).blocks if isinstance(block, Paragraph)]
+    assert [text for text in texts if "than for the four readers" in text and caution in text]
 
 
 @pytest.mark.parametrize(
@@ -63,7 +69,7 @@ def test_the_median_grade(rounding):
 
 def test_one_readers_calls_are_published_without_the_name():
     published, _ = gated(study(READS["Smith"]), readers=READERS)
-    said = abstract_sentence(published)
+    said = f"{abstract_sentence(published)} {main_text(published)}"
     assert "matched the diagnosis of Reader 2 in all 200 cases" in said and "Smith" not in said
 
 
@@ -76,7 +82,7 @@ def test_a_lone_reader():
 def test_readers_who_skipped_cases_and_no_model():
     reads = READS.astype("Int64").mask(np.eye(4, dtype=bool)[np.arange(200) % 4])
     table = reads.assign(truth=reads.mode(axis=1)[0])
-    assert "incorporation bias flatters the readers" in findings(table)
+    assert "incorporation bias favours the readers." in findings(table)
 
 
 def test_each_cohort_is_judged_by_itself():

@@ -7,7 +7,7 @@ from pytest import approx
 from sklearn import metrics
 
 from tests.document.building import by_name, methods_paragraphs, printed
-from tests.document.one_topic import analysed, calls, exhibits, finding, paragraphs
+from tests.document.one_topic import analysed, calls, exhibits, finding
 from tests.helpers import value
 
 CLASSES = list("abcdef")
@@ -117,8 +117,11 @@ def test_a_stated_primary_measure_has_the_margin_and_no_finding_about_it(graded)
         results.get_metric("mcc").title
     ]
     assert not finding(results, "Margin")
-    assert "alone, the primary measure, and means that the lower limit" in methods_paragraphs(results)
-    assert "Non-inferiority to the average unaided reader" in methods_paragraphs(results)
+    assert (
+        "Non-inferiority to the unaided readers required the lower confidence limit of the difference in MCC "
+        "to exceed −0.2. No other measure was tested for it."
+    ) in methods_paragraphs(results)
+    assert "No primary measure" not in methods_paragraphs(results)
     assert [column.title for column in shown["readers"].columns][-2:] == [
         results.get_metric(name).title for name in ("weighted_kappa", "top3_accuracy")
     ]
@@ -163,8 +166,6 @@ def test_half_of_the_readers_are_not_most_of_them():
     results = analysed(
         table, predicted="model", readers=READERS, metrics=["own_errors", "reference_in_doubt"]
     )
-    text = paragraphs(results, "readers")
-    assert text.startswith(
-        "None of the errors of the model were on cases that most readers got right: 0 of 4"
-    )
-    assert "sometimes agreed" not in text
+    text = finding(results, "Shared errors")
+    assert text.startswith("Among the errors of the model, most readers were correct on 0 of 4 ")
+    assert "agreed against the reference" not in text

@@ -4,6 +4,7 @@ The leading model, new, is not the first, nor the one that aided the readers.
 Patients have one slide or two.
 """
 
+import re
 from itertools import combinations
 
 import numpy as np
@@ -11,10 +12,10 @@ import pandas as pd
 import pytest
 from pytest import approx
 from scipy.stats import gmean
-from sklearn.metrics import cohen_kappa_score
+from sklearn.metrics import cohen_kappa_score, recall_score
 
 from clineval.report.blocks import Subhead
-from tests.document.one_topic import analysed, exhibits, finding, labels, paragraphs
+from tests.document.one_topic import analysed, exhibits, finding, labels
 from tests.helpers import row, value
 from tests.printed import drawn
 
@@ -127,6 +128,11 @@ def under(table, subhead):
     return found
 
 
+def evidence(text, site):
+    """What stands in the first parentheses after a cohort's name."""
+    return re.search(rf"cohort {site} \(([^)]*)\)", text)[1]
+
+
 def had(cases, *columns):
     return cases.dropna(subset=list(columns))
 
@@ -179,8 +185,8 @@ def test_each_model_meets_each_reader_on_the_cases_that_both_had(shown, frame, s
     rows = under(shown["model-each-reader"], f"Cohort {site}")
     assert list(rows) == ["Reader 1", "Reader 2", "Reader 3", "Reader 4", "Majority vote"]
     for cells, name in zip(rows.values(), READERS, strict=False):
-        assert cells["Only the model right"] == only_right(cases, "new", name)
-        assert cells["Only the reader right"] == only_right(cases, name, "new")
+        assert cells["Only model correct"] == only_right(cases, "new", name)
+        assert cells["Only reader correct"] == only_right(cases, name, "new")
         assert cells["Accuracy Difference"][0] == approx(gap(cases, "new", name))
     for model in ("new", "old"):
         mean = np.mean([gap(cases, model, name) for name in READERS])
@@ -197,12 +203,14 @@ def test_the_margin_is_judged_for_every_model_in_every_cohort(shown, site):
         assert verdicts == ["", "Yes" if low > -0.08 else "Not shown"]
 
 
-def test_the_finding_counts_the_leading_model_on_the_cases_that_it_shares_with_readers(results, cases):
+def test_the_finding_counts_the_leading_model_on_the_cases_that_it_shares_with_readers(results, site, cases):
     both = had(read(cases), "new")
-    assert (
-        f"on the {len(both)} cases that the readers read, where new had "
-        f"{right(both, 'new').sum()}/{len(both)} right"
-    ) in finding(results, "Model against readers")
+    balanced = recall_score(both["truth"], both["new"], labels=list("abc"), average="macro")
+    assert re.search(
+        rf"On the {len(both)} cases that the readers read, the balanced accuracy of new was {balanced:.3f} "
+        rf"\([^)]*\) in cohort {site}\.",
+        finding(results, "Comparison with readers"),
+    )
 
 
 def test_the_models_meet_each_other_on_the_cases_that_both_had(results, shown, site, cases):
@@ -211,7 +219,7 @@ def test_the_models_meet_each_other_on_the_cases_that_both_had(results, shown, s
     assert cells["Only the second right n/N"] == only_right(cases, "old", "new")
     assert cells["Accuracy Difference"][0] == approx(gap(cases, "new", "old"))
     shared = len(had(cases, "new", "old"))
-    assert f"on the {shared} cases that both had" in finding(results, "Model against model")
+    assert evidence(finding(results, "Comparison of models"), site).endswith(f"; {shared} shared cases")
 
 
 def test_the_cohorts_have_each_model_and_the_average_reader(shown):
@@ -238,18 +246,20 @@ def test_aid_is_judged_on_the_cases_that_each_read_both_ways(results, shown, sit
     assert [cells["Accuracy Difference"][0] for cells in (average, *rows)] == approx([np.mean(gaps), *gaps])
     (n_gained, n_reads), (n_lost, _) = np.sum(gained, axis=0), np.sum(lost, axis=0)
     assert (average["Wrong to right"], average["Right to wrong"]) == ((n_gained, n_reads), (n_lost, n_reads))
+    text = finding(results, "Reading with aid")
+    assert evidence(text, site).endswith(f"; {had(reads(cases), 'aided')['case'].nunique()} shared cases")
     assert (
-        f"on the {had(reads(cases), 'aided')['case'].nunique()} cases read both ways, with {n_gained} of "
-        f"{n_reads} diagnoses turned from wrong to right and {n_lost} the other way."
-    ) in finding(results, "Reading with aid")
+        f"In cohort {site}, aid corrected {n_gained} of {n_reads} diagnoses and made {n_lost} incorrect."
+        in text
+    )
 
 
 def test_aid_is_split_by_the_calls_of_the_model_that_aided(shown, site, cases):
     rows, paired = under(shown["aid-by-model"], f"Cohort {site}"), had(reads(cases), "aided", "old")
     is_silent = paired["old"] == "unsure"
     for title, mask in (
-        ("the model was right", right(paired, "old")),
-        ("the model was wrong", ~right(paired, "old") & ~is_silent),
+        ("the model was correct", right(paired, "old")),
+        ("the model was incorrect", ~right(paired, "old") & ~is_silent),
         ("it gave no answer", is_silent),
     ):
         own, cells = paired[mask], rows[f"Accuracy where {title}"]
@@ -270,12 +280,11 @@ def test_readers_follow_or_ignore_the_model_that_aided(results, shown, site, cas
         (~right(helped, "aided")).sum(),
         len(helped),
     )
-    text = finding(results, "Aid from a wrong model")
-    assert text.startswith("Where old was wrong, the readers' accuracy did not clearly change with aid")
-    assert (
-        f"on {misled['case'].nunique()} cases, and readers who had been right followed it in {followed} of "
-        f"{len(could)} reads"
-    ) in text
+    text = finding(results, "Aid from an incorrect model")
+    assert text.startswith("When old was incorrect, accuracy did not clearly change with aid")
+    assert evidence(text, site).endswith(f"; {misled['case'].nunique()} cases")
+    _, counts = text.split("Readers who had been correct adopted its error in")
+    assert f" {followed} of {len(could)} reads in cohort {site}" in counts
 
 
 def test_each_group_of_readers_has_its_own_mean_lead_and_gain(shown, site, cases):
@@ -292,13 +301,10 @@ def test_each_group_of_readers_has_its_own_mean_lead_and_gain(shown, site, cases
 
 
 def test_gaps_between_groups_of_readers_are_stated_only_for_the_cohort_that_has_them(results):
-    first, second = finding(results, "Groups of readers").split(". In ")
-    assert first.startswith(
-        "In cohort East, balanced accuracy was lower in group junior than in group senior"
-    )
-    assert second.startswith(
-        "cohort East, the change in balanced accuracy with aid was higher in group junior than in "
-        "group senior"
+    assert re.sub(r" \([^)]*\)", "", finding(results, "Groups of readers")) == (
+        "Balanced accuracy was lower for group junior than for senior in cohort East. "
+        "The gain in balanced accuracy from aid was higher for group junior than for senior in cohort East. "
+        "The groups were small, so this applies to these readers only."
     )
 
 
@@ -328,7 +334,10 @@ def test_confidence_is_pooled_over_reads_and_an_abstention_is_below_every_level(
         assert cells["At this confidence n/N"] == (right(at, "call").sum(), len(at))
         assert cells["At this confidence or more Share of reads"][0] == approx(len(sure) / len(rated))
         assert cells["At this confidence or more Readers' accuracy"][0] == approx(accuracy(sure, "call"))
-    assert "Of each reader's cases, new answers as many" in shown["reader-confidence"].caption
+    assert (
+        "new answers as many of its most confident cases as each reader did"
+        in shown["reader-confidence"].caption
+    )
 
 
 def test_confidence_with_aid_is_of_the_reads_that_were_rated_both_ways(shown, site, cases):
@@ -384,9 +393,11 @@ def test_most_readers_are_more_than_half_of_those_who_read_the_case(results, sit
         2 * both[READERS].eq(both[name], axis=0).sum(axis=1) > n_reads for name in ("truth", "new")
     )
     wrong = ~right(both, "new") & (both["new"] != "unsure")
-    text = paragraphs(results, "readers")
-    assert f"in cohort {site}, {(wrong & most_right).sum()} of {wrong.sum()} cases, a share" in text
-    assert f"in cohort {site}, {(wrong & most_agree).sum()} of {len(both)} cases, a share" in text
+    text = re.sub(r" \([^)]*\)", "", finding(results, "Shared errors"))
+    own, shared = text.split("new and most readers agreed against the reference for")
+    assert own.startswith("Among the errors of new, most readers were correct on")
+    assert f" {(wrong & most_right).sum()} of {wrong.sum()} in cohort {site}" in own
+    assert f" {(wrong & most_agree).sum()} of {len(both)} in cohort {site}" in shared
 
 
 def test_agreement_is_on_the_cases_for_which_raters_named_a_class(results, frame, shown, site, cases):
@@ -413,8 +424,8 @@ def test_agreement_is_on_the_cases_for_which_raters_named_a_class(results, frame
         assert found == approx([len(calls), observed, kappa])
         if not suffix:
             text = finding(results, "Agreement")
-            assert text.startswith("Agreement among the 4 readers") and f") on {len(calls)} cases" in text
-            assert f"in cohort {site}, {kappa:.3f} (" in text
+            assert text.startswith("Fleiss' kappa among the four readers was")
+            assert re.search(rf" {kappa:.3f} \([^)]*\) on {len(calls)} cases in cohort {site}", text)
 
 
 def test_the_flow_counts_each_cohorts_outcomes_and_reads(shown, site, cases):
@@ -428,7 +439,7 @@ def test_the_flow_counts_each_cohorts_outcomes_and_reads(shown, site, cases):
             cases[model].isna().sum(),
         )
         wrong = len(cases) - hits - silent - missing
-        return f"{model}: {hits} right, {wrong} wrong, {silent} no answer, {missing} not assessed"
+        return f"{model}: {hits} correct, {wrong} incorrect, {silent} no answer, {missing} not assessed"
 
     seen, counts = cases.dropna(subset=ARMS, how="all"), cases[READERS].count()
     lines = labels(shown["flow"])

@@ -1,6 +1,7 @@
 """What a reader study prints, draws, lists in private and withholds."""
 
 import itertools
+import re
 
 import numpy as np
 import openpyxl
@@ -22,12 +23,13 @@ SCORES = [f"s_{name}" for name in CLASSES]
 EVERY = READS.merge(CASES.assign(advice=most_probable(CASES)))
 EVERY["right"] = EVERY["call"] == EVERY["truth"]
 ALONE, AIDED = (EVERY[EVERY["arm"] == arm].reset_index(drop=True) for arm in ("no AI", "AI"))
+BY_MODEL = "Effect of aid by whether the model was correct"
 QUESTIONS = {
-    *("Groups of readers", "Accuracy by the readers' confidence", "Differentials on equal terms"),
-    *("What aid does", "Reading time", "Confusions that are the model's alone"),
+    *("Groups of readers", "Accuracy by the readers' confidence", "Differential diagnoses of equal length"),
+    *(BY_MODEL, "Reading time", "Errors specific to the model"),
 }
 NAMES = ("Whitby", "Aksoy", "Lindqvist", "Moreau", "Tanabe", "Varga")
-TOGETHER = "Working together, estimated from the unaided reads"
+TOGETHER = "Model and reader combined, estimated from the unaided reads"
 
 
 def results_of(table, **options):
@@ -54,7 +56,7 @@ def of_readers(reads, values):
 
 
 def test_a_question_is_printed_only_where_the_data_allow_it(tables):
-    assert QUESTIONS - {"Confusions that are the model's alone"} <= set(tables)
+    assert QUESTIONS - {"Errors specific to the model"} <= set(tables)
     table, options = side_by_side(CASES.drop(columns=COLUMNS), READS[READS["arm"] == "no AI"], extras=())
     alone = results_of(table, case="case", readers=options["readers"])
     assert not QUESTIONS & set(tables_in(alone, "readers"))
@@ -75,8 +77,8 @@ def test_the_table_of_groups():
     assert [first_number(each[place]) for each in rows[:3]] == approx(
         [senior, junior, senior - junior], abs=5e-4
     )
-    assert "about these readers only" in table.caption
-    assert "about these readers only" in tables["Reading time"].caption
+    assert "its results apply to these readers only" in table.caption
+    assert "its results apply to these readers only" in tables["Reading time"].caption
 
 
 def test_the_table_of_confidence_has_the_users_words_the_surest_first(tables):
@@ -89,8 +91,8 @@ def test_the_table_of_confidence_has_the_users_words_the_surest_first(tables):
 
 
 def test_the_table_of_aid(tables):
-    rows, wrong = by_name(tables["What aid does"]), ALONE["advice"] != ALONE["truth"]
-    own = rows["Accuracy where the model was wrong"]
+    rows, wrong = by_name(tables[BY_MODEL]), ALONE["advice"] != ALONE["truth"]
+    own = rows["Accuracy where the model was incorrect"]
     for column, reads in (("Without aid", ALONE[wrong]), ("With aid", AIDED[wrong])):
         assert first_number(own[column]) == approx(of_readers(reads, reads["right"]), abs=5e-4)
     at_risk = AIDED[wrong & ALONE["right"]]
@@ -102,7 +104,7 @@ def test_the_table_of_aid(tables):
 def test_top_k_is_not_printed_as_a_difference_from_shorter_lists(tables, results):
     assert "Top-3 accuracy" not in by_name(tables["Model minus the average reader"])
     assert results.estimates.get("top3_accuracy", "model", versus="readers")
-    length = first_number(printed(tables["Differentials on equal terms"])[0][1])
+    length = first_number(printed(tables["Differential diagnoses of equal length"])[0][1])
     assert length == approx(of_readers(ALONE, ALONE["list"].str.count(";") + 1), abs=5e-3)
 
 
@@ -129,7 +131,7 @@ def test_the_average_roc_curve_has_the_readers_mean_area(results):
 def test_with_40_readers_the_questions_are_no_longer_and_no_numbers_overlap(tables):
     table, options = side_by_side(*simulate(60, readers=40, share_read=1))
     many = results_of(table, **options)
-    for title in ("Groups of readers", "What aid does", "Reading time"):
+    for title in ("Groups of readers", BY_MODEL, "Reading time"):
         assert len(tables_in(many, "readers")[title].rows) == len(tables[title].rows)
     figure = figures_in(many, "readers")["Sensitivity by class and reader"]
     texts = [text for text, *_ in drawn.texts(figure)]
@@ -151,9 +153,7 @@ def planted():
 
 
 def test_only_the_models_own_confusions_are_listed(planted):
-    table = tables_in(results_of(planted[0], **planted[1]), "readers")[
-        "Confusions that are the model's alone"
-    ]
+    table = tables_in(results_of(planted[0], **planted[1]), "readers")["Errors specific to the model"]
     assert printed(table) == [["breast", "ovary", "5/10", "0/30"]]
 
 
@@ -169,7 +169,7 @@ def test_the_cases_in_doubt_are_listed_in_private_with_every_raters_call(planted
     assert doubt["Readers with that call"].tolist() == [3, 2, 2, 2]
     assert own["Case"].tolist() == [f"slide{each}" for each in range(10, 15)]
     public = " ".join(files_by_side(folder)[0].values())
-    assert "other than the reference: 4 of 40 cases" in public
+    assert "most readers agreed against the reference for 4 of 40 " in public
     assert "slide03" not in public
 
 
@@ -195,8 +195,10 @@ def test_a_margin_gives_one_verdict_whatever_the_template(plain, template, prima
     result = evaluated(plain[0], template=template, primary_metric=primary, **plain[1])
     assert verdicts(result.tidy()) == [("model", primary or "balanced_accuracy")]
     found = row(result.tidy(), primary or "balanced_accuracy", rater="model", versus="readers")
-    verdict = "non-inferior at" if limits(found)[0] > -0.1 else "non-inferiority not shown at"
-    assert f"{verdict} a margin of 0.1" in " ".join(result.findings())
+    verdict = "Non-inferiority of the model to the readers was not shown"
+    if limits(found)[0] > -0.1:
+        verdict = f"The model was non-inferior{' and superior' * int(limits(found)[0] > 0)} to the readers"
+    assert re.search(rf"{verdict} \(difference in [^)]*; margin 0\.1\)", " ".join(result.findings()))
     assert ("No primary measure was stated" in " ".join(result.findings())) == (primary is None)
 
 
@@ -261,8 +263,10 @@ def test_a_group_that_is_named_after_a_reader_gets_a_placeholder(tmp_path):
 def test_the_abstract_has_the_verdict_and_says_that_readers_were_few(plain):
     options = plain[1] | {"readers": ["dr01", "dr02"], "aided": {}, "reader_groups": None}
     text = abstract_sentence(results_of(plain[0], **options))
-    assert "at a margin of 0.1" in text
-    assert "about these readers only" in text
+    assert text.startswith("The model was compared with two readers on 120 cases")
+    assert re.search(
+        r"Non-inferiority of the model to the two readers was not shown \([^)]*; margin 0\.1\)", text
+    )
 
 
 def test_readers_with_calls_and_scores_have_the_effect_of_aid_on_their_auroc(tables):
@@ -278,4 +282,4 @@ def test_a_margin_is_not_judged_where_lower_is_better(plain):
     costs = pd.DataFrame(1 - np.eye(5), index=CLASSES, columns=CLASSES)
     result = evaluated(plain[0], costs=costs, primary_metric="expected_cost", **plain[1])
     assert verdicts(result.tidy()) == []
-    assert "Non-inferiority was not judged" in " ".join(result.findings())
+    assert "Non-inferiority was not tested" in " ".join(result.findings())

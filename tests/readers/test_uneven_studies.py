@@ -110,7 +110,7 @@ def test_a_model_that_names_no_class_is_never_right_or_wrong_as_an_aid():
     results = analysed(table, metrics=["accuracy", "wrong_to_right", "right_to_wrong"], **options)
     assert "aid-by-model" not in exhibits(results, "readers")
     assert finding(results, "Reading with aid").endswith(
-        "with 14 of 80 diagnoses turned from wrong to right and 4 the other way."
+        "Aid corrected 14 of 80 diagnoses and made 4 incorrect."
     )
 
 
@@ -118,13 +118,15 @@ def test_changed_diagnoses_are_counted_though_one_reader_read_no_case_both_ways(
     table = READS.assign(kim=only(range(20), READS["kim"]), kim_ai=only(range(20, 40), READS["kim_ai"]))
     results = analysed(table, metrics=["accuracy", "wrong_to_right", "right_to_wrong"], **AIDED)
     assert finding(results, "Reading with aid").endswith(
-        "with 6 of 40 diagnoses turned from wrong to right and 0 the other way."
+        "Aid corrected 6 of 40 diagnoses and made 0 incorrect."
     )
 
 
 def test_the_finding_on_aid_gives_both_counts_of_changes_or_neither():
     text = finding(analysed(READS, metrics=["accuracy", "wrong_to_right"], **AIDED), "Reading with aid")
-    assert re.fullmatch(r"The readers' accuracy was higher with aid: difference 0\.125 \([^)]*\)\.", text)
+    assert re.fullmatch(
+        r"The readers' accuracy was higher with the aid of the model \(difference 0\.125, [^)]*\)\.", text
+    )
 
 
 def test_a_margin_is_not_mentioned_where_nothing_is_compared_with_the_readers():
@@ -134,16 +136,18 @@ def test_a_margin_is_not_mentioned_where_nothing_is_compared_with_the_readers():
 # Groups
 
 
-@pytest.mark.parametrize(("size", "scope"), [(4, ", for these readers only"), (5, "")])
+@pytest.mark.parametrize(
+    ("size", "scope"), [(4, " The groups were small, so this applies to these readers only."), (5, "")]
+)
 def test_a_gap_between_groups_is_about_readers_in_general_from_five_in_each(size, scope):
     juniors = {f"junior{at}": calls(TRUTH, range(2 * at, 2 * at + 16)) for at in range(size)}
     seniors = {f"senior{at}": calls(TRUTH, range(at, at + 2)) for at in range(5)}
     groups = {"junior": list(juniors), "senior": list(seniors)}
     table = pd.DataFrame({"truth": TRUTH} | juniors | seniors)
     results = analysed(table, readers=[*juniors, *seniors], reader_groups=groups)
-    assert finding(results, "Groups of readers").startswith(
-        f"Accuracy was lower in group junior than in group senior{scope}: difference −0.350 ("
-    )
+    gap, _, rest = finding(results, "Groups of readers").partition(").")
+    assert gap.startswith("Accuracy was lower for group junior than for senior (difference −0.350, 95% CI ")
+    assert rest == scope
 
 
 # Ratings
@@ -208,7 +212,7 @@ def test_without_a_reference_a_model_and_one_reader_have_cohens_kappa():
 def test_no_kappa_is_stated_where_the_shared_cases_are_all_of_one_class():
     table = pd.DataFrame({"lee": [*"aaaaaab", None], "kim": [*"aaaaaa", None, "b"]})
     assert finding(analysed(table, readers=["lee", "kim"], metrics=[]), "Agreement") == (
-        "There is no reference standard, so these results show agreement, not who is right."
+        "There was no reference standard, so these results show agreement and not accuracy."
     )
 
 
@@ -326,5 +330,5 @@ def test_grades_without_accuracy_are_given_no_rule_for_abstentions():
     for metrics, has_rule in ((["weighted_kappa"], False), (["weighted_kappa", "accuracy"], True)):
         results = analysed(READS[["truth", "lee", "kim"]], metrics=metrics, **options)
         assert (
-            "An abstention counts as wrong" in exhibits(results, "readers")["readers"].caption
+            "An abstention counts as an error" in exhibits(results, "readers")["readers"].caption
         ) == has_rule

@@ -53,7 +53,7 @@ def test_a_raised_ceiling_is_easier_and_another_spelling_is_the_same_mark(earlie
         'The pass mark "sensitivity:b <" was raised from 0.99 to 0.995, which is easier to meet. '
         'The pass mark "old/sensitivity:a" of 0.3 was dropped. '
         'The pass mark "accuracy" was raised from 0.7 to 0.75. '
-        'The pass mark "sensitivity:a <" was lowered from 0.99 to 0.98. 2 pass marks were added.'
+        'The pass mark "sensitivity:a <" was lowered from 0.99 to 0.98. Two pass marks were added.'
     )
 
 
@@ -61,7 +61,7 @@ def test_a_mark_on_the_other_side_or_on_another_group_is_another_mark(earlier):
     marks = {"accuracy@north": 0.7, "sensitivity:a >": 0.99, "sensitivity:b <": 0.99, "old/recall:a": 0.3}
     assert paragraph(review(marks=marks, earlier=earlier), CHANGED) == (
         'The pass mark "accuracy" of 0.7 was dropped. The pass mark "sensitivity:a <" of 0.99 was dropped. '
-        "2 pass marks were added."
+        "Two pass marks were added."
     )
 
 

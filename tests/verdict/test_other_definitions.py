@@ -186,7 +186,7 @@ def test_the_table_and_the_finding_give_each_claim_its_own_result_and_explanatio
         ["PPV for c", "0.9", "6/12", "0.500", "Does not hold", ""],
     ]
     assert (
-        "3 of 4 claims do not hold: sensitivity for a is 0.721, not 0.816 (which the transposed table would "
-        "give); PPV for b is 0.519, not 0.654 (which the micro average would give); "
-        "PPV for c is 0.500, not 0.9."
+        "Three of four claims did not hold. Sensitivity for a was 0.721, not 0.816 (which the transposed "
+        "table would give). PPV for b was 0.519, not 0.654 (which the micro average would give). "
+        "PPV for c was 0.500, not 0.9."
     ) in " ".join(result.findings())

@@ -42,9 +42,11 @@ def test_every_output_follows_the_one_decision(template, accept, tmp_path):
     reason = (
         "Accepted without evidence. The user states" if accept else "What would settle it. Add the missing"
     )
+    screen = " ".join(done.output.split())
+    assert f"Verdict: {verdict}" in screen and reason in screen
     for text in (
         printed[0] if template == "internal-review" else " ".join(printed),
-        " ".join(done.output.split()),
+        " ".join((tmp_path / "out" / "private" / "notes.txt").read_text("utf-8").split()),
     ):
         assert f"Verdict: {verdict}" in text and reason in text and "Holds for each run" in text
     assert f"erdict is {verdict}" in printed[0] or template == "internal-review"
@@ -138,7 +140,7 @@ class TestSinceAnEarlierReview:
             'The pass mark "accuracy" was lowered from 0.9 to 0.85, which is easier to meet. '
             'The pass mark "answer_rate" of 0.5 was dropped. '
             'The pass mark "brier" was raised from 0.4 to 0.5, which is easier to meet. '
-            "1 pass mark was added."
+            "One pass mark was added."
         )
 
     def test_the_lock_the_model_the_cohorts_and_the_exclusions(self, earlier, lock, tmp_path):

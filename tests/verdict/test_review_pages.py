@@ -33,8 +33,10 @@ def test_a_recalibrated_model_is_shown_as_locked_and_with_no_cut_off(recalibrate
 
 
 def test_so_are_its_classes_but_not_the_further_findings(recalibrated):
-    assert "on all cases, as locked. Those" in titled(recalibrated, "review", "Results by class").caption
-    assert paragraph(recalibrated, "The study.").endswith("are about the models as they were given.")
+    assert (
+        "on all cases, as locked. The weakest" in titled(recalibrated, "review", "Results by class").caption
+    )
+    assert paragraph(recalibrated, "The study.").endswith("are about the models without the locked choices.")
 
 
 def test_with_many_models_only_the_leading_ones_are_shown():

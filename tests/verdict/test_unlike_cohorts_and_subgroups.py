@@ -1,5 +1,7 @@
 """The verdict where cohorts, subgroups and models all differ, and the leading model is not the first."""
 
+import re
+
 import numpy as np
 import pytest
 from scipy.optimize import brentq
@@ -94,7 +96,8 @@ class TestMarks:
 
     def test_each_cohort_is_asked_for_the_most_that_a_promising_mark_needs(self, unsettled):
         assert opening(unsettled) == (
-            "Of 8 pass marks for new in cohort north and cohort south, 2 were met and 6 were not settled."
+            "Of eight pass marks for new in cohort north and cohort south, two were met and six were not "
+            "settled."
         )
         assert paragraph(unsettled, SETTLE) == (
             "If the estimates hold, meeting 4 of the marks would take about 240 more cases in cohort north "
@@ -125,15 +128,17 @@ class TestMarks:
 
     def test_marks_about_two_models_are_said_to_be_for_neither(self, failing):
         assert opening(failing) == (
-            "Of 6 pass marks in cohort north and cohort south, 2 were met and 4 were not met."
+            "Of six pass marks in cohort north and cohort south, two were met and four were not met."
         )
         assert (failing.verdict, paragraph(failing, SETTLE)) == ("no go", "")
 
-    def test_the_finding_gives_three_failures_and_one_mark_that_is_met(self, failing):
-        failures, met = finding(failing, "Pass marks").split("Met (2 of 6), such as: ")
-        assert failures.startswith("Not met (4 of 6), such as: accuracy of old in cohort north is 0.800")
-        assert [failures.count(f"against a mark of {mark}") for mark in ("0.95", "0.9")] == [2, 3]
-        assert met.count("against a mark of") == 1 and met.endswith("of 0.05. The verdict is no go.")
+    def test_the_finding_gives_the_counts_the_verdict_and_two_failures(self, failing):
+        assert re.sub(r" \([^)]*\)", "", finding(failing, "Pass marks")) == (
+            "Of six pass marks in cohort north and cohort south, two were met and four were not met. "
+            "The verdict is no go. "
+            f"Accuracy of old in cohort north was {80 / 100:.3f}, against a mark of 0.95. "
+            f"Accuracy of old in cohort south was {150 / 200:.3f}, against a mark of 0.95."
+        )
 
     def test_a_limit_that_is_exactly_the_mark_meets_it_and_does_not_fail_it(self, failing):
         row = failing._results.get_outputs(PassMark)[2].actual
@@ -217,7 +222,7 @@ class TestDoubts:
         )
         assert opening(result) == (
             "Both pass marks for new were met in cohort north and cohort south. "
-            "A go also needs every check passed, and 1 is not."
+            "A go also needs every check to pass, and one did not."
         )
         assert review({"old/accuracy@sex=M": 0.8}, new=new).verdict == "go"
         assert doubts(review({"accuracy@sex=M - sex=F": 0.1}, new=new)) == []
@@ -247,7 +252,7 @@ class TestDoubts:
         new = without(NEW, "predicted", range(170, 190))
         marks, options = {"ppv:a@north": 0.8, "accuracy@train": 0.5}, {"level": 0.8}
         result = review(marks, new=new, accept=["Training-Cases", " lenient interval"], **options)
-        assert opening(result).endswith("A go also needs every check passed, and 1 is not.")
+        assert opening(result).endswith("A go also needs every check to pass, and one did not.")
         assert paragraph(result, "Accepted without evidence.").endswith(
             "this model (training_cases); the review was planned with this interval and level "
             "(lenient_interval)."
