@@ -288,7 +288,7 @@ class TestMatrix:
 class TestConfidence:
     def test_histograms_of_right_and_wrong_predictions(self, result):
         (axes,) = result.plot("confidence").axes
-        for name, chosen in (("Right", CALLS == TRUTH), ("Wrong", CALLS != TRUTH)):
+        for name, chosen in (("Correct", CALLS == TRUTH), ("Incorrect", CALLS != TRUTH)):
             counts, edges = np.histogram(CONFIDENCE[chosen], 10, (0, 1))
             x, y = drawn.curve(axes, name)[1:-1:2].T
             assert_allclose(x, edges[:-1])

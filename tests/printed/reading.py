@@ -23,15 +23,24 @@ def _rounds_to(value, printed):
 
 
 def _pattern(wording):
-    """In a wording, {} stands for a number, and {ci} for an estimate with its two limits."""
-    number = f"({NUMBER})"
-    pattern = re.escape(wording).replace(r"\{ci\}", rf"{number} \((?:95% CI )?{number}(?:,| to) {number}\)")
-    return pattern.replace(r"\{\}", number)
+    """In a wording, {} stands for a number, and {ci} for an estimate with its two limits.
+
+    The limits are in parentheses of their own, or inline, as in "(difference 0.07, 95% CI −0.04 to 0.18)".
+    {counted} stands for an estimate with its limits and its counts. Parentheses may end in a citation.
+    """
+    number, level = f"({NUMBER})", "(?:95% CI )?"
+    closing = r"(?:; (?:Table|Figure)[^()]*)?\)"
+    apart = rf" \({level}{number}(?:,| to) {number}{closing}"
+    inline = rf", {level}{number} to {number}(?=[;)])"
+    counted = rf"{number} \({level}{number} to {number}; {number} of {number}{closing}"
+    pattern = re.escape(wording).replace(r"\{ci\}", f"{number}(?:{apart}|{inline})")
+    return pattern.replace(r"\{counted\}", counted).replace(r"\{\}", number)
 
 
 def _agree(found, values):
     numbers = [number for value in values for number in np.ravel(value)]
-    return all(_rounds_to(*pair) for pair in zip(numbers, found.groups(), strict=True))
+    printed = [text for text in found.groups() if text is not None]
+    return all(_rounds_to(*pair) for pair in zip(numbers, printed, strict=True))
 
 
 def reads(text, wording, *values):

@@ -65,6 +65,10 @@ class Run:
             assert limits == pytest.approx(exact), key
         return np.array([self.value(key), *limits])
 
+    def counted(self, key):
+        """The estimate, its limits, its numerator and its denominator."""
+        return np.array([*self.interval(key), *self.oracle.value(key)])
+
     def p_value(self, key):
         if exact := self.oracle.exact_p(key):
             assert self.row(key).p_value == pytest.approx(exact), key

@@ -15,14 +15,16 @@ FOUR = {"colon": 30, "lung": 19, "breast": 12, "ovary": 7}
 TWO = {"benign": 62, "cancer": 38}
 CALLS = ["accuracy", "balanced_accuracy", "sensitivity"]
 REVIEW = {"template": "internal-review"}
+EVERYTHING = {"template": "tripod-full"}
+DEFAULT = {"template": "tripod"}
 
 
 def evaluate(table, **options):
-    """Evaluate with few replicates, and with the roles of the usual columns stated."""
+    """Evaluate with few replicates, every table and figure, and the roles of the usual columns stated."""
     roles = {name: name for name in ("truth", "case", "patient", "cohort", "run", "fold") if name in table}
     if any(name.startswith("p_") for name in table) and "models" not in options:
         roles["probabilities"] = "p_{}"
-    return clineval.evaluate(table, **{"replicates": 40} | roles | options)
+    return clineval.evaluate(table, **{"replicates": 40} | EVERYTHING | roles | options)
 
 
 def name_models(*names):
@@ -213,6 +215,7 @@ def two_classes(folder):
         pass_marks={"sensitivity:cancer": 0.88, "specificity:cancer": 0.6, "oe_ratio:cancer <": 1.1},
         thresholds=[0.2],
         style="percent",
+        **DEFAULT,
     )
 
 
@@ -291,14 +294,15 @@ def many_classes(folder):
     sizes = {f"type {letter}": max(1, 26 - 3 * index) for index, letter in enumerate("ABCDEFGHIJKLMN")}
     table = Cohort(sizes, 45, slides=2).add_model(signal=2.2, balanced=True).table
     options = {"unit": "patient", "nouns": {"record": "slide"}, "design": "fixed", "interval": "percentile"}
-    return evaluate(table, metrics=[*CALLS, "ppv", "macro_f1", "top3_accuracy", "oe_ratio"], **options)
+    metrics = [*CALLS, "ppv", "macro_f1", "top3_accuracy", "oe_ratio"]
+    return evaluate(table, metrics=metrics, **options, **DEFAULT)
 
 
 def rebalancing(folder):
     """Corrections for class imbalance. One class is too rare for SMOTE."""
     cohort = Cohort({"colon": 60, "lung": 26, "breast": 8}, 46)
     metrics = ["balanced_accuracy", "accuracy", "macro_auroc", "scaled_brier", "calibration_intercept"]
-    options = {"training_mix": "balanced", "metrics": metrics, "replicates": 40}
+    options = {"training_mix": "balanced", "metrics": metrics, "replicates": 40, **EVERYTHING}
     features = cohort.draw_evidence(1.5).round(2)
     return clineval.compare_rebalancing(GaussianNB(), features, cohort.table["truth"], folds=2, **options)
 

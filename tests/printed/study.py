@@ -83,6 +83,7 @@ def full_options(folder):
     COSTS.to_csv(folder / "costs.csv")
     return {
         "title": "A simulated study",
+        "template": "tripod-full",
         "truth": "truth",
         "classes": CLASSES,
         "unknown": [UNKNOWN],

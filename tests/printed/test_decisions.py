@@ -103,10 +103,15 @@ def test_the_results_at_a_cut_off_are_those_of_the_slides_that_reach_it(tmp_path
     table = stack(tuning.add_model(signal=2.4), test.add_model(signal=2.2))
     cut_off = make_lock(table, tmp_path, aim={"accuracy": 0.9}, formats=["text"])["cut_off"]["value"]
     answered = test.table[test.table.filter(regex="^p_").max(axis=1) >= cut_off]
-    wording = "at the cut-off it answered a share of {} ("
-    in_test = (tmp_path / "abstract.txt").read_text("utf-8").partition("In the test cohort")[2]
-    assert_says(in_test, wording, len(answered) / len(test.table))
-    assert_says(in_test, "with an accuracy of {} (", accuracy_score(answered["truth"], predict(answered)))
+    n_right = accuracy_score(answered["truth"], predict(answered), normalize=False)
+    abstract = (tmp_path / "abstract.txt").read_text("utf-8")
+    in_test = abstract.partition("in the test cohort. ")[2]
+    for opening, count, total in [
+        ("At the cut-off, the answer rate of the model was", len(answered), len(test.table)),
+        ("Accuracy on the answered cases was", n_right, len(answered)),
+    ]:
+        assert_says(in_test, opening + " {} (", count / total)
+        assert in_test.partition(opening)[2].partition(")")[0].endswith(f"; {count:.0f} of {total}")
 
 
 def score_brier(table, model):
@@ -129,6 +134,7 @@ def test_the_winner_is_the_best_in_the_tuning_cohort_by_the_metric_asked_for(tmp
     tuning.add_model("poor", 0.8).add_model("usual", 1.3).add_model("even", 2.0, balanced=True)
     test.add_model("poor", 4).add_model("usual", 1).add_model("even", 1)
     models, winners = name_models("poor", "usual", "even"), set()
+    names = dict(zip(MERITS, ["accuracy", "balanced accuracy", "macro F1", "Brier score"], strict=True))
     for metric, score in MERITS.items():
         result = evaluate(
             stack(test, tuning), models=models, select_by=metric, **QUICK | {"metrics": [metric]}
@@ -136,7 +142,8 @@ def test_the_winner_is_the_best_in_the_tuning_cohort_by_the_metric_asked_for(tmp
         lock = tomllib.loads((result.report(tmp_path / metric) / "locked.toml").read_text("utf-8"))
         merits = {model: score(tuning.table, model) for model in models}
         assert lock["model"] == max(merits, key=merits.get), metric
-        assert f"{lock['model']} was the best of 3" in " ".join(result.findings())
+        said = f"The best of three models by {names[metric]} was {lock['model']}."
+        assert said in " ".join(result.findings())
         winners.add(lock["model"])
     assert winners == {"usual", "even"}
 
@@ -177,7 +184,7 @@ def test_non_inferiority_turns_where_the_margin_passes_the_lower_limit(shift, is
     findings = " ".join(
         evaluate(table, margin=round(shift - difference["conf_low"], 4), **options).findings()
     )
-    assert ("non-inferior at" in findings, "not shown" in findings) == (is_shown, not is_shown)
+    assert ("was non-inferior to" in findings, "not shown" in findings) == (is_shown, not is_shown)
 
 
 @pytest.mark.parametrize(("row", "readers"), [("All pathologists", READERS), *GROUPS.items()])

@@ -36,7 +36,7 @@ def clearly(run, key, word):
 def test_model_against_model(word):
     run = quick(INTERNAL if word == "higher" else swapped(INTERNAL, *COLUMNS.values()), MODELS)
     difference = clearly(run, Key("accuracy", "new", versus="old"), word)
-    assert_says(run.findings, f"new had {word} accuracy than old: difference {{ci}}.", difference)
+    assert_says(run.findings, f"Accuracy was {word} for new than for old (difference {{ci}}).", difference)
 
 
 @both_ways
@@ -44,21 +44,21 @@ def test_a_clear_accuracy_does_not_stand_in_where_the_primary_metric_shows_nothi
     table = INTERNAL if word == "higher" else swapped(INTERNAL, *COLUMNS.values())
     run = quick(table, MODELS, ["accuracy", "macro_specificity"], primary_metric="macro_specificity")
     unclear = run.interval(Key("macro_specificity", "new", versus="old"))
-    wording = "new did not clearly differ from old in macro specificity: difference {ci}."
+    wording = "Macro specificity did not clearly differ between new and old (difference {ci})."
     assert_says(run.findings, wording, unclear)
     clearly(run, Key("accuracy", "new", versus="old"), word)
-    assert f"accuracy was {word}" not in str(run.findings)
+    assert f"accuracy was {word}" not in run.findings.lower()
 
 
 @pytest.mark.parametrize(
-    ("models", "said"),
+    ("models", "clear", "unclear"),
     [
-        (["new", "old", "older", "twin"], "lower for old and older; not clearly different for twin"),
-        (["old", "new", "older", "twin"], "higher for new and twin; not clearly different for older"),
+        (["new", "old", "older", "twin"], "higher than that of old and older", "twin"),
+        (["old", "new", "older", "twin"], "lower than that of new and twin", "older"),
     ],
-    ids=["lower", "higher"],
+    ids=["higher", "lower"],
 )
-def test_many_rivals(models, said):
+def test_many_rivals(models, clear, unclear):
     copies = {"older": "old", "twin": "new"}
     table = INTERNAL.assign(
         **{
@@ -67,7 +67,9 @@ def test_many_rivals(models, said):
             for label in CLASSES
         }
     )
-    assert_says(quick(table, models).findings, f"Against {models[0]}, accuracy was {said}.")
+    subject = f"The accuracy of {models[0]}"
+    wording = f"{subject} was {clear}. {subject} did not clearly differ from that of {unclear}."
+    assert_says(quick(table, models).findings, wording)
 
 
 @both_ways
@@ -76,9 +78,12 @@ def test_model_against_readers_in_the_findings_and_the_abstract(word, tmp_path):
     model, table = ("new", INTERNAL) if word == "higher" else ("old", swapped(INTERNAL, *PANELS.values()))
     run = quick(table, [model], readers=READERS, margin=0.05)
     difference = clearly(run, Key("accuracy", model, versus="readers"), word)
-    wording = f"{model} had {word} accuracy than the average reader: difference {{ci}}"
-    verdict = "non-inferior" if word == "higher" else "non-inferiority not shown"
-    assert_says(run.findings, f"{wording}, {verdict} at a margin of 0.05.", difference)
+    claim = {
+        "higher": "new was non-inferior and superior to the readers",
+        "lower": "Non-inferiority was not shown, and old did worse than the readers",
+    }
+    wording = claim[word] + " (difference in accuracy {ci}; margin 0.05)."
+    assert_says(run.findings, wording, difference)
     abstract = run.result.report(tmp_path, formats=["text"]) / "abstract.txt"
     assert_says(abstract.read_text("utf-8"), wording, difference)
 
@@ -88,17 +93,21 @@ def test_reading_with_aid(word):
     table = INTERNAL if word == "higher" else swapped(INTERNAL, *PANELS.values())
     run = quick(table, readers=READERS, aided=dict(zip(*PANELS.values(), strict=True)))
     difference = clearly(run, Key("accuracy", "aided", versus="readers"), word)
-    assert_says(run.findings, f"The readers' accuracy was {word} with aid: difference {{ci}}", difference)
+    wording = f"The readers' accuracy was {word} with the aid of new (difference {{ci}})."
+    assert_says(run.findings, wording, difference)
 
 
 @both_ways
 def test_cohorts(word):
     turned = TABLE.replace({"cohort": {"internal": "external", "external": "internal"}})
     run = quick(TABLE if word == "higher" else turned, cohort="cohort")
-    clearly(run, Key("accuracy", "new", "internal - external"), word)
+    difference = clearly(run, Key("accuracy", "new", "internal - external"), word)
     better, worse = ("internal", "external") if word == "higher" else ("external", "internal")
-    wording = f"The accuracy of new was higher in {better} than in {worse}, allowing for class mix: {{}} ("
-    assert_says(run.findings, wording, run.value(Key("accuracy", "new", better)))
+    wording = f"for class mix, the accuracy of new was higher in {better} than in {worse} (p < 0.001). "
+    wording += "The unadjusted difference, internal minus external, was {ci}. "
+    wording += f"Unadjusted accuracy was {{counted}} in {better} and {{counted}} in {worse}."
+    each = [run.counted(Key("accuracy", "new", cohort)) for cohort in (better, worse)]
+    assert_says(run.findings, wording, difference, *each)
 
 
 @both_ways
@@ -106,8 +115,10 @@ def test_subgroups(word):
     run = quick(EXTERNAL if word == "higher" else EXTERNAL.replace({"sex": {"F": "M", "M": "F"}}), by=["sex"])
     clearly(run, Key("accuracy", "new", sex="F - M"), word)
     better, worse = "FM" if word == "higher" else "MF"
-    wording = f"was higher for sex = {better} than for {worse}, allowing for class mix: {{}} ("
-    assert_says(run.findings, wording, run.value(Key("accuracy", "new", sex=better)))
+    wording = f"class mix, the accuracy of new was higher for sex = {better} than for {worse} (p < 0.001). "
+    wording += f"Unadjusted accuracy was {{counted}} for sex = {better} and {{counted}} for {worse}."
+    each = [run.counted(Key("accuracy", "new", sex=sex)) for sex in (better, worse)]
+    assert_says(run.findings, wording, *each)
 
 
 @pytest.mark.parametrize(("word", "power"), [("over", 6), ("under", 0.2)])
@@ -118,8 +129,6 @@ def test_confidence_of_several_models(word, power):
     run = quick(table, MODELS, ["accuracy", "top_call_oe_ratio"])
     ratios = [run.interval(Key("top_call_oe_ratio", name)) for name in MODELS]
     assert all((ratio < 1 if word == "over" else ratio > 1).all() for ratio in ratios)
-    wording = (
-        f"new and old were {word}-confident: the ratio of right top predictions to those expected was "
-        f"{{ci}} and {{ci}}."
-    )
-    assert_says(run.findings, wording, *ratios)
+    for name, ratio in zip(MODELS, ratios, strict=True):
+        wording = f"{name} was {word}confident (observed-to-expected ratio of correct predictions {{ci}})."
+        assert_says(run.findings, wording, ratio)

@@ -113,7 +113,11 @@ def test_flow_of_a_cohort(full, cohort):
         cases = full.oracle.cases(Key("", model, cohort))
         right, silent = cases.right.sum(), (cases.call == NO_CALL).sum()
         assert_says(
-            branch, model + ": {} right, {} wrong, {} no answer", right, len(scored) - right - silent, silent
+            branch,
+            model + ": {} correct, {} incorrect, {} no answer",
+            right,
+            len(scored) - right - silent,
+            silent,
         )
 
 
@@ -121,7 +125,7 @@ def test_flow_of_the_plain_study(plain):
     text = " ".join(text for text, _, _ in drawn.texts(plain.result.plot("flow")))
     right = plain.oracle.cases(Key("", "model")).right
     assert_says(text, "Analysed {} cases", len(right))
-    assert_says(text, "{} right, {} wrong", right.sum(), (~right).sum())
+    assert_says(text, "{} correct, {} incorrect", right.sum(), (~right).sum())
 
 
 def test_flow_of_an_agreement_study():

@@ -4,18 +4,23 @@ import pandas as pd
 import pytest
 
 from tests.printed.oracle import Key
-from tests.printed.reading import assert_says
+from tests.printed.reading import assert_says, reads
 from tests.printed.study import COHORTS, MARGIN, MODELS, NO_CALL, READERS
+from tests.printed.transcript import read_word
 
 each_cohort = pytest.mark.parametrize("cohort", COHORTS)
+IN_WORDS = {4: "four", 6: "six", 7: "seven", 14: "fourteen"}
 
 
-@each_cohort
-def test_sizes_in_the_summary(full, cohort):
-    rows = full.oracle.rows(cohort)
-    sizes = rows["truth"].value_counts()
-    wording = "{} cases from {} patients in " + cohort + " (4 classes of {} to {} cases)"
-    assert_says(full.appendix, wording, len(rows), rows["patient"].nunique(), sizes.min(), sizes.max())
+def test_sizes_in_the_summary(full):
+    cohorts = [full.oracle.rows(cohort) for cohort in COHORTS]
+    sizes = pd.concat(rows["truth"].value_counts() for rows in cohorts)
+    wording = (
+        "{} cases from {} patients in internal and {} cases from {} patients in external. "
+        "There were four classes, each with {} to {} cases per cohort."
+    )
+    counts = [(len(rows), rows["patient"].nunique()) for rows in cohorts]
+    assert_says(full.appendix, wording, *counts, sizes.min(), sizes.max())
 
 
 def test_notes_on_the_input_count_the_calls_not_made(full):
@@ -28,14 +33,23 @@ def test_notes_on_the_input_count_the_calls_not_made(full):
             assert_says(notes, f"{count} {'case' if count == 1 else 'cases'} ({reader})")
 
 
-@each_cohort
-def test_accuracy_not_above_guessing(full, cohort):
+def test_accuracy_not_above_guessing(full):
     wording = (
-        f"In {cohort}," + " the accuracy of old, {ci}, is not clearly above the no-information rate of {},"
+        "The accuracy of old was not clearly above the majority-class baseline "
+        "in internal ({ci}; baseline {}) or external ({ci}; baseline {})."
     )
-    accuracy, rate = Key("accuracy", "old", cohort), Key("no_information_rate", "old", cohort)
-    assert full.p_value(accuracy) >= 0.025
-    assert_says(full.findings, wording, full.interval(accuracy), full.value(rate))
+    numbers = []
+    for cohort in COHORTS:
+        accuracy, rate = Key("accuracy", "old", cohort), Key("no_information_rate", "old", cohort)
+        assert full.p_value(accuracy) >= 0.025
+        numbers += [full.interval(accuracy), full.value(rate)]
+    assert_says(full.findings, wording, *numbers)
+
+
+AGAINST_READERS = (
+    "new was non-inferior and superior to the readers in internal (difference in balanced accuracy {ci}; "
+    "margin {}). Non-inferiority was not shown in external ({ci})."
+)
 
 
 def test_model_against_readers(full):
@@ -44,12 +58,7 @@ def test_model_against_readers(full):
     )
     assert internal[1] > 0
     assert external[1] < -MARGIN < 0 < external[2]
-    wording = (
-        "In internal, new had higher balanced accuracy than the average reader: difference {ci}, "
-        "non-inferior at a margin of {}. In external, new did not clearly differ from the average reader in "
-        "balanced accuracy: difference {ci}, non-inferiority not shown at a margin of {}."
-    )
-    assert_says(full.findings, wording, internal, MARGIN, external, MARGIN)
+    assert_says(full.findings, AGAINST_READERS, internal, MARGIN, external)
 
 
 def test_model_against_model(full):
@@ -59,34 +68,38 @@ def test_model_against_model(full):
     assert internal[1] > 0
     assert external[1] < 0 < external[2]
     wording = (
-        "In internal, new had higher balanced accuracy than old: difference {ci}. "
-        "In external, new did not clearly differ from old in balanced accuracy: difference {ci}."
+        "Balanced accuracy was higher for new than for old in internal (difference {ci}). "
+        "Balanced accuracy did not clearly differ between new and old in external (difference {ci})."
     )
     assert_says(full.findings, wording, internal, external)
 
 
-def assert_gap(run, claim, *keys):
-    """The claim is followed by each group's accuracy, with its limits and counts."""
-    wording = claim + ", allowing for class mix: {} ({}, {}; {}/{}) against {} ({}, {}; {}/{}), "
-    numbers = [[*run.interval(key), *run.oracle.value(key)] for key in keys]
-    assert_says(run.findings, wording, *numbers)
-
-
 def test_cohorts(full):
-    keys = [Key("accuracy", "new", cohort) for cohort in ("internal", "external")]
-    assert_gap(full, "The accuracy of new was higher in internal than in external", *keys)
-
-
-@each_cohort
-def test_reading_with_aid(full, cohort):
-    key = Key("balanced_accuracy", "aided", cohort, versus="readers")
-    gained, lost = (full.oracle.value(key.but(metric=name)) for name in ("wrong_to_right", "right_to_wrong"))
-    verb = "was higher" if full.interval(key)[1] > 0 else "did not clearly change"
-    wording = f"In {cohort}, the readers' balanced accuracy {verb} with aid: "
-    wording += "difference {ci}, with {} of {} diagnoses turned from wrong to right and {} the other way."
-    assert_says(
-        full.findings, wording, full.interval(key), gained.numerator, gained.denominator, lost.numerator
+    wording = (
+        "After adjustment for class mix, the accuracy of new was higher in internal than in external "
+        "(p < 0.001). The unadjusted difference, internal minus external, was {ci}. "
+        "Unadjusted accuracy was {counted} in internal and {counted} in external."
     )
+    each = [full.counted(Key("accuracy", "new", cohort)) for cohort in COHORTS]
+    assert_says(full.findings, wording, full.interval(Key("accuracy", "new", "internal - external")), *each)
+
+
+def test_reading_with_aid(full):
+    keys = [Key("balanced_accuracy", "aided", cohort, versus="readers") for cohort in COHORTS]
+    internal, external = map(full.interval, keys)
+    assert internal[1] > 0
+    assert external[1] < 0 < external[2]
+    wording = (
+        "The readers' balanced accuracy was higher with aid in internal (difference {ci}). "
+        "There was no clear difference in external ({ci})."
+    )
+    assert_says(full.findings, wording, internal, external)
+    for key in keys:
+        gained, lost = (
+            full.oracle.value(key.but(metric=name)) for name in ("wrong_to_right", "right_to_wrong")
+        )
+        wording = f"In {key.cohort}," + " aid corrected {} of {} diagnoses and made {} incorrect."
+        assert_says(full.findings, wording, gained.numerator, gained.denominator, lost.numerator)
 
 
 @each_cohort
@@ -95,95 +108,116 @@ def test_rebalanced_probabilities(full, cohort):
     sizes = rows["truth"].value_counts()
     rare = sizes[sizes < sizes.mean()]
     expected = rows[[f"old_{label}" for label in rare.index]].to_numpy().sum()
-    assert full.findings.count("The probabilities of old look rebalanced: in the internal") == 1
-    wording = f"in {cohort}, " + "{} cases of the {} rarer classes were expected and {} occurred"
-    assert_says(full.findings, wording, expected, len(rare), rare.sum())
-    assert "new look rebalanced" not in full.findings
+    (finding,) = [text for text in full.result.findings() if "too high for the rarer classes" in text]
+    assert finding.startswith("The probabilities of old were too high for the rarer classes in the internal")
+    wording = cohort + " ({} cases expected, {} observed in {} classes)"
+    assert_says(finding, wording, expected, rare.sum(), len(rare))
+    assert "should not be read as risks" in finding and "rebalanced training" in finding
+    assert "new" not in finding
 
 
 def test_small_classes(run):
     for cohort in run.cohorts:
         size = (run.oracle.rows(cohort)["truth"] == "thyroid").sum()
-        wording = "thyroid has {} cases, so one case moves balanced accuracy by {} percentage points"
-        assert_says(run.findings, f"in {cohort}, " * bool(cohort) + wording, size, 100 / (4 * size))
+        wording = f"In {cohort}, the" if cohort else "The"
+        wording += f" smallest class, thyroid, had {IN_WORDS[size]} cases, "
+        wording += "so one case changes balanced accuracy by {} percentage points."
+        assert_says(run.findings, wording, 100 / (4 * size))
 
 
-@each_cohort
-def test_no_reference_diagnosis(full, cohort):
-    key = Key("accuracy", "new", cohort)
-    wording = f"in {cohort}," + " {} of {}, and with them the accuracy of new could be anything from {} to {}"
-    bounds = [full.value(key.but(view=view)) for view in ("worst_case", "best_case")]
-    assert_says(full.findings, wording, full.oracle.value(key.but(metric="no_reference_rate")), bounds)
+def test_no_reference_diagnosis(full):
+    keys = [Key("accuracy", "new", cohort) for cohort in COHORTS]
+    shares = [full.oracle.value(key.but(metric="no_reference_rate")) for key in keys]
+    excluded, everyone = map(sum, zip(*shares, strict=True))
+    wording = (
+        f"{IN_WORDS[excluded].capitalize()} of {everyone} cases had no reference diagnosis and were excluded."
+        " Had they been included, the accuracy of new could have been {} to {} in internal and {} to {} in"
+        " external."
+    )
+    bounds = [full.value(key.but(view=view)) for key in keys for view in ("worst_case", "best_case")]
+    assert_says(full.findings, wording, bounds)
 
 
-@each_cohort
-def test_abstention(full, cohort):
-    key = Key("accuracy", "new", cohort)
-    calls = full.oracle.cases(key).call
-    wording = f"in {cohort}," + " {} of {}, with an accuracy of {} on all cases and {ci} on those answered"
-    answered = full.interval(key.but(view="answered"))
-    assert_says(full.findings, wording, (calls == NO_CALL).sum(), len(calls), full.value(key), answered)
+def test_abstention(full):
+    keys = [Key("accuracy", "new", cohort) for cohort in COHORTS]
+    calls = [full.oracle.cases(key).call for key in keys]
+    wording = (
+        "new gave no answer for {} of {} cases in internal and {} of {} cases in external. When these were "
+        "excluded and not counted as errors, accuracy was {ci} in internal and {ci} in external."
+    )
+    counts = [((each == NO_CALL).sum(), len(each)) for each in calls]
+    assert_says(full.findings, wording, *counts, *(full.interval(key.but(view="answered")) for key in keys))
 
 
 @pytest.mark.parametrize(
     ("study", "key", "opening"),
     [
-        ("full", Key("top_call_oe_ratio", "new", "external"), "In external, new was over-confident"),
-        ("plain", Key("top_call_oe_ratio", "model"), "The model was under-confident"),
+        ("full", Key("top_call_oe_ratio", "new", "external"), "new was overconfident in external"),
+        ("plain", Key("top_call_oe_ratio", "model"), "The model was underconfident"),
     ],
     ids=["over", "under"],
 )
 def test_confidence(request, study, key, opening):
     run = request.getfixturevalue(study)
     right, promised = run.oracle.value(key)
-    assert (right < promised) == ("over-confident" in opening)
-    wording = opening + ": {} top predictions were right where {} were expected, a ratio of {ci}."
-    assert_says(run.findings, wording, right, promised, run.interval(key))
-    assert run.findings.count("-confident") == 1
+    assert (right < promised) == ("overconfident" in opening)
+    wording = opening + " (observed-to-expected ratio of correct predictions {ci})."
+    assert_says(run.findings, wording, run.interval(key))
+    assert run.findings.count("erconfident") == 1
+    run.check_counts("overall-probabilities", "Top-prediction O:E", (key.cohort, "n/N"), key)
 
 
 def test_the_subgroup_difference_that_was_planted(full):
-    keys = [Key("accuracy", "new", "external", sex=sex) for sex in "FM"]
-    assert_gap(full, "In external, the accuracy of new was higher for sex = F than for M", *keys)
-    assert_says(full.findings, "In internal, the accuracy of new did not clearly differ by sex")
-
-
-@each_cohort
-def test_agreement(full, cohort):
-    read_twice = full.oracle.votes("readers", cohort).sum(axis=1) >= 2
-    wording = f"in {cohort}," + " {ci} on {} cases"
-    assert "Agreement among the 5 readers was measured by Fleiss' kappa: in the internal" in full.findings
-    assert_says(
-        full.findings, wording, full.interval(Key("fleiss_kappa", "readers", cohort)), read_twice.sum()
+    wording = (
+        "After adjustment for class mix, the accuracy of new was higher for sex = F than for M in external "
+        "(adjusted p = {}). In external, unadjusted accuracy was {counted} for sex = F and {counted} for M."
     )
+    p_value = full.row(Key("accuracy_heterogeneity", "new", "external", sex="(all)")).p_value
+    each = [full.counted(Key("accuracy", "new", "external", sex=sex)) for sex in "FM"]
+    assert_says(full.findings, wording, p_value, *each)
+    assert_says(full.findings, "the accuracy of new did not clearly differ by sex in internal")
 
 
-HEADLINES = ["balanced_accuracy", "accuracy", "macro_auroc"]
-HAD = "had balanced accuracy {ci}, accuracy {ci} and macro AUROC {ci}"
+def test_agreement(full):
+    wording = (
+        "Fleiss' kappa among the five readers was {ci} on {} cases in internal and {ci} on {} cases in "
+        "external."
+    )
+    numbers = []
+    for cohort in COHORTS:
+        read_twice = full.oracle.votes("readers", cohort).sum(axis=1) >= 2
+        numbers += [full.interval(Key("fleiss_kappa", "readers", cohort)), read_twice.sum()]
+    assert_says(full.findings, wording, *numbers)
 
 
 def test_abstract_of_the_plain_study(plain):
-    intervals = [plain.interval(Key(metric, "model")) for metric in HEADLINES]
+    wording = (
+        "The model was evaluated on 120 cases (four classes). Balanced accuracy was {ci}. "
+        "Accuracy was {counted}. Macro AUROC was {ci}."
+    )
+    balanced, auroc = (plain.interval(Key(name, "model")) for name in ("balanced_accuracy", "macro_auroc"))
     text = (plain.written / "abstract.txt").read_text("utf-8")
-    assert_says(text, f"On 120 cases in 4 classes, the model {HAD}.", *intervals)
+    assert reads(text, wording, balanced, plain.counted(Key("accuracy", "model")), auroc), text
 
 
-@pytest.mark.parametrize(
-    ("cohort", "compared"),
-    [
-        ("internal", "had higher balanced accuracy than the average reader"),
-        ("external", "did not clearly differ from the average reader in balanced accuracy"),
-    ],
-)
-def test_abstract_of_the_full_study(full, cohort, compared):
-    rows = full.oracle.rows(cohort)
-    intervals = [full.interval(Key(metric, "new", cohort)) for metric in HEADLINES]
-    intervals.append(full.interval(Key("balanced_accuracy", "new", cohort, versus="readers")))
-    wording = f"In {cohort}, on {len(rows)} cases from {rows['patient'].nunique()} patients in 4 classes, "
-    wording += f"new {HAD}; new {compared}: difference {{ci}}, "
-    wording += "non-inferior" if intervals[-1][1] > -MARGIN else "non-inferiority not shown"
-    wording += f" at a margin of {MARGIN}, "
-    wording += "each reader being compared on the {} to {} cases that they read."
-    read = (rows[READERS] != "").sum()
+def test_abstract_of_the_full_study(full):
+    keys = [Key("balanced_accuracy", "new", cohort) for cohort in COHORTS]
+    results = [[*full.interval(key), len(full.oracle.rows(key.cohort))] for key in keys]
+    internal, external = (full.interval(key.but(versus="readers")) for key in keys)
+    wording = (
+        "With unanswered cases (confidence below 0.5) counted as errors, the balanced accuracy of new was "
+        f"{{ci}} on {{}} cases in internal and {{ci}} on {{}} cases in external. {AGAINST_READERS} After "
+        "adjustment for class mix, the accuracy of new was higher in internal than in external (p < 0.001)."
+    )
     text = (full.written / "abstract.txt").read_text("utf-8")
-    assert_says(text, wording, *intervals, read.min(), read.max())
+    assert reads(text, wording, *results, internal, MARGIN, external), text
+
+
+def test_the_summary_and_the_main_text_say_that_readers_read_only_some_cases(full):
+    wording = (
+        "Each reader is scored on the cases that they read: {} to {} in internal and {} to {} in external."
+    )
+    read = [(full.oracle.rows(cohort)[READERS] != "").sum() for cohort in COHORTS]
+    main_text = " ".join(read_word(full.written / "manuscript" / "manuscript.docx"))
+    for text in (full.appendix, main_text):
+        assert_says(text, wording, *((each.min(), each.max()) for each in read))

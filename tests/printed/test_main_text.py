@@ -4,7 +4,7 @@ import pytest
 from sklearn import metrics
 from statsmodels.stats.proportion import proportion_confint
 
-from tests.printed.reading import assert_says
+from tests.printed.reading import assert_says, read_tables, reads
 from tests.printed.simulation import predict
 from tests.printed.small_studies import READERS, reader_table, tuned_table
 from tests.printed.study import plain_table
@@ -35,8 +35,9 @@ def test_the_commonest_error_names_the_truth_and_then_the_prediction(report_of, 
     commonest = errors[errors == errors.max()].index
     assert not any((prediction, truth) in commonest for truth, prediction in commonest)
     text, sizes = read_main_text(report_of(study)[1]), table["truth"].value_counts()
+    opening = "The most frequent error" if len(commonest) == 1 else "One of the most frequent errors"
     assert any(
-        f"was to take {truth} for {prediction}: {errors.max()} of {sizes[truth]} {cases}" in text
+        f"{opening} was {truth} classified as {prediction} ({errors.max()} of {sizes[truth]} {cases};" in text
         for truth, prediction in commonest
     )
 
@@ -50,19 +51,25 @@ def test_the_abstract_and_the_main_text_of_one_model(report_of):
     auroc = metrics.roc_auc_score(truth, probabilities, multi_class="ovr")
 
     abstract = (folder / "abstract.txt").read_text("utf-8")
-    assert_says(abstract, "On {} cases in {} classes, the model had balanced accuracy {} (", 120, 4, balanced)
-    assert_says(abstract, ", accuracy {ci} and macro AUROC {} (", with_exact_limits(is_right), auroc)
+    assert_says(abstract, "evaluated on {} cases (four classes). Balanced accuracy was {} (", 120, balanced)
 
     text = read_main_text(folder)
-    assert_says(text, "balanced accuracy of the model on {} cases was {} (", len(table), balanced)
-    assert_says(text, "accuracy was {} ({}, {}; {}/{})", with_exact_limits(is_right), is_right.sum(), 120)
-    assert_says(text, "macro AUROC of the model on 120 cases was {} (", auroc)
-    assert_says(text, "top-3 accuracy was {} (", metrics.top_k_accuracy_score(truth, probabilities, k=3))
+    assert_says(text, "The analysis included {} cases (", len(table))
+    assert_says(text, "The balanced accuracy of the model was {} (", balanced)
+    for printed in (abstract, text):
+        wording = "Accuracy was {counted}. Macro AUROC was {} ("
+        assert_says(printed, wording, with_exact_limits(is_right), is_right.sum(), 120, auroc)
+    assert_says(text, "Top-3 accuracy was {} (", metrics.top_k_accuracy_score(truth, probabilities, k=3))
+
+    # The main text has the lowest sensitivity, and leaves the limits and the highest to the appendix.
     sensitivities = is_right.groupby(truth).mean()
-    for opening, label in [("from", sensitivities.idxmin()), ("to", sensitivities.idxmax())]:
-        found = is_right[truth == label]
-        wording = opening + " {} ({}, {}; {}/{}) for " + label
-        assert_says(text, wording, with_exact_limits(found), found.sum(), len(found))
+    lowest, highest = sensitivities.idxmin(), sensitivities.idxmax()
+    found = is_right[truth == lowest]
+    assert_says(text, f"Sensitivity was lowest for {lowest} ({found.sum()} of {len(found)} cases;")
+    by_class = read_tables(folder / "tables.xlsx")["class-calls"]
+    for label in (lowest, highest):
+        cell = by_class.cell(label, ("Sensitivity", "Estimate"))
+        assert reads(cell, "{ci}", with_exact_limits(is_right[truth == label])), cell
 
 
 def test_the_abstract_and_the_main_text_of_a_reader_study(report_of):
@@ -77,8 +84,10 @@ def test_the_abstract_and_the_main_text_of_a_reader_study(report_of):
     alone = mean_accuracy(lambda name: table[name].str.partition(";")[0])
     aided = mean_accuracy(lambda name: table[f"{name}_ai"].str.partition(";")[0])
     text = read_main_text(folder)
-    assert_says(text, "average accuracy of the 5 pathologists was {} (", alone)
-    assert_says(text.partition("5 pathologists was")[2].partition("with aid")[0], ", and {} (", aided)
-    assert_says(text, "with aid: difference {} (", aided - alone)
+    assert_says(text, "The mean accuracy of the five pathologists was {} (", alone)
+    assert_says(text, "higher with the aid of the model (difference {}, 95% CI", aided - alone)
+    headline = read_tables(folder / "tables.xlsx")["headline"]
+    cell = headline.cell("Average aided pathologist", ("Accuracy", "Estimate"))
+    assert reads(cell.partition(" (")[0], "{}", aided), cell
     for printed in (text, (folder / "abstract.txt").read_text("utf-8")):
-        assert_says(printed, "difference {} (", model - alone)
+        assert_says(printed, "to the pathologists (difference in accuracy {}, ", model - alone)

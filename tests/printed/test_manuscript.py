@@ -11,7 +11,7 @@ from pypdf import PdfReader
 from tests.printed import drawn
 from tests.printed.oracle import Key
 from tests.printed.reading import assert_says
-from tests.printed.study import COHORTS
+from tests.printed.study import CLASSES, COHORTS
 
 
 @pytest.fixture(scope="module")
@@ -54,33 +54,64 @@ def test_each_figure_comes_at_both_widths_in_three_formats(
     assert "".join(re.findall(r"\(([A-D])\) ", legend)) == letters
 
 
-@pytest.mark.parametrize("cohort", COHORTS)
-def test_the_numbers_of_the_results(full, text, cohort):
-    key, rows = Key("accuracy", "new", cohort), full.oracle.rows(cohort)
-    assert_says(text, "{} cases from {} patients in " + cohort, len(rows), rows["patient"].nunique())
-    assert_says(text, "and accuracy was {} ({}, {}; {}/{})", full.interval(key), full.oracle.value(key))
-    top = key.but(metric="top3_accuracy")
-    assert_says(text, "top-3 accuracy was {} ({}, {}; {}/{})", full.interval(top), full.oracle.value(top))
-    readers = Key("balanced_accuracy", "readers", cohort)
-    assert_says(
-        text,
-        f"In {cohort}," + " the average balanced accuracy of the 5 readers was {ci}",
-        full.interval(readers),
+def test_the_numbers_of_the_results(full, text):
+    def says_of_each_cohort(opening, form, numbers):
+        wording = f"{opening} {form} in internal and {form} in external"
+        assert_says(text, wording, *map(numbers, COHORTS))
+
+    def count(cohort):
+        rows = full.oracle.rows(cohort)
+        return len(rows), rows["patient"].nunique()
+
+    says_of_each_cohort("The analysis included", "{} cases from {} patients", count)
+    for opening, key, form, numbers in [
+        ("The balanced accuracy of new was", Key("balanced_accuracy", "new"), "{ci}", full.interval),
+        ("Accuracy was", Key("accuracy", "new"), "{counted}", full.counted),
+        ("Macro AUROC was", Key("macro_auroc", "new"), "{ci}", full.interval),
+        ("Top-3 accuracy was", Key("top3_accuracy", "new"), "{counted}", full.counted),
+        (
+            "The mean balanced accuracy of the five readers was",
+            Key("balanced_accuracy", "readers"),
+            "{ci}",
+            full.interval,
+        ),
+    ]:
+        by_cohort = {cohort: numbers(key.but(cohort=cohort)) for cohort in COHORTS}
+        says_of_each_cohort(opening, form, by_cohort.get)
+
+
+def test_the_lowest_sensitivity_is_that_of_the_cohort_named(full, text):
+    keys = [Key("sensitivity", "new", "external", label) for label in CLASSES]
+    lowest = min(keys, key=full.value)
+    wording = (
+        r"In the (\w+) cohort, [^.]*\. In that cohort, sensitivity was lowest for (\w+) \((\d+) of (\d+) "
     )
-    by_class = {
-        name: full.value(key.but(metric="sensitivity", label=name)) for name in rows["truth"].unique()
-    }
-    ends = re.search(rf"in the {cohort} cohort, from [^f]* for (\w+) to [^f]* for (\w+)", text).groups()
-    assert [by_class[name] for name in ends] == [min(by_class.values()), max(by_class.values())]
+    cohort, label, *counts = re.search(wording, text).groups()
+    assert (cohort, label, *map(int, counts)) == ("external", lowest.label, *full.oracle.value(lowest))
+
+
+@pytest.mark.parametrize(
+    ("words", "label", "title"),
+    [
+        ("The balanced accuracy of new was", "Table 2", "Table 2. Main results."),
+        ("sensitivity was lowest", "Figure 2B", "(B) Sensitivity and PPV by class."),
+        ("superior to the readers", "Figure 3", "Figure 3. The model compared with the readers."),
+    ],
+)
+def test_a_main_result_cites_the_papers_own_table_or_figure(text, words, label, title):
+    assert re.search(r"(Table|Figure)s? \w+", text[text.index(words) :])[0] == label
+    assert title in text
 
 
 @pytest.mark.parametrize(
     ("words", "title"),
     [
-        ("the balanced accuracy of new on", "Predictions over all classes"),
-        ("varied by class", "Sensitivity, specificity and predictive values"),
-        ("than the average reader", "Model minus the average reader"),
-        ("with aid: difference", "The effect of aid"),
+        ("claims did not hold", "Claims against the cases"),
+        ("pass marks", "Pass marks"),
+        ("had fewer than 10 cases", "Sensitivity, specificity and predictive values"),
+        ("higher with aid", "The effect of aid"),
+        ("higher for sex = F", "Results by subgroup"),
+        ("unpublished adjustment", "Headline results under standard methods"),
     ],
 )
 def test_a_result_cites_the_supplements_table_that_holds_it(full, text, words, title):

@@ -68,7 +68,7 @@ def test_model_minus_the_average_reader(full):
 
 def test_non_inferior_means_a_lower_limit_above_minus_the_margin(full):
     table, seen = full.tables["model-readers"], set()
-    assert_says(table.caption, "lower limit is above {}", -MARGIN)
+    assert_says(table.caption, "required a lower limit above {}", -MARGIN)
     for cohort, model in product(COHORTS, MODELS):
         column = f"{model}, {cohort}", "Non-inferior"
         for title in ("Accuracy", "Macro F1", "Kappa", "Expected cost"):
@@ -80,7 +80,7 @@ def test_non_inferior_means_a_lower_limit_above_minus_the_margin(full):
 
 
 def test_model_against_each_reader(full):
-    counts = {"Only the model right": "only_rater_right", "Only the reader right": "only_versus_right"}
+    counts = {"Only model correct": "only_rater_right", "Only reader correct": "only_versus_right"}
     for cohort, name in product(COHORTS, [*READERS, "Majority vote"]):
         row, key = (cohort, name), Key("", "new", cohort, versus=RATERS[name])
         full.check_row("model-each-reader", row, key, *ACCURACIES)

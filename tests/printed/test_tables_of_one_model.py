@@ -44,7 +44,7 @@ def test_headline_of_readers(full):
 
 def test_headline_of_guessing(run):
     for cohort in run.cohorts:
-        row = cohort, "Always the commonest class"
+        row = cohort, "Majority-class baseline"
         run.check("headline", row, "Accuracy", Key("no_information_rate", run.lead, cohort))
         for title, value in {"Balanced accuracy": 1 / 4, "Macro AUROC": 0.5, "Scaled Brier score": 0}.items():
             assert reads(run.tables["headline"].cell(row, title), "{}", value), title
@@ -69,7 +69,7 @@ def test_shares_of_sex_and_quartiles_of_age(full, cohort):
     table, rows = full.tables["characteristics"], full.oracle.rows(cohort)
     for sex, count in rows["sex"].value_counts().items():
         assert reads(table.cell(("sex", sex), cohort), "{} ({}%)", count, 100 * count / len(rows))
-    text = table.cell(("age", "Median (quartiles)"), cohort)
+    text = table.cell(("age", "Median (IQR)"), cohort)
     assert reads(text, "{ci}", rows["age"].quantile([0.5, 0.25, 0.75])), text
 
 
@@ -95,7 +95,8 @@ def test_accuracy_against_guessing_for_independent_cases(plain):
     p = binomtest(int(right), int(total), plain.value(Key("no_information_rate", "model")), "greater").pvalue
     assert plain.row(Key("accuracy", "model")).p_value == pytest.approx(p)
     assert p < 0.001
-    assert_says(plain.tables["overall-calls"].footnote, "one-sided: p < 0.001")
+    wording = "One-sided test of accuracy against the no-information rate: p < 0.001"
+    assert_says(plain.tables["overall-calls"].footnote, wording)
 
 
 def test_accuracy_against_guessing_in_each_cohort(full):
@@ -121,7 +122,7 @@ def test_two_by_two_counts(run):
 
 def confusions(run, cohort):
     """The table's rows, and a like row for each wrong call that was made more than once."""
-    titles = ["Taken for", "Of the class's cases", "Of all errors"]
+    titles = ["Classified as", "Of the class's cases", "Of all errors"]
     printed = [
         (truth, *(cells["", title] for title in titles))
         for (subhead, truth), cells in run.tables["confusions"].rows
@@ -146,7 +147,7 @@ def test_commonest_confusions(run):
 def test_no_confusion_is_left_out_unsaid(full):
     printed, repeated = confusions(full, "external")
     assert len(printed) == 5 < len(repeated)
-    assert "commonest first and at most 5." in full.tables["confusions"].caption
+    assert "by frequency, up to 5." in full.tables["confusions"].caption
 
 
 def test_workload_is_per_1000_cases(run):

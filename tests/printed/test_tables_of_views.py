@@ -104,8 +104,8 @@ def test_bounds_on_accuracy(full, cohort):
     key = Key("accuracy", "new", cohort)
     full.check("accuracy-bounds", cohort, "Cases not scored", key.but(metric="no_reference_rate"))
     full.check("accuracy-bounds", cohort, "Accuracy as scored", key)
-    full.check("accuracy-bounds", cohort, "If all were wrong", key.but(view="worst_case"))
-    full.check("accuracy-bounds", cohort, "If all were right", key.but(view="best_case"))
+    full.check("accuracy-bounds", cohort, "If all were incorrect", key.but(view="worst_case"))
+    full.check("accuracy-bounds", cohort, "If all were correct", key.but(view="best_case"))
 
 
 def test_unscored_cases(full):

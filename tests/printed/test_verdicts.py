@@ -44,7 +44,7 @@ def test_table_of_claims(full):
 
 
 def test_finding_on_claims(full):
-    wording = "1 of 2 claims does not hold: sensitivity for colon of old in external is {}, not 0.99."
+    wording = "One of two claims did not hold. Sensitivity for colon of old in external was {}, not 0.99."
     assert_says(full.findings, wording, full.value(Key("sensitivity", "old", "external", "colon")))
     assert not full.result.passed
 
@@ -58,30 +58,29 @@ def test_table_of_pass_marks(full):
 
 
 def test_finding_on_pass_marks(full):
-    counts = Counter(verdict(full, *mark) for mark in MARKS.values())
-    examples = {
-        "Not met ({} of 8): accuracy of old in internal": "Accuracy of old in internal",
-        "Too few cases to say ({} of 8), such as: accuracy of new in external": "Accuracy of new in external",
-        "Met ({} of 8), such as: accuracy of new in internal": "Accuracy of new in internal",
-    }
-    for opening, name in examples.items():
-        key, _, mark = MARKS[name]
-        said = verdict(full, *MARKS[name])
-        assert opening.startswith(said)
-        wording = opening + " is {ci} against a mark of {}"
-        assert_says(full.findings, wording, counts[said], full.interval(key), mark)
-    second = full.interval(Key("accuracy", "old", "external"))
-    assert_says(full.findings, "; accuracy of old in external is {ci} against a mark of 0.85.", second)
+    verdicts = {name: verdict(full, *mark) for name, mark in MARKS.items()}
+    assert Counter(verdicts.values()) == {"Met": 2, "Not met": 2, "Too few cases to say": 4}
+    wording = (
+        "Of eight pass marks in internal and external, two were met, two were not met and four were not "
+        "settled. The verdict is no go."
+    )
+    numbers = []
+    for name, (key, _, mark) in MARKS.items():
+        if verdicts[name] == "Not met":  # the others are left to the table
+            wording += f" {name} was {{ci}}, against a mark of {{}}."
+            numbers += [full.interval(key), mark]
+    assert_says(full.findings, wording, *numbers)
 
 
 @pytest.mark.parametrize(
-    ("mark", "said"), [(0.717, "Met"), (0.718, "Too few"), (0.867, "Too few"), (0.868, "Not met")]
+    ("mark", "said"),
+    [(0.717, "was met"), (0.718, "is not settled"), (0.867, "is not settled"), (0.868, "was not met")],
 )
 def test_a_verdict_turns_at_the_exact_limits(mark, said):
     # 96 of 120 has the limits 0.7172 and 0.8675.
     options = {"metrics": ["accuracy"], "claims": {"accuracy": "80%"}, "pass_marks": {"accuracy": mark}}
     run = Run(plain_table(), PLAIN_OPTIONS | options)
     assert run.oracle.value(Key("accuracy", "model")) == (96, 120)
-    assert run.result.findings()[0].startswith(said)
-    assert_says(run.findings, "Every claim holds")
-    assert run.result.passed == (said == "Met")
+    assert run.result.findings()[0].startswith(f"The pass mark for the model {said}.")
+    assert_says(run.findings, "Every claim held")
+    assert run.result.passed == (said == "was met")

@@ -281,8 +281,10 @@ class TestBetweenGroups:
             table["predicted"] = table["truth"].mask(is_wrong, "e")
             return " ".join(clineval.evaluate(table, by="group", replicates=20).findings())
 
-        assert "did not clearly differ by group" in findings(1) and "too small to tell" in findings(1)
-        assert "was higher for group = large" in findings(12) and "too small to tell" not in findings(12)
+        too_small = "too few patients to exclude a difference"
+        assert "did not clearly differ by group" in findings(1)
+        assert f"{too_small} for group = small (18 patients)" in findings(1)
+        assert "was higher for group = large" in findings(12) and too_small not in findings(12)
 
     def test_macro_averages_are_over_the_classes_that_both_hold(self):
         table = simulated(300, signal=1.3).assign(site=list("xy") * 150)

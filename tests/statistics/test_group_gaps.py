@@ -64,13 +64,15 @@ def test_a_gap_in_the_common_classes_is_the_finding_in_every_text(option, noun, 
     assert (test["estimate"], test["p_value"]) == approx((expected.statistic, expected.pvalue))
     assert "Cochran-Mantel-Haenszel" in test["method"]
 
-    finding = (
-        f"The accuracy of the model was higher {where}, allowing for class mix: "
-        "0.884 (0.820, 0.931; 129/146) against 0.671 (0.589, 0.747; 98/146), p < 0.001"
-    )
-    paper, method = main_text(results), f"compared between {noun} by the generalised Cochran–Mantel–Haenszel"
+    finding = f"After adjustment for class mix, the accuracy of the model was higher {where} (p < 0.001)."
+    paper = main_text(results)
     assert finding in paper and finding in abstract_sentence(results) and "clearly differ" not in paper
-    assert method in paper and method in methods_paragraphs(results)
+    first, second = where.split(" than ")
+    accuracies = f"0.884 (0.820 to 0.931; 129 of 146) {first} and 0.671 (0.589 to 0.747; 98 of 146) {second}"
+    assert accuracies in paper.replace("95% CI ", "")
+    assert "compared between groups by the Cochran–Mantel–Haenszel test, stratified by class" in paper
+    method = f"compared between {noun} by the generalised Cochran–Mantel–Haenszel"
+    assert method in methods_paragraphs(results)
     table = tables_in(results, noun)[f"Results by {noun[:-1]}"]
     assert [cells["Stratified p"] for cells in by_name(table).values()] == ["< 0.001", ""]
     assert "Cochran–Mantel–Haenszel" in table.caption
@@ -92,7 +94,8 @@ def test_the_direction_is_that_within_classes():
     counts = {"A": [(38, 40), (96, 160)], "B": [(136, 160), (12, 40)]}
     said = run_group_test(sites(counts))[1]
     assert "was higher for site = A than for B" in said
-    assert "although over all classes together it was 0.670 (" in said and "against 0.740 (" in said
+    assert "Unadjusted accuracy did not show this, and was 0.670 (" in said
+    assert "134 of 200) for site = A and 0.740 (" in said
 
 
 def test_many_groups_of_one_class_give_pearsons_chi_square():
@@ -101,7 +104,7 @@ def test_many_groups_of_one_class_give_pearsons_chi_square():
     test, said = run_group_test(sites({site: [(right, 100), (5, 5)] for site, right in correct.items()}))
     statistic = chi2_contingency([[right, 100 - right] for right in correct.values()]).statistic * 399 / 400
     assert (test["estimate"], test["p_value"]) == approx((statistic, chi2.sf(statistic, 3)))
-    assert "differed among 4 subgroups by site, most clearly between site = B and C" in said
+    assert "differed among four subgroups by site, most clearly between site = B and C" in said
 
 
 def test_one_error_among_five_patients_is_no_finding():
@@ -159,7 +162,7 @@ def test_p_values_allow_for_the_number_of_columns():
 def test_a_test_that_cannot_be_made_says_why():
     test, said = run_group_test(sites({"A": [(30, 40), (0, 0)], "B": [(0, 0), (10, 40)]}))
     assert np.isnan(test["p_value"])
-    assert "no test of the accuracy of the model by site, as no class that the groups share" in said
+    assert "accuracy of the model was not compared by site, as no class that the groups share" in said
 
 
 @pytest.mark.parametrize("option", ["by", "cohort"])
@@ -171,7 +174,7 @@ def test_a_model_with_no_calls_is_compared_by_its_auroc(option):
     results, _ = pipeline.run(table, options)
     first, second = (roc_auc_score(truth[site == name], score[site == name]) for name in "AB")
     paper = main_text(results)
-    assert "AUROC" in paper and "was higher" in paper and f"B: difference {first - second:.3f}" in paper
+    assert "AUROC" in paper and "was higher" in paper and f"B (difference {first - second:.3f}" in paper
     assert "Mantel" not in paper + methods_paragraphs(results)
 
 

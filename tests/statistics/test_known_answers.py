@@ -31,7 +31,7 @@ def test_a_class_that_is_only_predicted_is_named_and_not_averaged():
     result = clineval.evaluate(truth=list("aabb"), predicted=list("aabc"))
     assert value(result.tidy(), "balanced_accuracy") == 0.75
     assert list(result.confusion().columns) == ["a", "b", "c"]
-    assert any("prediction of c, of which there is no true case" in finding for finding in result.findings())
+    assert any("prediction of c, which had no true case" in finding for finding in result.findings())
 
 
 def test_a_class_that_is_never_predicted_has_f1_zero_and_no_ppv():
@@ -208,7 +208,7 @@ def test_a_model_that_never_finds_a_stroke():
     found = result.tidy()
     assert value(found, "accuracy") == value(found, "no_information_rate") == approx(0.951, abs=5e-4)
     assert value(found, "balanced_accuracy") == 0.5
-    assert any("found no case of stroke" in finding for finding in result.findings()[:2])
+    assert any("was zero for stroke (0 of 249 cases)" in finding for finding in result.findings()[:2])
 
 
 def test_sepsis_alerts():

@@ -113,7 +113,7 @@ def test_a_confidence_gives_the_calibration_of_the_top_call_alone(least):
         right[SURE["sure"] >= 0.9].mean()
     )
     assert value(frame, "accuracy") == pytest.approx((right & (SURE["sure"] >= (least or 0))).mean())
-    assert any("over-confident" in finding for finding in result.findings())
+    assert any("overconfident" in finding for finding in result.findings())
 
 
 def test_a_confidence_has_the_ici_of_the_probabilities_from_which_it_came():

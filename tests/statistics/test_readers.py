@@ -163,7 +163,8 @@ def test_agreement_needs_no_reference_and_then_speaks_of_nothing_else():
     assert value(found, "pairwise_kappa", rater="dr0", versus="dr2") == approx(
         cohen_kappa_score(table["dr0"], table["dr2"])
     )
-    assert "accuracy" not in str(result).lower()
+    before, caveat, after = " ".join(str(result).lower().split()).partition("agreement and not accuracy")
+    assert caveat and "accuracy" not in before + after
     ordered = tidy(table, readers=names(3), classes=CLASSES, ordered=True)
     quadratic = cohen_kappa_score(table["dr0"], table["dr2"], labels=CLASSES, weights="quadratic")
     assert value(ordered, "pairwise_kappa", rater="dr0", versus="dr2") == approx(quadratic)

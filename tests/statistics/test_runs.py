@@ -295,7 +295,7 @@ def test_the_winner_is_chosen_by_its_mean_and_not_by_its_ensemble():
 @pytest.mark.parametrize(
     ("stated", "told"),
     [
-        (accuracy(RUNS), "Every claim holds"),
+        (accuracy(RUNS), "Every claim held"),
         (accuracy(ensemble_of(RUNS)), "which the ensemble of the runs would give"),
         (of_runs(RUNS, accuracy).max(), "which the best run would give"),
     ],

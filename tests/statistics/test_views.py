@@ -70,7 +70,7 @@ def test_unlike_subgroups_and_shared_patients_are_pointed_out(table):
     )
     twice = pd.concat([table, table.query("site == 'north'").head(2).assign(site="south")])
     assert any(
-        "2 patients" in text and "cohort" in text
+        "Two patients had cases in more than one cohort" in text
         for text in clineval.evaluate(twice, cohort="site", replicates=50).findings()
     )
 
