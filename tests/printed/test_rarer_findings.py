@@ -22,7 +22,7 @@ def test_worse_than_guessing_with_a_class_never_found_and_one_only_predicted():
     assert_says(said, "The sensitivity of the model was zero for c (0 of 2 cases).")
     assert_says(said, "The model made 2 predictions of z, which had no true case.")
     wording = (
-        "Three of three classes had fewer than 10 cases. The smallest class, c, had two cases, "
+        "Every class had fewer than 10 cases. The smallest class, c, had two cases, "
         "so one case changes balanced accuracy by {} percentage points."
     )
     assert_says(said, wording, 100 / (3 * 2))
