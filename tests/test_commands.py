@@ -71,6 +71,7 @@ def test_no_identifier_name_or_path_leaves_the_private_folder(study):
         "readers.xlsx",
         "withheld.xlsx",
         "published.txt",
+        "notes.txt",
         "study.toml",
     }
     assert all(path.parent.name == "private" for path in files if SECRETS.search(everything_in(path)))
@@ -147,6 +148,7 @@ def test_a_rerun_gives_the_same_bytes_and_a_revision_is_listed(study, tmp_path):
     run("report", study / "study.toml", "--formats", "text", "-o", again)
     assert (again / "results.csv").read_bytes() == (study / "out/results.csv").read_bytes()
     assert {path.name for path in again.iterdir()} == {
+        "00_READ_ME.txt",
         "results.csv",
         "record.json",
         "methods.txt",

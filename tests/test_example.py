@@ -31,4 +31,4 @@ def test_the_review_runs_to_its_verdict_and_then_the_next_quarter(tmp_path):
     folder = first.report(tmp_path / "review")
     later = clineval.evaluate(REVIEW / "next_quarter.toml", locked=folder, earlier=folder, **quick)
     assert (first.verdict, later.verdict) == ("go", "not yet known")
-    assert "transformer was the best of 4" in " ".join(later.findings())
+    assert "The best of four models by balanced accuracy was transformer" in " ".join(later.findings())

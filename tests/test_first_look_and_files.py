@@ -39,7 +39,14 @@ def names_in(folder):
     return {path.relative_to(folder).as_posix() for path in folder.rglob("*.*")}
 
 
-ALWAYS = {"results.csv", "record.json", "private/study.toml", "private/notes.txt", "private/published.txt"}
+ALWAYS = {
+    "00_READ_ME.txt",
+    "results.csv",
+    "record.json",
+    "private/study.toml",
+    "private/notes.txt",
+    "private/published.txt",
+}
 
 
 def test_a_study_of_agreement_has_a_key_to_its_readers_and_no_list_of_errors(tmp_path):

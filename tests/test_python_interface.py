@@ -19,7 +19,7 @@ from clineval.core.options import Options
 from clineval.measures import measure
 from clineval.measures.catalogue import find_measure
 from clineval.measures.counts import call_counts
-from clineval.report.blocks import Quantity, ReportTable, Subhead
+from clineval.report.blocks import Quantity, Subhead
 from tests.document.building import build_document, printed, table_of
 from tests.helpers import simulated, with_readers
 from tests.printed import study
@@ -125,7 +125,7 @@ def test_asking_for_an_unknown_metric_raises():
 
 def test_every_cell_of_numbers_keeps_the_values_that_it_prints(tmp_path):
     results, _ = pipeline.run(study.full_table(), study.full_options(tmp_path))
-    tables = [block for block in build_document(results).blocks if isinstance(block, ReportTable)]
+    tables = build_document(results).all_tables
     rows = [row for table in tables for row in table.rows if not isinstance(row, Subhead)]
     cells = [cell for row in rows for cell in row if isinstance(cell, Quantity) and cell.values]
     assert len(cells) > 1000
@@ -150,7 +150,9 @@ def test_the_manuals_new_measure_appears_in_the_tables_and_on_the_console():
     assert "a 3/4 0.75 (0.19, 0.99)" in " ".join(
         str(clineval.evaluate(**CALLS)).split("Threat score")[1].split()
     )
-    table = table_of(build_document(pipeline.run(None, CALLS)[0]), "class-further-calls")
+    table = table_of(
+        build_document(pipeline.run(None, CALLS | {"template": "tripod-full"})[0]), "class-further-calls"
+    )
     assert (table.columns[1].spanner, printed(table)[0]) == (
         "Threat score",
         ["a", "3/4", "0.75 (0.19, 0.99)"],
@@ -168,7 +170,7 @@ def test_any_new_measure_is_printed(scope, needs):
 
     results, source = pipeline.run(simulated(60), {"replicates": 20})
     assert "Novel share" in str(clineval.Result(results, source))
-    tables = [each for each in build_document(results).blocks if isinstance(each, ReportTable)]
+    tables = build_document(results).all_tables
     assert {each.anchor for each in tables if "Novel share" in repr(each.columns) + str(printed(each))} > {
         "definitions"
     }

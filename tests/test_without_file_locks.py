@@ -52,9 +52,9 @@ def test_a_report_is_written_and_replaced(tmp_path):
     for right, accuracy in ((20, "0.750"), (30, "0.800")):
         table.write_text("truth,predicted\n" + "a,a\n" * right + "b,b\nb,a\n" * 10)
         command = ["report", str(table), "-o", str(out), "--formats", "text", "--replicates", "20"]
-        done = CliRunner().invoke(main, command)
+        done = CliRunner().invoke(main, [*command, "--primary-metric", "accuracy"])
         assert done.exit_code == 0, done.output
-        assert f"and accuracy {accuracy}" in (out / "abstract.txt").read_text(encoding="utf-8")
+        assert f"Accuracy was {accuracy}" in (out / "abstract.txt").read_text(encoding="utf-8")
     assert not list(out.glob(".*"))
 
 

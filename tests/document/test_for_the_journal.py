@@ -14,6 +14,7 @@ from clineval import InputError
 from clineval.report.blocks import Figure, Heading, Paragraph, ReportTable
 from clineval.report.manuscript import build_manuscript
 from clineval.report.report import Report
+from clineval.report.side_by_side import arrange_for_print
 from clineval.results.wording import Nouns
 from clineval.writers.pdf import write_pdf
 from clineval.writers.text import to_text
@@ -54,12 +55,23 @@ def test_the_audit_sees_overprinting_and_text_beyond_the_edge():
     ]
 
 
-@pytest.mark.parametrize(("count", "paper"), [(2, "a4"), (15, "letter"), (40, "a4"), (170, "a4")])
-def test_no_page_is_half_empty_and_nothing_overprints(run, simulation, tmp_path, count, paper):
+@pytest.mark.parametrize(
+    ("count", "paper", "template"),
+    [
+        (2, "a4", "tripod-full"),
+        (15, "a4", "tripod"),
+        (15, "letter", "tripod-full"),
+        (40, "a4", "tripod-full"),
+        (170, "a4", "tripod-full"),
+    ],
+)
+def test_no_page_is_half_empty_and_nothing_overprints(run, simulation, tmp_path, count, paper, template):
     table = simulation(300 + 4 * count, names(count)).probabilities().calls(*READERS).table(sex=["F", "M"])
-    results = run(table, readers=READERS, characteristics=["sex"], replicates=20, paper=paper)
+    results = run(
+        table, readers=READERS, characteristics=["sex"], replicates=20, paper=paper, template=template
+    )
     document = build_document(results)
-    pages = write_pdf(document, tmp_path / "a.pdf")
+    pages = write_pdf(arrange_for_print(document), tmp_path / "a.pdf")
     texts, blanks = zip(*pages_of(tmp_path / "a.pdf"), strict=True)
     assert max(blanks[:-1]) < 0.4
     assert jargon_in(" ".join(texts)) == []
@@ -94,7 +106,7 @@ def test_the_main_matrix_gives_up_its_counts_before_its_names(run, count, is_nam
         assert misprints(manuscript.charts[stem]) == []
         matrix = drawn.to_figure(manuscript.charts[stem]).axes[0]
         assert len(matrix.get_yticklabels()) == count * is_named
-    assert ("from the top, Family 0; Family 6;" in manuscript.document.figures[1].caption) == is_named
+    assert ("Frames mark families of classes" in manuscript.document.figures[1].caption) == is_named
 
 
 def test_page_one_has_a_table_one_figure_and_at_most_five_findings(run, simulation, tmp_path):
@@ -110,17 +122,15 @@ def test_page_one_has_a_table_one_figure_and_at_most_five_findings(run, simulati
     write_pdf(document, tmp_path / "a.pdf")
     assert findings[-1].text[-20:] in pages_of(tmp_path / "a.pdf")[0][0]
     told = to_text(document.blocks, 10_000)
-    assert told.count("left some cases unanswered") == told.count("had no reference diagnosis and") == 1
-    assert re.search(
-        r"count as wrong: in the internal cohort, \d+ of \d+.*; in the external cohort, \d+", told
-    )
+    assert told.count("gave no answer for") == told.count("had no reference diagnosis and") == 1
+    assert re.search(r"gave no answer for \d+ of \d+ cases in the internal cohort and \d+ of \d+ cases", told)
 
 
 def test_the_overview_draws_the_model_on_the_cases_that_were_read(run):
     # The model is right on 5 of 8, but on 1 of the 4 that were read. The readers have 4 and 2 of those.
     columns = {"truth": "aabbaabb", "predicted": "abaaaabb", "x": "aabb    ", "y": "abab    "}
     results = run(pd.DataFrame({name: list(each) for name, each in columns.items()}), readers=["x", "y"])
-    figure = figures_in(results, "summary")["The model against the readers"]
+    figure = figures_in(results, "summary")["The model compared with the readers"]
     marks = {name: values[0] for name, _, values in drawn.forest(figure, "Balanced accuracy")}
     assert marks == {"Model": 0.25, "Average reader": 0.75, "Reader 1": 1, "Reader 2": 0.5}
 
@@ -154,7 +164,7 @@ class TestCurves:
     def test_a_class_of_one_case_has_no_curve_and_the_caption_says_so(self, run, simulation):
         table = simulation().probabilities().table()
         table = table.drop(table.index[table["truth"] == "Kidney"][1:])
-        figures = figures_of(build_document(run(table)))
+        figures = figures_of(build_document(run(table, template="tripod-full")))
         for anchor in ("roc", "precision-recall", "calibration", "decision"):
             assert [name.split()[0] for name in drawn.titles(figures[anchor].chart)] == [
                 "Lung",
@@ -166,7 +176,12 @@ class TestCurves:
 
 @pytest.mark.parametrize(("count", "is_printed"), [(2, True), (12, False)])
 def test_a_long_table_of_thresholds_is_whole_in_the_workbook(simulation, tmp_path, count, is_printed):
-    folder = written(simulation(200, names(count)).probabilities().table(), tmp_path, formats=["pdf", "xlsx"])
+    folder = written(
+        simulation(200, names(count)).probabilities().table(),
+        tmp_path,
+        formats=["pdf", "xlsx"],
+        template="tripod-full",
+    )
     appendix = " ".join(text for text, _ in pages_of(folder / "appendix.pdf"))
     assert ("Workload at decision thresholds" in appendix) == is_printed
     assert ("supplementary workbook" in appendix) != is_printed
@@ -182,7 +197,7 @@ def test_the_appendix_lists_what_it_answers_and_the_form_has_every_row(simulatio
     assert len(rows) == 52
     assert rows["5a"] == ["", "Two hospitals."] and rows["18a"] == ["", "[To complete]"]
     page = re.fullmatch(r"In part: Participants \(Figure S2; Table S1\), from p\.\s(\d+)", rows["20a"][0])[1]
-    assert "Flow of cases. From" in pages_of(folder / "appendix.pdf")[int(page) - 1][0]
+    assert "Flow of cases. Exclusions" in pages_of(folder / "appendix.pdf")[int(page) - 1][0]
     listed = next(
         each for each in docx.Document(folder / "appendix.docx").tables if each.cell(0, 0).text == "Item"
     )
@@ -269,7 +284,15 @@ class TestTheStudysOwnNouns:
         table = simulation(60, ("Index case of Lynch", "Other")).probabilities().calls("x", "y").table()
         options = {"title": "A case series", "checklist": {"5a": "Each case was read by one reader."}}
         nouns = {"reader": "pathologist", "case": "slide"}
-        folder = written(table, tmp_path, readers=["x", "y"], nouns=nouns, formats=["pdf", "text"], **options)
+        folder = written(
+            table,
+            tmp_path,
+            readers=["x", "y"],
+            nouns=nouns,
+            formats=["pdf", "text"],
+            template="tripod-full",
+            **options,
+        )
         text = " ".join(text for text, _ in pages_of(folder / "appendix.pdf")).rpartition("Reproducibility")[
             0
         ]
@@ -288,14 +311,14 @@ class TestTheStudysOwnNouns:
         assert "60 slides" in (folder / "abstract.txt").read_text("utf-8")
         assert "Reader 1" in (folder / "results.csv").read_text("utf-8")
 
-    def test_the_sheet_that_the_appendix_names_is_in_the_workbook(self, simulation, tmp_path):
+    def test_the_readers_matrices_are_in_the_workbook(self, simulation, tmp_path):
         readers = list("stuvwxy")
         options = {"template": "reader-study", "nouns": {"reader": "pathologist", "case": "slide"}}
         table = simulation(80, names(5)).calls("predicted", *readers).table()
         folder = written(table, tmp_path, readers=readers, formats=["pdf", "xlsx"], **options)
         appendix = " ".join(text for text, _ in pages_of(folder / "appendix.pdf"))
-        (sheet,) = re.findall(r'sheet\s"(.+?)"', appendix)
-        first = [row[0] for row in openpyxl.load_workbook(folder / "tables.xlsx")[sheet].values]
+        assert "in the supplementary workbook" in appendix
+        first = [row[0] for row in openpyxl.load_workbook(folder / "tables.xlsx")["confusion-of-each"].values]
         assert "Pathologist 7" in first
 
     @pytest.mark.parametrize(
@@ -313,20 +336,16 @@ class TestTheMainText:
         return to_text(manuscript.blocks, 10_000), document.collect_labels(), manuscript
 
     def test_a_table_that_lacks_a_model_is_not_cited_for_it(self, run, simulation):
-        table = simulation(400).probabilities("a_").probabilities("b_", balanced=True, power=4)
+        table = simulation(400).probabilities("a_", balanced=True).probabilities("b_", balanced=True)
         table = table.table(site=["internal", "external"])
         text, labels, _ = self.text_and_labels(run(table, models={"A": "a_{}", "B": "b_{}"}, cohort="site"))
-        assert "read as risks. " in text  # only A has its calibration printed
-        cited = re.search(r"B was over-confident.*?\((Table S\d+)", text)[1]
-        assert cited == labels["models"]
+        sentence = re.search(r"The probabilities of A and B were too high.*?read as risks", text)[0]
+        assert "class-calibration" in labels and "Table" not in sentence  # only A has its calibration printed
 
     def test_two_classes_get_the_sensitivity_and_specificity_of_the_rarer(self, run):
         table = pd.DataFrame({"truth": list("nnnnnnyyyy"), "predicted": list("nnnnnyyyyn")})
         text, _, manuscript = self.text_and_labels(run(table))
-        assert (
-            "sensitivity of the model for y on 10 cases was 0.75 (0.19, 0.99; 3/4), and specificity was "
-            "0.833 (" in text
-        )
+        assert "Sensitivity for y was 0.75 (95% CI 0.19 to 0.99; 3 of 4). Specificity was 0.833 (" in text
         assert {"3/4", "5/6"} <= set(printed(table_of(manuscript, "headline"))[0])
 
 
@@ -334,7 +353,9 @@ class TestPercentages:
     TABLE = pd.DataFrame({"truth": list("aaaabbbb"), "predicted": list("aaabbbbb"), "x": list("aabbbbba")})
 
     def test_proportions_and_their_differences_change_and_other_measures_do_not(self, run):
-        document = build_document(run(self.TABLE, readers=["x"], margin=0.05, style="percent"))
+        document = build_document(
+            run(self.TABLE, readers=["x"], margin=0.05, style="percent", template="tripod-full")
+        )
         overall = {row[0]: row[2] for row in printed(table_of(document, "overall-calls"))}
         assert overall["Accuracy"] == "87.5% (47.3, 99.7)"  # binom.test(7, 8)
         assert overall["Kappa"].startswith("0.750 (") and overall["Macro F1"].startswith("0.873 (")
@@ -344,13 +365,16 @@ class TestPercentages:
             and "pp, percentage points" in differences.footnote
         )
         text = to_text(document.blocks, 10_000)
-        assert "difference 25.0 percentage points (" in text and "margin of 5 percentage points" in text
+        assert (
+            "balanced accuracy 25.0 percentage points, 95% CI" in text
+            and "margin 5 percentage points" in text
+        )
         assert "100%" in words_of(figures_of(document)["class-forest"])
 
     def test_the_shares_of_a_reader_study_are_percentages_too(self, run, simulation):
         results = run(simulation().probabilities().calls(*READERS).table(), readers=READERS, style="percent")
         assert re.search(
-            r"most readers got right: \d+ of \d+ cases, a share of [\d.]+%",
+            r"most readers were correct on \d+ of \d+ \([\d.]+%",
             to_text(build_document(results).blocks, 10_000),
         )
 

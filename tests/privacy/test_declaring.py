@@ -50,10 +50,9 @@ def run(*arguments, typed=None):
 
 
 def report(source, *flags):
-    """Return what the console says, and all that the files to send hold."""
-    said = run(
-        "report", source, "-o", "out", "--replicates", "20", "--formats", "xlsx", "--formats", "text", *flags
-    )
+    """Return the author's list of what was published, and all that the files to send hold."""
+    run("report", source, "-o", "out", "--replicates", "20", "--formats", "xlsx", "--formats", "text", *flags)
+    said = Path("out/private/published.txt").read_text("utf-8")
     return said, " ".join(files_by_side(Path("out"))[0].values())
 
 
@@ -139,10 +138,18 @@ def test_the_flag_adds_to_what_the_study_file_declares():
     assert {"Anus", "Thymus"} <= named("label") and 'publish = ["Anus", "Thymus", "Vulva"]' in said
 
 
+def test_the_console_names_what_is_withheld_and_gives_a_short_flag():
+    source = saved(with_labels(["Anus", "Ewing sarcoma"]))
+    screen = run("report", source, "-o", "out", "--replicates", "20", "--formats", "text")
+    assert 'Withheld: "Anus" is (withheld label 1), "Ewing sarcoma" is (withheld label 2).' in screen
+    assert printed_flags(screen) == ['--publish "Anus | Ewing sarcoma"']
+
+
 def test_a_long_flag_is_left_to_the_private_list():
     labels = [f"Rare tumour of the kind number {number} in the long list" for number in range(40)]
-    said, _ = report(saved(with_labels(labels)), "--metrics", "sensitivity")
-    assert not printed_flags(said) and "it is in private/published.txt" in said
+    options = ["--replicates", "20", "--formats", "text", "--metrics", "sensitivity"]
+    screen = run("report", saved(with_labels(labels)), "-o", "out", *options)
+    assert not printed_flags(screen) and "private/published.txt" in screen and "- Withheld: " in screen
     (flag,) = printed_flags(Path("out/private/published.txt").read_text("utf-8"))
     assert set(shlex.split(flag)[1].split(" | ")) == set(labels)
 

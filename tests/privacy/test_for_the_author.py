@@ -46,7 +46,7 @@ def report(tmp_path, monkeypatch):
 def test_the_list_and_the_key(report):
     said = report("out", "--where", "note!=Rossi left")
     kept = Path("out/private/published.txt").read_text("utf-8")
-    assert kept.strip() in said
+    assert "Proofread private/published.txt" in said and '"ask Novak" is (withheld label 1)' in said
     strike = "Strike out whatever could point to a person, and release the rest with:"
     assert " ".join(kept.split()) == (
         "Your text in the files outside private/. Read it before you send them "

@@ -71,7 +71,7 @@ def test_withheld_subgroups_are_counted_in_cases_and_released_by_their_patients(
     )
     published, disclosure = gated(table, by="site")
     assert said_in(published, "subgroups").startswith(
-        "2 subgroups by site of under 5 patients are withheld (15 cases)."
+        "Two subgroups by site of fewer than 5 patients are withheld (15 cases)."
     )
     assert withheld(disclosure) == {
         "site=B (2 patients)": {"min_patients": 2},

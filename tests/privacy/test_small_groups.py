@@ -40,6 +40,8 @@ def test_the_file_is_the_part_of_tidy_that_is_about_enough_patients(tmp_path):
         result.tidy(),
         pd.read_csv(result.report(tmp_path) / "results.csv", keep_default_na=False, dtype=str),
     )
+    assert set(sent.loc[sent["view"] == "standard", "group"]) == {""}  # only a report computes these
+    sent = sent[sent["view"] != "standard"]
     is_small = own["group"].str.contains("site=[CD]")
     assert is_small.any() and sent[KEYS].equals(own.loc[~is_small, KEYS].reset_index(drop=True))
     np.testing.assert_array_equal(
@@ -55,7 +57,7 @@ def test_the_file_is_the_part_of_tidy_that_is_about_enough_patients(tmp_path):
 def test_small_subgroups_are_counted():
     published, _ = gated(TABLE.assign(site=SITES), by="site")
     assert said_in(published, "subgroups").startswith(
-        "2 subgroups by site of under 5 patients are withheld (7 cases)."
+        "Two subgroups by site of fewer than 5 patients are withheld (7 cases)."
     )
     assert characteristics(published)[:3] == [
         ["A", "30 (50.0%)"],
@@ -82,7 +84,7 @@ def test_a_level_may_be_small_in_one_cohort_alone():
 def test_quartiles_need_five_patients_with_a_value():
     table = TABLE.assign(site=["A"] * 30 + ["B"] * 30, age=[*range(41, 71), 97, 33, 52, 64, *[None] * 26])
     rows = characteristics(gated(table, cohort="site", characteristics="age")[0])
-    assert rows[0] == ["Median (quartiles)", "55.5 (48.2, 62.8)", "withheld"]
+    assert rows[0] == ["Median (IQR)", "55.5 (48.2, 62.8)", "withheld"]
 
 
 def test_a_small_cohort_is_left_out_with_its_diagnoses():
@@ -94,8 +96,8 @@ def test_a_small_cohort_is_left_out_with_its_diagnoses():
     assert published.classes[-1] == "(withheld label 1)"
     report = Report.from_results(published)
     said = " ".join(each.render(report) for each in collect_statements(report))
-    assert "1 cohort of under 5 patients is withheld (1 case)." in said
-    assert "Not judged here, as being about a group that is withheld: 1 pass mark." in said
+    assert "One cohort of fewer than 5 patients is withheld (1 case)." in said
+    assert "One pass mark on a withheld group cannot be shown here." in said
 
 
 @pytest.mark.parametrize(
@@ -126,7 +128,7 @@ def test_a_reader_may_have_read_too_few_of_a_subgroup():
     assert {"model", "Reader 2"} <= set(rows["rater"]) and "Reader 1" not in {*rows["rater"], *rows["versus"]}
     assert "readers" not in {*rows["rater"], *rows["versus"]}, "their mean would give Reader 1's away"
     assert "Reader 1" not in set(published.estimates.to_frame().query("group == 'site=A'")["rater"])
-    assert "Results of Reader 1 are withheld in 2 subgroups, so that no group of under 5" in said_in(
+    assert "Results of Reader 1 are withheld in 2 subgroups, so that no group of fewer than 5" in said_in(
         published, "subgroups"
     )
 
@@ -157,7 +159,7 @@ def test_a_fold_of_one_patient_has_neither_name_nor_results_and_takes_the_next_s
     assert set(published.estimates.to_frame()["group"]) == {"", "fold=1"}
     rows = printed(tables_in(published, "runs")["Results of each fold"])
     assert [row[0] for row in rows] == ["Fold 1", "Pooled"], "the mean and range of folds would give it away"
-    assert "withheld in 2 folds or runs, so that no group of under 5" in said_in(published, "runs")
+    assert "withheld in 2 folds or runs, so that no group of fewer than 5" in said_in(published, "runs")
 
 
 def test_the_one_patient_over_90_cannot_be_had_by_subtraction():
@@ -173,8 +175,8 @@ def test_the_one_patient_over_90_cannot_be_had_by_subtraction():
         ["Withheld levels together", "60 (100.0%)"],
     ]
     assert said_in(published, "subgroups").startswith(
-        "2 subgroups by age group are withheld (20 cases), so that no group of under 5 patients can be "
-        "worked out from the others."
+        "Two subgroups by age group are withheld (20 cases), so that no group of fewer than 5 patients can "
+        "be derived by subtraction."
     )
 
 
@@ -244,6 +246,6 @@ def test_a_report_stands_when_every_level_is_withheld(template):
     table = with_readers(TABLE, [0.7, 0.7]).assign(ward=np.arange(SIZE) // 3)
     published, _ = gated(table, readers=["dr0", "dr1"], by="ward", metrics=[], template=template)
     assert build_document(published).blocks
-    assert "20 subgroups by ward of under 5 patients are withheld (60 cases)" in said_in(
+    assert "Twenty subgroups by ward of fewer than 5 patients are withheld (60 cases)" in said_in(
         published, "subgroups"
     )

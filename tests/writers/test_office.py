@@ -220,7 +220,7 @@ def test_a_report_is_the_same_under_any_rcparams_and_leaves_them_alone(tmp_path)
 
 def test_the_notice_is_in_a_figures_own_files_and_only_at_the_foot_of_the_appendix(tmp_path):
     result = clineval.evaluate(simulated(60), min_confidence=0.5, replicates=20)
-    folder, notice = result.report(tmp_path, formats=["pdf", "figures"]), "A model gave no answer where"
+    folder, notice = result.report(tmp_path, formats=["pdf", "figures"]), "A model gave no answer when"
     (svg,) = folder.glob("figures/*confusion.svg")
     assert notice in svg.read_text("utf-8")
     assert notice in PdfReader(svg.with_suffix(".pdf")).pages[0].extract_text()

@@ -138,13 +138,15 @@ def describe_aims_not_shown(report: Report) -> Iterator[Phrase]:
         yield phrase("for {label}, {why}", label=labels[0], why=_describe_shortfall(thresholds[labels[0]]))
     elif labels:
         needed = [thresholds[label].patients_needed or 0 for label in labels]
+        total = len(choices.class_thresholds)
         pattern = (
-            "{count} of {total:word} classes have no threshold, since tuning could not show their aim "
-            "({names})"
+            "{count} of {total:word} classes have no threshold"
+            if len(labels) < total
+            else "no class has a threshold"
         )
+        pattern += ", since tuning could not show their aim ({names})"
         if all(needed):
             pattern += ". Each would need {needed} patients or more"
-        total = len(choices.class_thresholds)
         yield phrase(pattern, count=len(labels), total=total, names=abridge(labels, 3), needed=min(needed))
 
 
@@ -155,7 +157,9 @@ def _describe_outcomes(lead: Subject) -> Iterator[Phrase]:
         return
     get = partial(lead.get_defined, view="locked")
     if lock.models[lead.rater].cut_off and (rate := get("answer_rate")):
-        claim = phrase("at the cut-off, the answer rate of {who} was", who=name_rater(lead.rater))
+        claim = phrase(
+            "at the locked confidence cut-off, the answer rate of {who} was", who=name_rater(lead.rater)
+        )
         yield add_value(claim, phrase("{rate:counted}", rate=rate))
         if accuracy := get("accuracy"):
             yield add_value(

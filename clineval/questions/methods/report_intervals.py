@@ -207,5 +207,5 @@ def describe_comparison_methods(report: Report, cite: Citations) -> Iterator[str
     if any(row.get_caveat(CaveatKind.ADJUSTED_P) for row in differences):
         yield (f"Pairwise comparisons of cohorts or of subgroups had Holm's adjustment {cite(HOLM_1979)}.")
     if differences:
-        yield "A difference is called clear if its interval excludes zero and any adjusted test agrees."
+        yield "A difference is described as clear if its interval excludes zero and any adjusted test agrees."
         yield "No interval is adjusted for the number of comparisons."

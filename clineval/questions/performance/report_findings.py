@@ -44,23 +44,24 @@ def describe_main_results(report: Report) -> list[Phrase]:
 
 
 def describe_lowest_sensitivity(lead: Subject) -> Phrase | None:
-    """Return a sentence on the class with the lowest sensitivity, or on all of those that were missed."""
+    """Return a sentence on the class with the lowest sensitivity, or on all of those that share it."""
     rows = [row for label in lead.size.classes if (row := lead.get_defined("sensitivity", label=label))]
     if len({row.estimate for row in rows}) < 2:
         return None
-    lowest = min(rows, key=lambda row: (row.estimate, -row.denominator))  # among equals, the larger says more
-    missed = [row for row in rows if not row.estimate]
-    if len(missed) > 1:
-        names = [row.key.label for row in missed]
-        claim = phrase("sensitivity was zero for {names}", names=abridge(names, _MAX_SMALL_CLASSES_NAMED))
-        return add_evidence(
-            claim, phrase("0 of {cases}", cases=pluralize(sum(row.denominator for row in missed), "$case"))
-        )
-    claim = phrase("sensitivity was lowest for {label}", label=lowest.key.label)
-    pattern = "{part:mean} of {cases}" if has_plain_counts(lowest) else "{row}; {cases}"
+    least = min(row.estimate for row in rows)
+    lowest = [row for row in rows if row.estimate == least]
+    names = abridge([row.key.label for row in lowest], _MAX_SMALL_CLASSES_NAMED)
+    is_joint = len(lowest) > 1
+    claim = phrase(
+        f"sensitivity was {'zero' if is_joint and not least else 'lowest'} for {{names}}", names=names
+    )
+    cases = pluralize(sum(row.denominator for row in lowest), "$case")
+    if all(map(has_plain_counts, lowest)):
+        pattern = "{part} of {cases} together" if is_joint else "{part} of {cases}"
+    else:
+        pattern = "{row:value} each; {cases} together" if is_joint else "{row}; {cases}"
     return add_evidence(
-        claim,
-        phrase(pattern, part=lowest.numerator, cases=pluralize(lowest.denominator, "$case"), row=lowest),
+        claim, phrase(pattern, part=sum(row.numerator for row in lowest), cases=cases, row=lowest[0])
     )
 
 
@@ -200,12 +201,13 @@ def _count_small_classes(n_cohorts: int, lead: Subject) -> Iterator[Phrase]:
         }
         values |= finding.numbers
         if n_cohorts == 1:
-            yield Phrase(
-                "{small:word} of {classes:word} classes had fewer than {limit} $cases" + among, values
-            )
+            which = "{small:word} of {classes:word} classes"
+            if finding.numbers["small"] == finding.numbers["classes"]:
+                which = "every class"
+            yield Phrase(which + " had fewer than {limit} $cases" + among, values)
         else:
             claim = phrase("some classes had fewer than {limit} $cases", limit=FEW_CASES)
-            yield add_evidence(claim, Phrase("{small} of {classes}" + among, values))
+            yield add_evidence(claim, Phrase("{small} of {classes} classes" + among, values))
 
 
 def _describe_smallest_class(lead: Subject) -> Iterator[Phrase]:

@@ -27,10 +27,12 @@ _CONFIDENCE_WORDS = {
 
 
 def describe_discrimination(report: Report, claim: str = "the {what} of {who} was") -> list[Phrase]:
-    """Return a sentence on the macro AUROC or, with two classes, on the AUROC."""
-    if report.positive_class:
-        claim = claim.replace("{what}", "AUROC")
-    return describe_result(report.of_tests, claim, "macro_auroc")
+    """Return a sentence on the macro AUROC, which with two classes is simply the AUROC."""
+    tests, label = report.of_tests, report.positive_class
+    if not label:
+        return describe_result(tests, claim, "macro_auroc")
+    claim = claim.replace("{what}", "AUROC")
+    return describe_result(tests, claim, "macro_auroc") or describe_result(tests, claim, "auroc", label=label)
 
 
 def describe_calibration(report: Report) -> list[Phrase]:
@@ -52,7 +54,7 @@ def describe_calibration(report: Report) -> list[Phrase]:
 def describe_main_results(report: Report) -> list[Phrase]:
     """Return the sentences that open the section."""
     sentences = describe_discrimination(report)
-    return sentences + describe_calibration(report.of_tests.continued if sentences else report)
+    return (sentences + describe_calibration(report.of_tests.continued if sentences else report))[:2]
 
 
 def describe_missing_measures(models: Sequence[Subject]) -> list[Phrase]:
@@ -147,7 +149,7 @@ def _describe_rebalancing(lead: Subject) -> Iterator[Phrase]:
             "{expected} $cases expected{by_model}, {observed} observed"
             + (" in {count} classes" if n_rare > 1 else ""),
             expected=describe_range([finding.numbers["expected"] for finding in group]),
-            by_model=" across the models" if len(group) > 1 else "",
+            by_model=", depending on the model" if len(group) > 1 else "",
             observed=observed,
             count=n_rare,
         )

@@ -267,13 +267,18 @@ def describe_differing_errors(report: Report) -> Iterator[Statement]:
 
 def _describe_model_only_errors(lead: Subject) -> Phrase | None:
     row = lead.get_defined("own_errors", view=_VIEW)
-    claim = phrase("among the errors of {who}, most $readers were correct on", who=name_rater(lead.rater))
+    claim = phrase(
+        "of the $cases that {who} got wrong, most $readers were correct on", who=name_rater(lead.rater)
+    )
     return add_value(claim, _describe_share(row)) if row else None
 
 
 def _describe_reference_doubts(lead: Subject) -> Phrase | None:
     row = lead.get_defined("reference_in_doubt", view=_VIEW)
-    claim = phrase("{who} and most $readers agreed against the reference for", who=name_rater(lead.rater))
+    claim = phrase(
+        "$cases on which {who} and most $readers agreed against the reference numbered",
+        who=name_rater(lead.rater),
+    )
     return add_value(claim, _describe_share(row)) if row and row.estimate else None
 
 

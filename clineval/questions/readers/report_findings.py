@@ -267,11 +267,13 @@ def describe_margin(report: Report) -> Iterator[Statement]:
         return
     judged = list_margin_rows(report)
     if not judged:
-        sentence = phrase(
-            "non-inferiority was not tested, since that needs a difference from the $readers in {what}, with "
-            "higher values as better",
-            what=name_metric(results.get_metric(options.primary_metric or "accuracy")),
+        metric = results.get_metric(options.primary_metric or "accuracy")
+        reason = (
+            "the $readers have no {what}"
+            if metric.better == "higher"
+            else "{what} is not a measure in which higher is better"
         )
+        sentence = phrase(f"non-inferiority was not tested, since {reason}", what=name_metric(metric))
         advice = "Choose another primary_metric."
         yield Statement("Margin", Priority.MARGIN, [sentence], advice, shown_in=("model-readers",))
     elif not options.primary_metric:

@@ -208,7 +208,7 @@ def _describe_difference(lead: Subject, row: Estimate) -> Phrase:
     label = row.key.label
     return phrase(
         "at the doctors' referral rate, {who} would {amount} $cases{of} than they did "
-        "(difference per $case seen {row}; bound {bound:value})",
+        "(difference per $case seen {row}; possible bias up to {bound:value})",
         who=name_rater(lead.rater),
         amount=_AMOUNTS[row.direction],
         of=phrase(" of {label}", label=label) if label else "",
@@ -254,9 +254,14 @@ def _describe_doubts(lead: Subject) -> Phrase | None:
     return None
 
 
+def describe_comparison_with_doctors(report: Report) -> list[Phrase]:
+    """Return the sentences on what the model would find at the doctors' referral rate."""
+    return describe_each_cohort(report, _describe_comparison)
+
+
 def describe_referrals(report: Report) -> Iterator[Statement]:
     """Yield the finding on the model against the referring doctors, with any doubts about it."""
-    comparisons = add_consequences(describe_each_cohort(report, _describe_comparison), _ASSUMPTION)
+    comparisons = add_consequences(describe_comparison_with_doctors(report), _ASSUMPTION)
     yield Statement(
         "Comparison with the referring doctors",
         Priority.REFERRALS,

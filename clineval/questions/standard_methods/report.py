@@ -56,7 +56,7 @@ class _Pair(NamedTuple):
         """Return what one of the two rows shows of a difference; nothing if that is unclear."""
         verdict = next(filter(None, map(self.default.get_caveat, MARGIN_VERDICTS)), None)
         is_non_inferior = verdict and row.conf_low > -float(verdict.details[0])
-        return ["non-inferior"] * bool(is_non_inferior) + [row.direction] * bool(row.direction)
+        return list(filter(None, ["non-inferior" if is_non_inferior else "", row.direction]))
 
     @property
     def is_same(self) -> bool:

@@ -47,7 +47,7 @@ def build_console_report(results: FinishedResults) -> Report:
     fields = report.style.model_dump() | {"minus": "-", "infinity": "Inf", "thousands": thousands}
     style_class = _RStyle if results.options.style == "r" else NumberStyle
     style = style_class.model_validate(fields)
-    return replace(report, style=style, template=load_template("tripod-full"), on_console=True)
+    return replace(report, style=style, template=load_template("tripod"), on_console=True)
 
 
 def describe_data(size: Size) -> str:

@@ -9,13 +9,12 @@ from clineval.questions.verdict.report_evidence import build_verdict_paragraphs
 from clineval.questions.verdict.results import Decision
 from clineval.report.blocks import Block, Heading, Listing, Paragraph
 from clineval.report.console import build_console_report, describe_data
-from clineval.report.findings import Priority, collect_statements
+from clineval.report.findings import Priority, Statement, collect_statements
 from clineval.report.report import MEANS_OVER_RUNS, Report
 from clineval.results.finished import FinishedResults
 
 MAX_LINES = 45
-_MAX_COHORTS = 3
-_MAX_TABLE_ROWS = 10
+_TABLE_SIZES = ((3, 3), (2, 5), (1, 10), (1, 3))  # cohorts, and rows for each; the first that fits is shown
 _MAX_FINDINGS = 5
 _MAX_SENTENCES = 4  # of one finding
 _MAX_CHARACTERS = 290  # of any other item, which is three lines
@@ -65,14 +64,15 @@ def build_brief_summary(
     attention = [_shorten(text) for text in (*urgent, *warnings, *to_do)]
     is_go = any(decision.outcome == "go" for decision in results.get_outputs(Decision))
     findings = [
-        report.write(finding.all_sentences[:_MAX_SENTENCES])
-        + " ..." * (len(finding.all_sentences) > _MAX_SENTENCES)
+        _abridge_finding(report, finding)
         for finding in collect_statements(report)
         if not (is_go and finding.priority is Priority.PASS_MARKS)  # the verdict says as much
     ]
     n_first = len(urgent) + len(warnings)
-    for n_cohorts in range(_MAX_COHORTS, 0, -1):
-        screen = _Screen(_build_opening(report, n_cohorts), findings, attention, files)
+    for n_cohorts, n_rows in _TABLE_SIZES:
+        if n_cohorts > len(report.test_cohorts):
+            continue
+        screen = _Screen(_build_opening(report, n_cohorts, n_rows), findings, attention, files)
         if fits(replace(screen, n_findings=1, n_attention=min(n_first, 2)).blocks):
             break
     # Each step is taken if there is room: the first finding, all that is urgent, and then the rest.
@@ -84,11 +84,16 @@ def build_brief_summary(
     return screen.blocks
 
 
+def _abridge_finding(report: Report, finding: Statement) -> str:
+    text = report.write(finding.all_sentences[:_MAX_SENTENCES])
+    return f"{text} ..." if len(finding.all_sentences) > _MAX_SENTENCES else text
+
+
 def _shorten(text: str) -> str:
     return shorten(text, _MAX_CHARACTERS, placeholder=" ...") if len(text) > _MAX_CHARACTERS else text
 
 
-def _build_opening(report: Report, n_cohorts: int) -> list[Block]:
+def _build_opening(report: Report, n_cohorts: int, n_rows: int) -> list[Block]:
     """Return what was read, the headline table of so many test cohorts, and any verdict."""
     reading = report.results.reading
     lines = [] if report.cohorts[0].name else [describe_data(report.cohorts[0].size)]
@@ -98,8 +103,8 @@ def _build_opening(report: Report, n_cohorts: int) -> list[Block]:
     blocks: list[Block] = [
         Paragraph("\n".join(filter(None, [*lines, report.notice, report.describe_runs(MEANS_OVER_RUNS)])))
     ]
-    blocks += build_headline_table(report, cohorts, max_rows=_MAX_TABLE_ROWS // len(cohorts))
+    blocks += build_headline_table(report, cohorts, max_rows=n_rows)
     if decision := report.results.get_output(Decision):
-        first, *others = build_verdict_paragraphs(report, f"Verdict: {decision.outcome}.")
-        blocks += [replace(paragraph, text=_shorten(paragraph.text)) for paragraph in (first, *others[-1:])]
+        paragraphs = build_verdict_paragraphs(report, f"Verdict: {decision.outcome}.")
+        blocks += [replace(paragraph, text=_shorten(paragraph.text)) for paragraph in paragraphs]
     return blocks

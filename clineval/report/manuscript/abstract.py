@@ -4,6 +4,7 @@ from clineval.questions.agreement.report import describe_cohort_agreement
 from clineval.questions.choices.report_findings import describe_operating_point
 from clineval.questions.choices.report_selection import describe_winner
 from clineval.questions.groups.report_findings import describe_clearest_gaps
+from clineval.questions.missing_reference.report import describe_exclusion
 from clineval.questions.models.report import describe_comparisons
 from clineval.questions.participants.report_sample import describe_total
 from clineval.questions.performance.report_findings import (
@@ -16,6 +17,7 @@ from clineval.questions.readers.report_findings import (
     describe_few_readers,
     describe_incorporation_bias,
 )
+from clineval.questions.referrals.report import describe_comparison_with_doctors
 from clineval.report.descriptions import describe_result
 from clineval.report.findings import Priority, collect_statements, describe_each_cohort
 from clineval.report.phrases import (
@@ -33,6 +35,7 @@ from clineval.results.keys import AVERAGE_AIDED
 
 _MAX_SENTENCES = 4
 _MAX_ON_MAIN_QUESTION = 2
+_MANY_UNSCORED = 0.1  # of the cases
 # An abstract would mislead without the first sentence of any of these findings.
 _CAUTIONS = (
     Priority.PATIENTS_ACROSS_COHORTS,
@@ -66,7 +69,7 @@ def write_abstract(report: Report) -> str:
         if len(sentences) + len(further) + len(required) <= _MAX_SENTENCES:
             sentences += further
     sentences += required
-    if len(sentences) < _MAX_SENTENCES:
+    if len(sentences) < _MAX_SENTENCES and (describe_comparison(tests) or not tests.main_cohort.models):
         sentences += describe_few_readers(tests)[:1]
     return report.write(sentences)
 
@@ -76,15 +79,22 @@ def _describe_design(report: Report) -> Phrase:
     readers = count_in_words(len(cohort.readers), "$reader")
     sizes = [report.get_subject(each).size if each.models else each.size for each in report.cohorts]
     labels = {label for size in sizes for label in size.classes}
-    pattern = "{who} was evaluated" if cohort.models or len(cohort.readers) == 1 else "{who} were evaluated"
-    if cohort.models and cohort.readers:
+    is_of_model = cohort.models and (report.results.has_reference or len(cohort.readers) < 2)
+    pattern = "{who} was evaluated" if is_of_model or len(cohort.readers) == 1 else "{who} were evaluated"
+    is_all_read = all(each.read.cases == size.cases for each, size in zip(report.cohorts, sizes, strict=True))
+    if is_all_read and describe_comparison(report):
         pattern = "{who} was compared with {readers}"
     counts = [count_in_words(len(labels), "class", "classes")] if labels else []
     if len(report.cohorts) > 1:
-        counts.append(count_in_words(len(report.cohorts), "cohort"))
+        counts.append(
+            count_in_words(
+                len(report.cohorts),
+                "cohort" if len(report.cohorts) == len(report.results.cohorts) else "test cohort",
+            )
+        )
     pattern += " on {size} in {cohort}" if cohort.name and len(report.cohorts) == 1 else " on {size}"
     pattern += " ({counts})" if counts else ""
-    who = name_rater(cohort.lead) if cohort.models else readers
+    who = name_rater(cohort.lead) if is_of_model else readers
     return phrase(
         pattern,
         who=who,
@@ -114,10 +124,11 @@ def _describe_primary_result(report: Report, *, stands_alone: bool) -> list[Phra
 
 
 def _answer_main_question(report: Report) -> list[Phrase]:
-    """Describe the model against the readers, or else aid, the operating point, or other models."""
+    """Describe the model against the readers, or else aid, doctors, the operating point or other models."""
     return (
         describe_comparison(report)
         or describe_comparison(report, AVERAGE_AIDED)
+        or describe_comparison_with_doctors(report)[:_MAX_ON_MAIN_QUESTION]
         or describe_operating_point(report)[:_MAX_ON_MAIN_QUESTION]
         or describe_comparisons(report)[:_MAX_ON_MAIN_QUESTION]
     )
@@ -141,8 +152,14 @@ def _list_cautions(report: Report, answer: list[Phrase]) -> list[Phrase]:
     cautions += describe_each_cohort(tests.continued, describe_lead_at_baseline)
     if describe_incorporation_bias(tests):
         cautions.append(
-            Phrase("the reference standard appears to be made from these reads, which favours the $readers")
+            Phrase(
+                "the reference standard appears to be made from the $readers' own diagnoses, which "
+                "favours them"
+            )
         )
+    n_unscored = sum(sum(cohort.unscored.values()) for cohort in tests.cohorts)
+    if n_unscored >= _MANY_UNSCORED * sum(cohort.entered.cases for cohort in tests.cohorts):
+        cautions += describe_exclusion(tests)
     if winner := describe_each_cohort(tests, describe_winner):
         cautions += winner
     elif report.results.is_locked and any(cohort.is_tuning for cohort in tests.cohorts):

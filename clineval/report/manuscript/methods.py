@@ -65,21 +65,21 @@ def _describe_measures(report: Report, cite: Citations) -> Iterator[str]:
         )
     if results.is_locked:
         yield "Cut-offs and other choices were fixed on tuning data, and then applied unchanged."
-    if not results.has_patients and results.options.unit != "patient":
-        yield "Each $case was assumed to come from a different patient."
 
 
 def _describe_comparisons(report: Report, cite: Citations) -> Iterator[str]:
     methods = report.results.methods
+    if not report.results.has_patients and report.results.options.unit != "patient":
+        yield "Each $case was assumed to come from a different patient."
     if Method.RANDOM_READERS in methods:
         yield f"Results for the $readers used the Obuchowski–Rockette method {cite(HILLIS_2007)}."
-    elif Method.FIXED_READERS in methods:
+    elif Method.FIXED_READERS in methods and len(report.results.list_raters("reader")) > 1:
         yield "The $readers were analysed as fixed effects."
     if margin := format_margin(report):
         metric, limit = margin
         yield (
-            f"Non-inferiority required the lower confidence limit of the difference in {metric} to exceed "
-            f"{limit}."
+            f"Non-inferiority to the {report.unaided_prefix}$readers required the lower confidence limit of "
+            f"the difference in {metric} to exceed {limit}."
         )
     if any(test.is_defined for test in report.results.group_tests):
         yield (
@@ -92,8 +92,9 @@ def _describe_intervals(report: Report, cite: Citations) -> Iterator[str]:
     methods, options = report.results.methods, report.results.options
     replicates = f"{report.style.format_count(options.replicates)} replicates"
     formulas = []
-    accuracies = (report.get_subject(cohort).get("accuracy") for cohort in report.cohorts)
-    if any(row and Method.CLOPPER_PEARSON in row.methods for row in accuracies):
+    leads = [report.get_subject(cohort) for cohort in report.cohorts]
+    rows = [lead.get("accuracy") or lead.get("sensitivity", label=report.classes[0]) for lead in leads]
+    if any(row and Method.CLOPPER_PEARSON in row.methods for row in rows):
         formulas.append(f"exact for proportions of independent $cases {cite(CLOPPER_1934)}")
     if methods & WILSON_METHODS:
         formulas.append(f"Wilson's for proportions {cite(WILSON_1927)}")
@@ -113,6 +114,8 @@ def _describe_intervals(report: Report, cite: Citations) -> Iterator[str]:
             f"{subject} came from a Bayesian bootstrap of patients ({replicates}) "
             f"{cite(RUBIN_1981)}{differences}."
         )
+    elif Method.SCORE in methods:
+        yield f"{subject} for differences came from a jackknife over patients."
     elif methods & BCA_METHODS:
         yield f"{subject} came from a BCa bootstrap of patients ({replicates}) {cite(EFRON_1987)}."
     elif Method.PERCENTILE in methods:

@@ -45,7 +45,7 @@ _ESSENTIAL = {
     Priority.ABSTENTION,
 }
 # The main text's own exhibit for a finding that the appendix shows in this one.
-_OWN_EXHIBITS = {"readers": "readers-main", "accuracy-bounds": "flow-main", "agreement": "agreement-main"}
+_OWN_EXHIBITS = {"readers": "readers-main", "accuracy-bounds": "flow-main"}
 
 
 def build_result_paragraphs(report: Report, references: CrossReferences) -> Iterator[Paragraph]:
@@ -76,7 +76,8 @@ def _write_finding(report: Report, statement: Statement, references: CrossRefere
         if any(isinstance(value, Estimate) for value in walk_values(sentence))
     )
     end = max(with_estimates, default=1)
-    names = [*statement.shown_in, *(_OWN_EXHIBITS.get(name, "") for name in statement.shown_in)]
+    own = _OWN_EXHIBITS if report.results.has_reference else {"agreement": "headline"}
+    names = [*statement.shown_in, *(own.get(name, "") for name in statement.shown_in)]
     cited = references.add_to(report.write(sentences[:end]), *names, about=sentences)
     return join_sentences(cited, report.write(sentences[end:]))
 
@@ -114,7 +115,7 @@ class _Openings:
             earlier = phrase(pattern, cases=pluralize(count, "$case was", "$cases were"))
             texts[_PARTICIPANTS].append(report.write([earlier]))
         if not report.results.has_reference:
-            return texts | {_READERS: [self._point_to("headline", "the agreement among the $readers")]}
+            return texts | {_READERS: [self._point_to("agreement-main", "the agreement of each pair")]}
         texts[_PERFORMANCE] = list(self._write_performance())
         if report.all_models:  # without one, the average reader's results are the main ones
             texts[_READERS] = [self._cite(describe_average_reader(report.of_tests), "headline")]
@@ -135,7 +136,9 @@ class _Openings:
         elif label := report.positive_class:
             rates = describe_result(tests, "{what} was", "sensitivity", label=label)
             rates += describe_result(tests, "specificity was", "specificity", label=label)
-            yield self._cite(rates, "matrix-panel", "classes-panel")
+            yield self._cite(rates, "matrix-panel", "classes-panel") or self._point_to(
+                "classes-panel", "the results by class"
+            )
             curve = "precision–recall" if any(cohort.readers for cohort in tests.cohorts) else "ROC"
             yield self._point_to(
                 "ranking-panel", f"{curve} curves" if len(tests.cohorts) > 1 else f"the {curve} curve"
