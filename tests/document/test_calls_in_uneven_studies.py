@@ -61,12 +61,12 @@ def test_abstentions_in_the_second_cohort_alone_are_reported_there(second_cohort
     by_class = lines(second_cohort, "abstention", "class-abstention")
     assert by_class == ["a | 3/4 | 0.75", "b | 2/3 | 0.67", "c | 2/3 | 0.67"]
     assert findings(second_cohort)["Abstention"] == (
-        "In cohort y, one left some cases unanswered, which count as wrong: 3 of 10, with an accuracy of "
-        "0.600 on all cases and 0.857 (0.421, 0.996) on those answered."
+        "one gave no answer for 3 of 10 cases in cohort y. When these were excluded and not counted as "
+        "errors, accuracy was 0.857 (95% CI 0.421 to 0.996) in cohort y."
     )
     assert "Answer rate | 6/6 | 1.000 | 7/10 | 0.700" in lines(second_cohort, "calls", "overall-calls")
     (counts,) = tables(second_cohort, "calls", "class-counts")
-    assert counts.footnote.startswith("A case with no answer is a false negative of its own class.")
+    assert counts.footnote.startswith("An unanswered case is a false negative for its class.")
 
 
 def test_a_class_has_a_row_if_any_model_left_one_of_its_cases_unanswered(fewer_for_the_lead):
@@ -87,8 +87,8 @@ def test_unscored_cases_in_the_second_cohort_alone_are_reported_there(second_coh
         "Diagnosis not reached | 2/3 | 0.667",
     ]
     assert findings(second_cohort)["No reference diagnosis"] == (
-        "In cohort y, some cases had no reference diagnosis and were left out: 5 of 15, and with them the "
-        "accuracy of one could be anything from 0.400 to 0.600."
+        "Five of 21 cases had no reference diagnosis and were excluded. Had they been included, the accuracy "
+        "of one could have been 0.400 to 0.600 in cohort y."
     )
 
 
@@ -109,12 +109,13 @@ def test_each_model_has_the_unscored_cases_that_it_was_given(fewer_for_the_lead)
         "c | 0/1 | 0/3 | 2/2 | 3/3",
     ]
     found = findings(fewer_for_the_lead)
-    assert found["No reference diagnosis"].endswith(
-        "4 of 13 given to one, and with them the accuracy of one could be anything from 0.462 to 0.692."
+    assert found["No reference diagnosis"] == (
+        "Four of 13 cases given to one had no reference diagnosis and were excluded. Had they been included, "
+        "the accuracy of one could have been 0.462 to 0.692."
     )
     assert found["Small classes"] == (
-        "Some classes rest on few cases: among the 9 cases that one had, 3 of 3 have fewer than 10 cases, "
-        "and c has 2 cases, so one case moves balanced accuracy by 16.7 percentage points."
+        "Every class had fewer than 10 cases, among the 9 cases of one. The smallest class, c, "
+        "had two cases, so one case changes balanced accuracy by 16.7 percentage points."
     )
 
 
@@ -152,12 +153,13 @@ def test_the_target_mix_is_that_of_the_named_cohort_and_counts_its_cases():
         "Results of one in cohort x, with the true classes reweighted to the class mix of cohort y."
     )
     assert findings(report)["Class mix"].startswith(
-        "In cohort x, accuracy was 0.700, and would be 0.583 with the class mix of cohort y, where it was "
-        "0.750: the mix alone accounts for a change of −0.117 ("
+        "In cohort x, reweighting to the class mix of cohort y changed accuracy from 0.700 to 0.583 "
+        "(difference −0.117, 95% CI "
     )
+    assert "Accuracy | 7/10 | 0.700 | 6/8 | 0.750" in lines(report, "calls", "overall-calls")
     reweighting, interval = describe_target_mix_methods(report, str)
     assert reweighting.startswith("For the target mix")
-    assert interval.endswith("draws the patients of both cohorts.")
+    assert interval.endswith("resampled the patients of both cohorts.")
     # Only the second cohort has several cases of one patient.
     assert "binomial test on the effective number of patients." in " ".join(
         describe_accuracy_methods(report, str)
@@ -166,12 +168,12 @@ def test_the_target_mix_is_that_of_the_named_cohort_and_counts_its_cases():
 
 def test_the_methods_tell_only_of_the_averages_that_were_computed(second_cohort):
     assert list(describe_accuracy_methods(second_cohort, str)) == [
-        "Each class was assessed against all the others.",
-        "Macro averages weigh equally the classes that have at least one true case.",
-        "Balanced accuracy is their mean sensitivity.",
-        "Accuracy was tested against the no-information rate, the share of the commonest class, by a "
-        "one-sided binomial test.",
-        "An undefined value is reported as NA with its reason, never as 0.",
+        "Each class was assessed against all others (one-vs-rest).",
+        "Macro averages give equal weight to each class with at least one true case.",
+        "Balanced accuracy is the mean sensitivity.",
+        "Accuracy was compared with the majority-class baseline (no-information rate) by a one-sided "
+        "binomial test.",
+        "Undefined values are reported as NA, with the reason.",
     ]
 
 
@@ -179,7 +181,7 @@ def test_the_methods_tell_only_of_the_averages_that_were_computed(second_cohort)
 def test_any_one_macro_average_is_explained(metric):
     report = report_of(spelled(truth="aabc", call="abbc"), truth="truth", predicted="call", metrics=[metric])
     text = " ".join(describe_accuracy_methods(report, str))
-    assert ("Macro averages weigh" in text) == (metric != "accuracy")
+    assert ("Macro averages give equal weight" in text) == (metric != "accuracy")
     assert ("Macro F1 is" in text) == (metric == "macro_f1")
 
 
@@ -199,7 +201,7 @@ def test_each_level_of_families_names_its_new_members_and_has_its_own_results(tm
     by_family = lines(report, "families", "each-family")
     assert by_family == ["AB | 6/7 | 0.86 | 6/6 | 1.00", "ABC | 8/9 | 0.89 | 8/10 | 0.80"]
     figures = blocks_in(report, "families", Figure)
-    assert [(figure.title[-9:], "Orange frames" in figure.caption) for figure in figures] == [
+    assert [(figure.title[-9:], "Frames mark families" in figure.caption) for figure in figures] == [
         ("(level 1)", True),
         ("(level 2)", False),
     ]
@@ -209,12 +211,12 @@ def test_each_level_of_families_names_its_new_members_and_has_its_own_results(tm
     (confusions,) = tables(report, "calls", "confusions")
     ((truth, call, of_class, of_errors),) = (row for row in confusions.rows if not isinstance(row, Subhead))
     assert (truth, call, of_class.values[:2], of_errors.values[:2]) == ("d", "c", (2, 2), (2, 6))
-    assert confusions.caption.endswith("at most 10. Those made only once are left out.")
+    assert confusions.caption.endswith("up to 10. Those made only once are left out.")
 
 
 @pytest.mark.parametrize(
     ("right", "level", "verdict"),
-    [(15, 0.95, None), (15, 0.96, "is not clearly above"), (10, 0.95, "is not above")],
+    [(15, 0.95, None), (15, 0.96, "was not clearly above"), (10, 0.95, "was not above")],
 )
 def test_guessing_is_tested_on_one_side_at_the_studys_level_for_a_model_that_does_not_lead(
     right, level, verdict
@@ -225,8 +227,10 @@ def test_guessing_is_tested_on_one_side_at_the_studys_level_for_a_model_that_doe
     report = report_of(table, truth="truth", models=TWO_MODELS["models"], level=level)
     text = findings(report).get("Accuracy not above the baseline")
     if verdict:
-        assert text.startswith(f"The accuracy of two, {right / 20:.3f} (")
-        assert f"), {verdict} the no-information rate of 0.500," in text
+        assert text.startswith(
+            f"The accuracy of two {verdict} the majority-class baseline ({right / 20:.3f}, "
+        )
+        assert text.endswith("; baseline 0.500).")
     else:
         assert text is None
 
@@ -234,13 +238,12 @@ def test_guessing_is_tested_on_one_side_at_the_studys_level_for_a_model_that_doe
 def test_missed_classes_are_told_for_each_model_and_classes_only_predicted_for_the_leading_one():
     table = spelled(truth="aaaa bbb cc dd ee", one="aaaz zzb aa dd ee", two="yyaa aaa cc aa ee")
     found = findings(report_of(table, truth="truth", models=TWO_MODELS["models"], classes=[*"abcdeyz"]))
-    assert found["Never found"] == (
-        "one found no case of c (0 of 2); two missed every case of 2 classes (5 cases in all): b and d."
+    assert found["Missed classes"] == (
+        "The sensitivity of one was zero for c (0 of 2 cases). "
+        "The sensitivity of two was zero for b and d (0 of 5 cases)."
     )
-    assert found["Classes only predicted"].startswith(
-        "one made 3 predictions of z, of which there is no true case."
-    )
-    assert found["Small classes"].endswith(
-        "5 of 5 have fewer than 10 cases, and the smallest 3 have 2 cases each, so one case moves balanced "
-        "accuracy by 10.0 percentage points."
+    assert found["Classes only predicted"].startswith("one made 3 predictions of z, which had no true case.")
+    assert found["Small classes"] == (
+        "Every class had fewer than 10 cases. The smallest three classes had two cases each, so one "
+        "case changes balanced accuracy by 10.0 percentage points."
     )

@@ -35,7 +35,7 @@ def with_aurocs(n=40, **aurocs):
 
 
 def without_limits(text):
-    return re.sub(r" \([^()]* to [^()]*\)", "", text)
+    return re.sub(r", (95% CI )?[−\d.]+ to [−\d.]+", "", text)
 
 
 def said(table, topic, **options):
@@ -46,18 +46,18 @@ def test_the_largest_differences_between_cohorts_lead_whatever_their_sign():
     # The six differences, in the order of the pairs: 0.5, −0.4, 0.3, −0.9, −0.2 and 0.7.
     text = said(with_aurocs(East=0.6, North=0.1, South=1, West=0.3), "Cohorts", cohort="site")
     assert text.split(". ")[1:] == [
-        "The macro AUROC of the model was lower in cohort North than in cohort South: difference −0.900",
-        "The macro AUROC of the model was higher in cohort South than in cohort West: difference 0.700",
-        "The macro AUROC of the model was higher in cohort East than in cohort North: difference 0.500.",
+        "The macro AUROC of the model was lower in cohort North than in cohort South (difference −0.900)",
+        "The macro AUROC of the model was higher in cohort South than in cohort West (difference 0.700)",
+        "The macro AUROC of the model was higher in cohort East than in cohort North (difference 0.500).",
     ]
 
 
 def test_the_clear_differences_are_counted_and_only_they_are_named():
     assert said(with_aurocs(East=0.55, North=0.5, South=1), "Cohorts", cohort="site") == (
         "Of 3 comparisons of the macro AUROC of the model between cohorts, 2 showed a clear difference after "
-        "allowing for their number. "
-        "The macro AUROC of the model was lower in cohort North than in cohort South: difference −0.500. "
-        "The macro AUROC of the model was lower in cohort East than in cohort South: difference −0.450."
+        "Holm's adjustment. "
+        "The macro AUROC of the model was lower in cohort North than in cohort South (difference −0.500). "
+        "The macro AUROC of the model was lower in cohort East than in cohort South (difference −0.450)."
     )
 
 
@@ -65,35 +65,35 @@ def test_with_no_clear_difference_the_largest_is_named_though_it_is_negative():
     # 0.05, −0.1 and −0.15.
     assert said(with_aurocs(East=0.7, North=0.65, South=0.8), "Cohorts", cohort="site") == (
         "Of 3 comparisons of the macro AUROC of the model between cohorts, none showed a clear difference "
-        "after allowing for their number. The macro AUROC of the model did not clearly differ between "
-        "cohort North and cohort South: difference −0.150."
+        "after Holm's adjustment. The macro AUROC of the model did not clearly differ between "
+        "cohort North and cohort South (difference −0.150)."
     )
 
 
 def test_the_three_largest_differences_between_subgroups_are_named_and_the_rest_counted():
     # 0.6, −0.4, 0.325, −1, −0.275 and 0.725.
     assert said(with_aurocs(East=0.6, North=0, South=1, West=0.275), "Subgroups", by="site") == (
-        "Macro AUROC was lower for site = North than for South: difference −1.000; "
-        "macro AUROC was higher for site = South than for West: difference 0.725; "
-        "macro AUROC was higher for site = East than for North: difference 0.600; "
-        "it also differed in 3 more pairs of subgroups. "
+        "Macro AUROC was lower for site = North than for South (difference −1.000). "
+        "Macro AUROC was higher for site = South than for West (difference 0.725). "
+        "Macro AUROC was higher for site = East than for North (difference 0.600). "
+        "It also differed in 3 more pairs of subgroups. "
         "Of 6 comparisons of the macro AUROC of the model between subgroups, 6 showed a clear difference "
-        "after allowing for their number."
+        "after Holm's adjustment."
     )
 
 
 def test_three_clear_differences_between_subgroups_leave_none_to_count():
     assert said(with_aurocs(East=0.6, North=0.1, South=1), "Subgroups", by="site").startswith(
-        "Macro AUROC was lower for site = North than for South: difference −0.900; "
-        "macro AUROC was higher for site = East than for North: difference 0.500; "
-        "macro AUROC was lower for site = East than for South: difference −0.400. Of 3 comparisons"
+        "Macro AUROC was lower for site = North than for South (difference −0.900). "
+        "Macro AUROC was higher for site = East than for North (difference 0.500). "
+        "Macro AUROC was lower for site = East than for South (difference −0.400). Of 3 comparisons"
     )
 
 
 def test_a_cohort_of_one_class_has_no_auroc_to_compare():
     table = with_aurocs(East=0.6, North=0.3, South=0.95).query("site != 'North' or truth == 'a'")
     assert said(table, "Cohorts", cohort="site") == (
-        "The macro AUROC of the model was lower in cohort East than in cohort South: difference −0.350."
+        "The macro AUROC of the model was lower in cohort East than in cohort South (difference −0.350)."
     )
 
 
@@ -103,7 +103,7 @@ def test_a_subgroup_without_scores_is_in_no_row_and_no_comparison():
         table.assign(marker=table["marker"].mask(table["site"] == "South")), by="site", **SCORES
     )
     assert without_limits(finding(results, "Subgroups")) == (
-        "Macro AUROC was higher for site = East than for North: difference 0.300. "
+        "Macro AUROC was higher for site = East than for North (difference 0.300). "
         "One comparison of the macro AUROC of the model between subgroups was made."
     )
     shown = exhibits(results, "subgroups")
@@ -115,7 +115,9 @@ def test_a_subgroup_without_scores_is_in_no_row_and_no_comparison():
 def test_a_small_subgroup_is_too_small_to_tell_only_if_it_showed_no_gap():
     table = pd.concat([with_aurocs(East=1, North=0.5), with_aurocs(10, West=0), with_aurocs(2, Yard=0.5)])
     table = table.query("site != 'Yard' or truth == 'a'")
-    assert said(table, "Subgroups", by="site").endswith(". site = Yard (2 patients) is too small to tell.")
+    assert said(table, "Subgroups", by="site").endswith(
+        ". There were too few patients to exclude a difference for site = Yard (2 patients)."
+    )
 
 
 def test_a_difference_says_when_it_is_over_the_shared_classes_alone():
@@ -127,8 +129,8 @@ def test_a_difference_says_when_it_is_over_the_shared_classes_alone():
         )
     results = analysed(table, probabilities="p_{}", cohort="site", metrics=["macro_auroc"])
     assert without_limits(finding(results, "Cohorts")) == (
-        "The macro AUROC of the model was lower in cohort East than in cohort West: difference −0.500, over "
-        "the 2 classes that both hold."
+        "The macro AUROC of the model was lower in cohort East than in cohort West (difference −0.500; "
+        "2 shared classes)."
     )
 
 
@@ -141,7 +143,7 @@ def test_withheld_groups_count_in_the_adjustment_only_where_pairs_are_adjusted(m
         options = {"truth": "truth", "predicted": "call", "ignore": ["marker"]}
     caption = exhibits(gated(table, cohort="site", **options)[0], "cohorts")["cohort-differences"].caption
     note = paragraphs(gated(table, by="site", **options)[0], "subgroups")
-    assert note.startswith("2 subgroups by site of under 5 patients are withheld (8 cases).")
+    assert note.startswith("Two subgroups by site of fewer than 5 patients are withheld (8 cases).")
     assert (WITHHELD_COHORT in caption, WITHHELD_SUBGROUPS in note) == (not makes_calls, not makes_calls)
 
 
@@ -156,8 +158,8 @@ def test_of_the_columns_without_a_gap_the_smallest_p_value_is_given():
     ]
     adjusted = 3 * StratifiedTable([each.to_numpy() for each in by_class]).test_null_odds().pvalue
     assert finding(analysed(table, by=["sex", "stain", "site"]), "Subgroups") == (
-        "The accuracy of the model did not clearly differ by sex, stain and site, allowing for class mix: "
-        f"smallest adjusted p = {adjusted:.3f}."
+        "After adjustment for class mix, the accuracy of the model did not clearly differ by sex, stain and "
+        f"site (smallest adjusted p = {adjusted:.3f})."
     )
 
 
@@ -167,4 +169,4 @@ def test_the_methods_name_a_least_size_of_group_only_if_there_is_one(least, expe
     table = pd.DataFrame({"truth": truth, "predicted": calls(truth, range(5)), "site": list("xxyy" * 5)})
     text = methods_paragraphs(analysed(table, by="site", min_patients=least))
     assert "Cochran–Mantel–Haenszel" in text
-    assert re.findall("Any group of under (.+?) was left out of the test", text) == expected
+    assert re.findall("Groups of fewer than (.+?) were not tested", text) == expected

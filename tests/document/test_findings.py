@@ -3,6 +3,7 @@ import pytest
 
 from clineval.report.findings import collect_statements
 from clineval.report.report import Report
+from tests.document.building import main_text
 
 
 @pytest.fixture
@@ -20,22 +21,24 @@ def calls(truth, predicted, **columns):
 
 def test_always_no_stroke(told):
     found = told(calls(["none", "stroke"], ["none", "none"], n=[4861, 249]), count="n")
-    assert list(found) == ["Accuracy not above the baseline", "Never found"]
-    assert "is not above the no-information rate of 0.951" in found["Accuracy not above the baseline"]
-    assert found["Never found"] == "The model found no case of stroke (0 of 249)."
+    assert list(found) == ["Accuracy not above the baseline", "Missed classes"]
+    baseline = found["Accuracy not above the baseline"]
+    assert "was not above the majority-class baseline (0.951, " in baseline
+    assert baseline.endswith("; baseline 0.951).")
+    assert found["Missed classes"] == "The sensitivity of the model was zero for stroke (0 of 249 cases)."
 
 
-def test_small_classes_share_one_sentence_in_the_style_asked_for(told):
+def test_small_classes_share_one_finding_in_the_style_asked_for(told):
     truth = "a" * 20 + "b" * 5 + "cd"
     assert told(calls(truth, truth), "lancet")["Small classes"] == (
-        "Some classes rest on few cases: 3 of 4 have fewer than 10 cases, and c and d have 1 case each, so "
-        "one case moves balanced accuracy by 25·0 percentage points."
+        "Three of four classes had fewer than 10 cases. The smallest classes, c and d, had one case each, so "
+        "one case changes balanced accuracy by 25·0 percentage points."
     )
 
 
 def test_a_label_keeps_its_case_braces_and_point(told):
     truth = ["x"] * 20 + ["pT1.{a}"]
-    assert ": pT1.{a} has 1 case" in told(calls(truth, truth), "lancet")["Small classes"]
+    assert "class, pT1.{a}, had one case" in told(calls(truth, truth), "lancet")["Small classes"]
 
 
 def test_classes_only_predicted_and_never_output(told):
@@ -44,16 +47,25 @@ def test_classes_only_predicted_and_never_output(told):
     )
     found = told(table)
     assert "made 1 prediction of c," in found["Classes only predicted"]
-    assert "cannot output d (1 case)" in found["Classes that cannot be predicted"]
-    assert ": 1 case for the model." in found["Clipped probabilities"]
-    assert "Never found" not in found
+    assert "had no output for d (1 case)" in found["Classes that cannot be predicted"]
+    assert "(1 case for the model)." in found["Clipped probabilities"]
+    assert "Missed classes" not in found
 
 
-def test_abstention_and_missing_reference(told):
-    found = told(calls([*"aabb", ""], ["a", "", "b", "b", "a"]))
-    assert "count as wrong: 1 of 4, with an accuracy of 0.750 on all cases and 1.000" in found["Abstention"]
-    assert "were left out: 1 of 5," in found["No reference diagnosis"]
-    assert "from 0.600 to 0.800" in found["No reference diagnosis"]
+def test_abstention_and_missing_reference(told, run):
+    table = calls([*"aabb", ""], ["a", "", "b", "b", "a"])
+    found = told(table)
+    assert found["Abstention"].startswith("The model gave no answer for 1 of 4 cases. ")
+    assert "excluded and not counted as errors, accuracy was 1.000 (" in found["Abstention"]
+    assert "Accuracy was 0.750 (" in main_text(run(table))
+    assert found["No reference diagnosis"].startswith(
+        "One of 5 cases had no reference diagnosis and was excluded."
+    )
+    assert "could have been 0.600 to 0.800" in found["No reference diagnosis"]
+
+
+def test_one_case_without_a_reference_is_not_spoken_of_as_several(told):
+    assert "Had they" not in told(calls([*"aabb", ""], "aabba"))["No reference diagnosis"]
 
 
 def test_only_the_rebalanced_model_is_named(told, simulation):
@@ -61,13 +73,13 @@ def test_only_the_rebalanced_model_is_named(told, simulation):
     text = told(table, models={"Plain": "a_{}", "Weighted": "b_{}"}, metrics="accuracy")[
         "Rare classes over-predicted"
     ]
-    assert text.count("look rebalanced") == 1
+    assert text.count("too high for the rarer classes") == 1
     assert "Weighted" in text and "Plain" not in text
-    assert all(words in text for words in ("under-confidence", "class mix", "not be read as risks"))
+    assert all(words in text for words in ("underconfidence", "class mix", "not be read as risks"))
     assert "recalibrate" not in text
 
 
-@pytest.mark.parametrize(("power", "side"), [(4, "over-confident"), (0.3, "under-confident")])
+@pytest.mark.parametrize(("power", "side"), [(4, "overconfident"), (0.3, "underconfident")])
 def test_confidence(told, simulation, power, side):
     table = simulation(500).probabilities(power=power).table()
     assert side in told(table, metrics="top_call_oe_ratio")["Confidence"]
@@ -76,35 +88,37 @@ def test_confidence(told, simulation, power, side):
 @pytest.mark.parametrize(
     ("skill", "words"),
     [
-        (0.95, ["had higher accuracy than the average reader", "non-inferior at"]),
-        (0.1, ["had lower", "not shown"]),
+        (0.95, ["was non-inferior and superior to the two readers"]),
+        (0.1, ["Non-inferiority was not shown", "did worse than the two readers"]),
     ],
 )
 def test_model_against_few_readers(told, simulation, skill, words):
     table = simulation(300).calls("predicted", skill=skill).calls("x", "y", skill=0.6).table()
-    text = told(table, readers=["x", "y"], margin=0.05, metrics="accuracy")["Model against readers"]
-    assert all(each in text for each in [*words, "these readers only"])
+    text = told(table, readers=["x", "y"], margin=0.05, metrics="accuracy")["Comparison with readers"]
+    assert all(
+        each in text for each in [*words, "difference in accuracy", "margin 0.05", "these two readers only"]
+    )
 
 
 def test_aid_counts_the_calls_that_turned(told):
     table = pd.DataFrame({"truth": list("aaabbb"), "x": list("bbabbb"), "xa": list("aaabba")})
     text = told(table, readers=["x"], aided={"x": "xa"})["Reading with aid"]
-    assert "2 of 6 diagnoses turned from wrong to right and 1 the other way" in text
+    assert "Aid corrected 2 of 6 diagnoses and made 1 incorrect." in text
 
 
 def test_a_gap_between_cohorts_that_is_all_mix(told):
     """Sensitivity is 1 for a and 0.5 for b in both cohorts."""
     table = calls("abbabb", "abaaba", n=[80, 10, 10, 20, 40, 40], site=["in"] * 3 + ["out"] * 3)
     text = told(table, count="n", cohort="site", target_mix="in")["Class mix"]
-    assert "accuracy was 0.600, and would be 0.900" in text
-    assert "accounts for a change of 0.300 (0." in text
+    assert "changed accuracy from 0.600 to 0.900" in text
+    assert "(difference 0.300, 95% CI 0." in text
 
 
 def test_shared_patients_and_small_subgroups(told):
     table = calls("aabbab", "aabbab", patient=[1, 2, 3, 4, 1, 5], site=list("xxxxyy"), sex=list("FFMMFF"))
     found = told(table, cohort="site", by="sex")
-    assert found["Patients in several cohorts"].startswith("1 patient had cases in more than one cohort")
-    assert "too small to tell" in found["Subgroups"]
+    assert found["Patients in several cohorts"].startswith("One patient had cases in more than one cohort")
+    assert "too few patients to exclude a difference" in found["Subgroups"]
 
 
 def test_failed_claims_come_first_then_pass_marks(told):
@@ -113,5 +127,6 @@ def test_failed_claims_come_first_then_pass_marks(told):
         table, count="n", claims={"ppv:a": "0.78"}, pass_marks={"sensitivity:a": 0.8, "accuracy": 0.5}
     )
     assert list(found)[:2] == ["Claims", "Pass marks"]
-    assert "PPV for a is 0.206, not 0.78" in found["Claims"]
-    assert found["Pass marks"].startswith("Not met (1 of 2): sensitivity for a is 0.27")
+    assert "PPV for a was 0.206, not 0.78" in found["Claims"]
+    assert found["Pass marks"].startswith("Of two pass marks for the model, one was met and one was not met.")
+    assert "Sensitivity for a was 0.27 (" in found["Pass marks"]

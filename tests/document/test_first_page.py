@@ -36,13 +36,16 @@ def first(cell):
 @pytest.mark.parametrize(
     ("truth", "size"),
     [
-        ("abc", "3 cases (3 classes of 1 case)"),
-        ("abcc", "4 cases (3 classes of 1 to 2 cases)"),
-        ("aabb", "4 cases (2 classes of 2 cases)"),
+        ("abc", "3 cases. There were three classes, each with 1 case"),
+        ("abcc", "4 cases. There were three classes, each with 1 to 2 cases"),
+        ("aabbcc", "6 cases. There were three classes, each with 2 cases"),
+        ("aabb", "4 cases. The reference diagnosis was b in 2 cases and a in 2"),
     ],
 )
 def test_the_size_of_the_classes_is_singular_only_if_none_has_a_second_case(truth, size):
-    assert f"It covers {size}." in text_in(report_of(spelled(truth=truth, predicted=truth)), "summary")
+    assert f"The analysis included {size}." in text_in(
+        report_of(spelled(truth=truth, predicted=truth)), "summary"
+    )
 
 
 def test_readers_who_only_rate_are_reported_as_their_average():
@@ -50,7 +53,7 @@ def test_readers_who_only_rate_are_reported_as_their_average():
     (table,) = build_headline_table(report)
     assert {name: first(row["Macro AUROC"]) for name, row in by_name(table).items()} == {
         "Average reader": f"{(21.5 + 24 + 12) / 72:.3f}",
-        "Always the commonest class": "0.500",
+        "Majority-class baseline": "0.500",
     }
     captions = [figure.wide.caption for figure in draw_main_figures(report)]
     assert not any("Reader 1" in caption for caption in captions)
@@ -79,8 +82,8 @@ def test_the_footnote_on_missing_answers_stands_if_any_model_abstains():
         (headline,) = build_headline_table(report_of(table, models={"new": "new", "old": "old"}))
         return headline.footnote
 
-    assert "A case with no answer counts as wrong." in footnote("aaaa- bbb cc")
-    assert "no answer" not in footnote("aaaaa bbb cc")
+    assert "Unanswered cases count as errors." in footnote("aaaa- bbb cc")
+    assert "Unanswered" not in footnote("aaaaa bbb cc")
 
 
 class TestAgainstReaders:
@@ -104,14 +107,14 @@ class TestAgainstReaders:
     def test_the_title_names_the_model_if_any_cohort_has_it(self, two_sites):
         (both,) = draw_against_readers(two_sites)
         (without,) = draw_against_readers(replace(two_sites, cohorts=two_sites.cohorts[1:]))
-        assert (both.title, without.title) == ("The model against the readers", "The readers")
-        assert "Each difference is paired" in both.caption
-        assert "difference" not in without.caption
+        assert (both.title, without.title) == ("The model compared with the readers", "The readers")
+        assert "Differences are paired" in both.caption
+        assert "difference" not in without.caption.lower()
 
     def test_each_cohort_has_its_own_rows(self, two_sites):
         (table,) = build_headline_table(two_sites)
         names = [row.text if isinstance(row, Subhead) else row[0] for row in table.rows]
-        assert names[:4] == ["Cohort p", "predicted", "Average reader", "Always the commonest class"]
+        assert names[:4] == ["Cohort p", "predicted", "Average reader", "Majority-class baseline"]
         assert [first(row[3]) for row in printed(table)[:3]] == ["0.800", "0.750", "0.500"]
 
     def test_points_are_explained_only_for_a_difference_in_percent(self, two_sites):
@@ -126,7 +129,7 @@ class TestAgainstReaders:
             return next(draw_against_readers(report))
 
         judged = figure(primary_metric="accuracy")
-        assert "Non-inferiority is shown where its interval lies above −0.1." in judged.caption
+        assert "Non-inferiority requires a lower limit above −0.1." in judged.caption
         assert "Margin of non-inferiority" in labels_of(judged.chart)
         unjudged = figure(primary_metric="brier")
         assert "Non-inferiority" not in unjudged.caption

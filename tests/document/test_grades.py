@@ -9,4 +9,4 @@ ORDERED = {"predicted": "predicted", "classes": GRADES, "ordered": True}
 def test_a_cut_limit_is_said(run):
     table = one_gross_error()
     text = in_appendix(run(table.assign(dr0=table["truth"]), readers=["dr0"], replicates=1000, **ORDERED))
-    assert "what the limits of the two kappas allow" in text
+    assert "to what the two kappas' intervals allow" in text

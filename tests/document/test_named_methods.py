@@ -14,9 +14,11 @@ NAMES = {
     "exact for": "Clopper",
     "DeLong": "DeLong",
     "Bayesian bootstrap": "unseen patients",
-    "with unseen patients": "unseen patients",
+    "with pseudo-patients": "unseen patients",
+    "pseudo-patient of random weight": "unseen patients",
     "jackknife score": "jackknife score",
     "stratified bootstrap replicates": "stratified",
+    "stratified percentile bootstrap": "stratified",
 }
 
 
@@ -46,7 +48,7 @@ def test_a_method_is_named_only_if_it_ran(interval, slides, metrics):
 
 def test_the_main_text_names_the_percentile_bootstrap():
     main = texts_of(simulated(60)[["truth", "predicted"]], interval="percentile")[0]["main"]
-    assert "and are percentiles of 20 stratified bootstrap replicates of patients." in main
+    assert "came from a stratified percentile bootstrap of patients (20 replicates)." in main
     assert "exact" not in main
 
 

@@ -34,10 +34,8 @@ ONE_VS_REST = counted(
 
 def test_a_model_that_never_answers_has_no_accuracy_among_the_answered():
     result = scored(CALLS.assign(predicted="unsure"), abstain="unsure")
-    assert (
-        finding(result, "Abstention")
-        == "The model left some cases unanswered, which count as wrong: 70 of 70."
-    )
+    assert finding(result, "Abstention") == "The model gave no answer for 70 of 70 cases."
+    assert "Unanswered cases counted as errors" in methods_paragraphs(result._results)
 
 
 def test_a_cut_off_whose_accuracy_is_under_the_axis_gets_no_label():
@@ -54,9 +52,12 @@ def test_raw_scores_that_are_missing_are_called_scores_and_move_no_accuracy():
     table = counted("truth marker", (5, "ill", 7), (40, "well", 2), (4, "well", 8), (2, "well", None))
     result = scored(table, probabilities={"ill": "marker"}, scale="score", metrics=["auroc"])
     assert finding(result, "Cases without probabilities") == (
-        "The model gave no scores for 2 of 51 cases, which the measures of scores leave out."
+        "The model gave no scores for 2 of 51 cases. The measures that need them exclude these cases."
     )
-    assert finding(result, "Small classes") == "Some classes rest on few cases: ill has 5 cases."
+    assert (
+        finding(result, "Small classes")
+        == "One of two classes had fewer than 10 cases. The smallest class, ill, had five cases."
+    )
 
 
 def test_the_step_of_one_case_is_not_given_where_the_runs_had_other_cases():
@@ -67,16 +68,16 @@ def test_the_step_of_one_case_is_not_given_where_the_runs_had_other_cases():
     )
     runs = with_two_runs(table)
     assert finding(scored(runs), "Small classes").endswith(
-        "colon has 4 cases, so one case moves balanced accuracy by 12.5 percentage points."
+        "colon, had four cases, so one case changes balanced accuracy by 12.5 percentage points."
     )
-    assert finding(scored(runs.iloc[:-1]), "Small classes").endswith("colon has 4 cases.")
+    assert finding(scored(runs.iloc[:-1]), "Small classes").endswith("colon, had four cases.")
 
 
 def test_no_bounds_on_accuracy_are_given_for_a_model_that_had_no_unscored_case():
     everyone = counted(THREE, *ALL_RIGHT, (6, None, *LUNG))
     result = scored(by_rater(narrow=SURE, wide=everyone), lead="narrow")
     assert finding(result, "No reference diagnosis") == (
-        "Some cases had no reference diagnosis and were left out: 6 of 76."
+        "Six of 76 cases had no reference diagnosis and were excluded."
     )
     bounds = printed(exhibits(result, "missing_reference")["accuracy-bounds"][0])
     assert [[line[0], *line[1::2]] for line in bounds] == [
@@ -96,16 +97,18 @@ def test_a_confidence_given_only_for_unscored_cases_is_compared_with_nothing():
     assert found.loc[found["metric"] == "mean_confidence", "estimate"].tolist() == pytest.approx([0.7])
 
 
-def test_the_effect_of_the_mix_is_told_only_of_a_model_that_the_target_cohort_had():
+def test_the_effect_of_the_mix_needs_accuracy_but_not_the_model_in_the_target_cohort():
     here = counted("truth predicted", (30, "lung", "lung"), (5, "colon", "colon"), (5, "colon", "lung"))
     there = counted("truth predicted", (10, "lung", "lung"), (6, "colon", "colon"), (24, "colon", "lung"))
     both = stack("cohort", here=here, there=there)
-    assert (
-        "accuracy was 0.875, and would be 0.625 with the class mix of cohort there, where it was 0.400: "
-        "the mix alone accounts for a change of −0.250"
-    ) in finding(scored(both, target_mix="there"), "Class mix")
+    effect = (
+        "In cohort here, reweighting to the class mix of cohort there changed accuracy from 0.875 to 0.625 "
+        "(difference −0.250, "
+    )
+    assert finding(scored(both, target_mix="there"), "Class mix").startswith(effect)
+    assert "0.400 (" in finding(scored(both, target_mix="there"), "Cohorts")
     apart = by_rater(first=both[:40], second=both[40:])
-    assert finding(scored(apart, target_mix="there"), "Class mix") is None
+    assert finding(scored(apart, target_mix="there"), "Class mix").startswith(effect)
     assert finding(scored(both, target_mix="there", metrics=["kappa"]), "Class mix") is None
 
 
@@ -126,7 +129,10 @@ def unlike_models():
 def test_what_holds_of_one_model_among_others_is_still_said(unlike_models):
     assert "Scores that do not sum to 1 were not rescaled" in methods_paragraphs(unlike_models._results)
     (overall,) = exhibits(unlike_models, "probabilities")["overall-probabilities"]
-    assert "For O:E, n/N is right top predictions over the sum of their probabilities." in overall.footnote
+    assert (
+        "For O:E, n/N is the number of correct top predictions over the sum of their probabilities."
+        in overall.footnote
+    )
 
 
 def test_a_model_with_calls_alone_has_no_place_among_the_recalibrated(unlike_models):
@@ -216,7 +222,7 @@ def test_least_cost_predictions_are_explained_if_any_cohort_has_them():
     names = ["lung", "colon", "ovary"]
     costs = pd.DataFrame(1 - np.eye(3), names, names)
     (shown,) = exhibits(scored(table, costs=costs, metrics=None), "utility")["costs"]
-    assert "Least-cost predictions choose" in shown.caption
+    assert "A least-cost prediction is the class with" in shown.caption
 
 
 def test_the_ensembles_curves_come_on_demand_where_one_cohort_alone_has_runs():

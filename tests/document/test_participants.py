@@ -64,7 +64,7 @@ def test_where_cases_cannot_be_counted_before_combining_each_step_counts_its_own
     def flow(steps):
         return flow_of(replace(results, reading=replace(results.reading, flow=steps)))
 
-    end = "12 records 8 cases Records combined Analysed 8 cases from 7 patients Model: 8 right"
+    end = "12 records 8 cases Records combined Analysed 8 cases from 7 patients Model: 8 correct"
     assert flow(steps) == f"30 entries 24 entries 6 excluded stain is not x {end}"
     assert flow((FlowStep("Rows read", 24, "rows"), *steps[2:])) == end
 
@@ -97,7 +97,7 @@ def test_many_cohorts_without_a_reference_count_only_the_cases_that_were_compare
 
 def medians(results):
     table = exhibits(results, "participants")["characteristics"]
-    (row,) = (row for row in printed(table) if row[0] == "Median (quartiles)")
+    (row,) = (row for row in printed(table) if row[0] == "Median (IQR)")
     return row[1:]
 
 

@@ -72,7 +72,7 @@ def test_the_test_cohort_takes_the_correction_and_the_fit_of_the_tuning_cohort(r
     (overall,) = tables(recalibrated, "recalibration", "recalibration")
     assert cells(overall)[3:] == [[title, "20", loss(SMALL, each)] for title, each in by_view.items()]
     assert overall.caption == (
-        "The predictions follow the new probabilities. The cohorts that test it take the recalibration of "
+        "The predictions follow the new probabilities. Test cohorts use the recalibration fitted on "
         "the tuning cohort."
     )
     _, test = tables(recalibrated, "recalibration", "class-recalibration")
@@ -103,7 +103,7 @@ def test_the_methods_tell_of_both_recalibrations_and_where_each_was_made(recalib
     prior, fit, taken, cross_fitted, _ = describe_recalibration_methods(recalibrated, str)
     assert prior.endswith("to the target mix or, without one, that of the tuning cohort.")
     assert fit.startswith("Recalibration fitted an intercept")
-    assert taken == "The cohorts that test it took the fit to the tuning cohort."
+    assert taken == "Test cohorts used the fit from the tuning cohort."
     assert cross_fitted.startswith("Within that cohort it was cross-fitted")
 
 
@@ -194,7 +194,7 @@ def test_the_workload_is_by_class_then_cohort_then_rising_threshold(priced):
 
 def test_a_decision_curve_reaches_the_highest_threshold_and_has_the_readers_own_cases(priced):
     _, figure = blocks_in(priced, "utility", Figure)
-    assert "The band is the 90% confidence interval of one in cohort y, on 20 cases." in figure.caption
+    assert "The band is the 90% confidence interval for one in cohort y, on 20 cases." in figure.caption
     assert "on the 18 cases that they read." in figure.caption
     assert "other models" not in figure.caption
     lung = drawn.to_figure(figure.chart).axes[0]
@@ -239,17 +239,21 @@ def test_faults_of_probabilities_are_told_of_the_models_that_have_them():
     table = by_rater(
         timid=timid.assign(call=timid["truth"]), bold=bold.assign(call="lung").drop([3, 4, 5, 6])
     )
-    found = findings(report_of(table, predicted="call", metrics=["top_call_oe_ratio"], **LONG))
+    report = report_of(table, predicted="call", metrics=["top_call_oe_ratio"], **LONG)
+    found = findings(report)
     over, under = found["Confidence"].split("timid ")
-    assert over.startswith("bold was over-confident: 33 top predictions were right where 48 were expected")
-    assert under.startswith("was under-confident: 60 top predictions were right where 24 were expected")
+    ratio = "observed-to-expected ratio of correct predictions"
+    assert over.startswith(f"bold was overconfident ({ratio} {33 / 48:.2f}, ")
+    assert under.startswith(f"was underconfident ({ratio} {60 / 24:.2f}, ")
+    (overall,) = tables(report, "probabilities", "overall-probabilities")
+    assert cells(overall)[-1][1::2] == ["33/47.9", "60/24"]
     assert found["Cases without probabilities"] == (
-        "bold gave no probabilities for 3 of 56 cases, which the measures of probabilities leave out."
+        "bold gave no probabilities for 3 of 56 cases. The measures that need them exclude these cases."
     )
-    assert "or nearly 0: 2 cases for bold." in found["Clipped probabilities"]
+    assert "at or near 0 (2 cases for bold)." in found["Clipped probabilities"]
     assert found["Rare classes over-predicted"].startswith(
-        "The probabilities of timid look rebalanced: 38 cases of the 2 rarer classes were expected and 20 "
-        "occurred."
+        "The probabilities of timid were too high for the rarer classes (38 cases expected, 20 observed in 2 "
+        "classes)."
     )
 
 
@@ -260,13 +264,13 @@ def test_models_that_over_predict_on_different_cases_each_have_their_counts():
     report = report_of(by_rater(one=flat, two=flat[:85]), metrics=["top_call_oe_ratio"], **LONG)
     found = findings(report)
     assert found["Rare classes over-predicted"].startswith(
-        "The probabilities of one and two look rebalanced: 54 cases of the 2 rarer classes were expected by "
-        "one and 20 occurred and 51 cases of the 2 rarer classes were expected by two and 15 occurred."
+        "The probabilities of one were too high for the rarer classes (54 cases expected, 20 observed in 2 "
+        "classes). The probabilities of two were too high for the rarer classes (51 cases expected, 15 "
+        "observed in 2 classes)."
     )
-    assert found["Confidence"].startswith(
-        "one and two were under-confident: the ratio of right top predictions to those expected was 1.94 ("
-    )
-    assert ") and 2.06 (" in found["Confidence"]
+    claim = "was underconfident (observed-to-expected ratio of correct predictions"
+    assert found["Confidence"].startswith(f"one {claim} 1.94, ")
+    assert f"). two {claim} 2.06, " in found["Confidence"]
 
 
 @pytest.mark.parametrize(("count", "last_shown"), [(21, False), (23, True)])
@@ -285,8 +289,8 @@ def test_a_long_ranking_keeps_the_first_twenty_the_last_and_the_leading_model(co
         [("m20", 20), ("m00", 21), ("m22", 23)] if last_shown else [("m00", 20), ("m20", 21)]
     )
     assert ("The first 20 and the last are shown." in ranking.caption) == last_shown
-    assert findings(report)["Picking the winner"].startswith(
-        f"{count} models were scored and the first, m00, is shown in detail"
+    assert findings(report)["Model selection"] == (
+        f"If m00 was chosen from the {count} models on these cases, its results are optimistic."
     )
 
 

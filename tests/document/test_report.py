@@ -40,6 +40,10 @@ def with_options(results, **options):
     return replace(results, options=results.options.model_copy(update=options))
 
 
+def build_full_document(results):
+    return build_document(with_options(results, template="tripod-full"))
+
+
 def sections(document):
     found = {block.text for block in document.blocks if isinstance(block, Heading) and block.level == 1}
     return found - {"Further findings", "Reporting checklist"}
@@ -73,7 +77,7 @@ def demo(run):
 
 @pytest.fixture(scope="module")
 def demo_document(demo):
-    return build_document(demo)
+    return build_full_document(demo)
 
 
 def without_further_questions(results):
@@ -88,8 +92,10 @@ def without_further_questions(results):
     return replace(results, estimates=Estimates(rows, results.metrics), outputs=outputs)
 
 
-def test_the_demo_takes_30_pages_with_3_more_on_readers_and_1_on_confidence(demo, demo_document, tmp_path):
-    write_pdf(build_document(without_further_questions(demo)), tmp_path / "core.pdf")
+def test_the_full_demo_takes_30_pages_with_3_more_on_readers_and_1_on_confidence(
+    demo, demo_document, tmp_path
+):
+    write_pdf(build_full_document(without_further_questions(demo)), tmp_path / "core.pdf")
     assert len(PdfReader(tmp_path / "core.pdf").pages) <= 30
     pages = write_pdf(demo_document, tmp_path / "demo.pdf")
     assert pages["section-contents"] == 2
@@ -103,7 +109,7 @@ def test_the_demo_takes_30_pages_with_3_more_on_readers_and_1_on_confidence(demo
             "Predictions",
             "Probabilities",
             "Clinical utility",
-            "Model against model",
+            "Comparison of models",
             "Pathologists and models",
             "Agreement",
         ),
@@ -126,12 +132,13 @@ def test_the_demo_names_nobody_and_claims_too_little_rather_than_too_much(demo_d
 
 
 @pytest.mark.parametrize("paper", ["a4", "letter"])
-def test_an_internal_review_is_two_pages(demo, tmp_path, paper):
+def test_an_internal_review_is_two_pages_and_one_of_further_findings(demo, tmp_path, paper):
     write_pdf(
         build_document(with_options(demo, template="internal-review", paper=paper)), tmp_path / "review.pdf"
     )
-    first, second = (page.extract_text() for page in PdfReader(tmp_path / "review.pdf").pages)
+    first, second, third = (page.extract_text() for page in PdfReader(tmp_path / "review.pdf").pages)
     assert "No verdict" in first and "Headline measures" in first and "Results by class" in second
+    assert "Further findings" in third
 
 
 def test_checklist_rows_are_answered_by_the_report_or_the_authors(demo):
@@ -142,7 +149,7 @@ def test_checklist_rows_are_answered_by_the_report_or_the_authors(demo):
 
 
 def test_tables_hold_the_counts_that_hand_arithmetic_gives(run):
-    document = build_document(run(pd.DataFrame({"truth": list("aabbc"), "predicted": list("aabba")})))
+    document = build_full_document(run(pd.DataFrame({"truth": list("aabbc"), "predicted": list("aabba")})))
     assert sections(document) == ALWAYS | {"Predictions"}
     by_class = table_of(document, "class-calls")
     assert printed(by_class)[0][:3] == ["a", "2/2", "1.00 (0.16, 1.00)"]
@@ -157,7 +164,7 @@ def test_tables_hold_the_counts_that_hand_arithmetic_gives(run):
 
 def test_a_style_reaches_text_tables_and_ticks_but_no_label(run, simulation):
     results = run(simulation(classes=("C50.9", "other")).probabilities().table(), style="lancet")
-    document = build_document(results)
+    document = build_full_document(results)
     kept = [block for block in document.blocks if getattr(block, "anchor", "") != "options"]
     text = all_text(replace(document, blocks=kept))
     assert "0·5" in text and "C50·9" not in text
@@ -170,14 +177,14 @@ def test_a_style_reaches_text_tables_and_ticks_but_no_label(run, simulation):
 
 def test_methods_tell_only_what_was_run(run, simulation, demo):
     plain = repr(methods_text(run(simulation().calls("predicted").table(), interval="percentile")))
-    assert "with replacement" in plain and not re.search("unseen|spline|Obuchowski|Vickers", plain)
-    assert all(words in repr(methods_text(demo)) for words in ("unseen patient", "Hillis SL", "above −0.05"))
+    assert "with replacement" in plain and not re.search("pseudo-patient|spline|Obuchowski|Vickers", plain)
+    assert all(words in repr(methods_text(demo)) for words in ("pseudo-patient", "Hillis SL", "exceed −0.05"))
 
 
 @pytest.mark.parametrize("metric", ["accuracy", "sensitivity", "log_loss", "net_benefit", "fleiss_kappa"])
 def test_a_single_metric_still_builds(run, simulation, metric):
     table = simulation(60, ("a", "b")).probabilities().calls("x", "y").table(site=["p", "q"])
-    document = build_document(run(table, readers=["x", "y"], by="site", metrics=metric))
+    document = build_full_document(run(table, readers=["x", "y"], by="site", metrics=metric))
     assert "Macro F1" not in all_text(document)
     assert all(
         len(row) == len(each.columns)
@@ -191,7 +198,7 @@ def test_a_single_metric_still_builds(run, simulation, metric):
 def test_one_vs_rest_scores_have_no_overall_brier_score(run, simulation):
     table = simulation().probabilities().table()
     table["p_Lung"] /= 2
-    overall = table_of(build_document(run(table)), "overall-probabilities")
+    overall = table_of(build_full_document(run(table)), "overall-probabilities")
     assert ["Brier score", "", "NA*"] in [row[:3] for row in printed(overall)]
     assert "do not sum to 1" in overall.footnote
 
@@ -200,7 +207,7 @@ def test_twenty_readers_of_whom_some_miss_a_cohort(run, simulation):
     names = [f"r{number}" for number in range(20)]
     table = simulation(80).calls(*names).table(site=["p", "q"])
     table.loc[table.site == "p", names[2:]] = ""
-    document = build_document(
+    document = build_full_document(
         run(table, readers=names, cohort="site", metrics=["accuracy", "sensitivity", "pairwise_kappa"])
     )
     rows = table_of(document, "readers").rows
@@ -216,14 +223,14 @@ def test_many_candidates_get_a_ranking(run, simulation):
         select_by="accuracy",
         metrics="accuracy",
     )
-    document = build_document(results)
-    assert "Model against model" not in sections(document)
+    document = build_full_document(results)
+    assert "Comparison of models" not in sections(document)
     assert table_of(document, "ranking").rows[0][:2] == [results.selection.apparent.key.rater, 1]
 
 
 @pytest.mark.parametrize("count", [40, 100])
 def test_many_long_names_are_all_drawn_and_every_count_is_given(run, simulation, count):
-    document = build_document(run(simulation(400, LONG[:count]).calls("predicted").table()))
+    document = build_full_document(run(simulation(400, LONG[:count]).calls("predicted").table()))
     assert_printable(document)
     parts = [
         block

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from tests.document.building import methods_paragraphs, printed
-from tests.document.one_topic import analysed, calls, exhibits, finding, labels, paragraphs, plain
+from tests.document.one_topic import analysed, calls, exhibits, finding, labels, plain
 from tests.document.spelled import labels_of
 
 
@@ -22,8 +22,8 @@ def slides(size, errors, first=0, **columns):
 
 def bare(text):
     """The text without its confidence intervals."""
-    text = re.sub(r"\([−\d.]+, [−\d.]+; ", "(", plain(text))
-    return re.sub(r" \([−\d.]+(,| to) [−\d.]+\)", "", text)
+    text = re.sub(r"\((\d+% CI )?[−\d.]+(,| to) [−\d.]+; ", "(", plain(text))
+    return re.sub(r" \((\d+% CI )?[−\d.]+(,| to) [−\d.]+\)", "", text)
 
 
 def lines(table, width=None):
@@ -63,12 +63,11 @@ def test_each_model_in_each_cohort_has_its_own_runs_spread_and_ensemble(runs):
         *("Run 1 40 36/40 0.900", "Run 2 30 21/30 0.700"),
         *("Mean of 2 runs 40 0.800", "SD 0.141", "Range 0.700 to 0.900", "Ensemble 40 31/40 0.775"),
     ]
-    assert "Runs that had different cases differ by those too." in table.caption
-    assert bare(finding(runs, "Runs")).startswith(
-        "In cohort East, between the 3 runs of new, accuracy ranged from 0.800 to 0.950 (SD 0.076), and "
-        "their ensemble had 0.900; between the 2 runs of old, accuracy ranged from 0.300 to 0.500 (SD "
-        "0.141), and their ensemble had 0.300. In cohort West, between the 2 runs of new, accuracy ranged "
-        "from 0.700 to 0.900 (SD 0.141), and their ensemble had 0.775."
+    assert "Runs with different cases also differ for that reason." in table.caption
+    assert bare(finding(runs, "Runs")) == (
+        "Across three runs, the accuracy of new ranged from 0.800 to 0.950 (SD 0.076) in cohort East. "
+        "Across two runs, the accuracy of new ranged from 0.700 to 0.900 (SD 0.141) in cohort West. "
+        "The accuracy of their ensemble was 0.900 in cohort East and 0.775 in cohort West."
     )
 
 
@@ -99,11 +98,11 @@ def test_a_difference_of_either_sign_is_held_against_the_wider_spread_in_its_own
         for run, count in enumerate(counts)
     )
     results = analysed(table, rater="rater", run="run", cohort="site", lead=lead, **COLUMNS)
-    pair = "steady and unsteady, 0.325" if lead == "steady" else "unsteady and steady, −0.325"
-    text = finding(results, "Model against model")
-    assert text.count("training again") == 1 and text.endswith(
-        f"In cohort West, the difference in accuracy between {pair}, is no larger than that between the runs "
-        "of unsteady (0.417 to 0.917), so training again could change the order."
+    pair, gap = ("steady and unsteady", "0.325") if lead == "steady" else ("unsteady and steady", "−0.325")
+    text = finding(results, "Comparison of models")
+    assert text.count("within the range") == 1 and text.endswith(
+        f"The difference in accuracy between {pair} was within the range between runs in cohort West ({gap}; "
+        "runs of unsteady, 0.417 to 0.917). Retraining could therefore change the ranking."
     )
 
 
@@ -114,8 +113,9 @@ def test_a_difference_that_equals_the_range_of_the_runs_is_no_larger_than_it(err
         for model, counts in {"steady": (0, 2), "unsteady": errors}.items()
         for run, count in enumerate(counts)
     )
-    text = finding(analysed(table, rater="rater", run="run", **COLUMNS), "Model against model")
-    assert text.startswith("steady had higher accuracy") and ("is no larger than" in text) == is_within
+    text = finding(analysed(table, rater="rater", run="run", **COLUMNS), "Comparison of models")
+    assert text.startswith("Accuracy was higher for steady than for unsteady")
+    assert ("was within the range between runs" in text) == is_within
 
 
 @pytest.fixture(scope="module")
@@ -143,17 +143,16 @@ def test_each_model_in_each_cohort_has_its_own_folds_whose_mean_is_not_the_poole
         *("Mean of 2 folds 0.750", "SD 0.354", "Range 0.500 to 1.000", "Pooled 40 35/40 0.875"),
     ]
     assert "With several runs" not in table.caption
-    assert finding(folds, "Folds").startswith(
-        "In cohort East, the results of new pool 3 folds, between which accuracy ranged from 0.727 to 0.966 "
-        "(SD 0.123); the results of old pool 2 folds, between which accuracy ranged from 0.400 to 1.000 "
-        "(SD 0.424). In cohort West, the results of new pool 2 folds,"
+    assert finding(folds, "Folds") == (
+        "Across three folds, the accuracy of new ranged from 0.727 to 0.966 (SD 0.123) in cohort East. "
+        "Across two folds, the accuracy of new ranged from 0.875 to 0.969 (SD 0.066) in cohort West."
     )
     assert "one of 2 to 3 folds, and the folds' predictions were pooled." in methods_paragraphs(folds)
 
 
 def test_patients_across_folds_are_found_for_the_one_model_and_cohort_that_has_them(folds):
     assert finding(folds, "Patients in several folds").startswith(
-        "In cohort East, for new, 2 patients had cases in different folds (4 cases in all). Such a patient"
+        "In cohort East, for new, 2 patients had cases in different folds (4 cases in all). These patients"
     )
 
 
@@ -217,27 +216,27 @@ def test_subgroups_count_scored_patients_and_have_their_own_cohorts_test(subgrou
 def test_the_gap_is_that_of_the_leading_model_in_the_cohort_that_has_it(subgroups):
     text = bare(finding(subgroups[1], "Subgroups"))
     assert text.startswith(
-        "In cohort West, the accuracy of new differed among 3 subgroups by scanner, most clearly between "
-        "scanner = R and Q, allowing for class mix: 1.000 (60/60) against 0.250 (9/36), adjusted p < 0.001. "
-        "In cohort East, the accuracy of new did not clearly differ by sex and scanner, allowing for class "
-        "mix: smallest adjusted p = "
+        "After adjustment for class mix, the accuracy of new differed among three subgroups by scanner, most "
+        "clearly between scanner = R and Q in cohort West (adjusted p < 0.001). In cohort West, unadjusted "
+        "accuracy was 1.000 (60 of 60) for scanner = R and 0.250 (9 of 36) for Q. After adjustment for class "
+        "mix, the accuracy of new did not clearly differ by sex and scanner in cohort East (smallest "
+        "adjusted p = "
     )
-    assert (
-        "In cohort West, the accuracy of new did not clearly differ by sex, allowing for class mix: adj"
-        in text
-    )
+    assert "class mix, the accuracy of new did not clearly differ by sex in cohort West (adjusted p" in text
     # Thirty patients are enough, and a subgroup at either end of a gap is not too small to tell.
     assert text.endswith(
-        "In cohort East, scanner = Q (29 patients) and scanner = R (12 patients) are too small to tell. In "
-        "cohort West, sex = M (26 patients) and scanner = P (12 patients) are too small to tell."
+        "In cohort East, there were too few patients to exclude a difference for scanner = Q (29 patients) "
+        "and scanner = R (12 patients). In cohort West, there were too few patients to exclude a difference "
+        "for sex = M (26 patients) and scanner = P (12 patients)."
     )
 
 
 def test_each_model_has_its_own_test_between_cohorts(subgroups):
     _, results = subgroups
     assert bare(finding(results, "Cohorts")) == (
-        "The accuracy of new was higher in cohort East than in cohort West, allowing for class mix: 0.951 "
-        "(135/142) against 0.767 (92/120), p < 0.001."
+        "After adjustment for class mix, the accuracy of new was higher in cohort East than in cohort West "
+        f"(p < 0.001). The unadjusted difference, East minus West, was {135 / 142 - 92 / 120:.3f}. "
+        "Unadjusted accuracy was 0.951 (135 of 142) in cohort East and 0.767 (92 of 120) in cohort West."
     )
     table = exhibits(results, "cohorts")["cohorts"]
     assert lines(table, 2) == ["East 135/142", "West 92/120", "East 122/142", "West 100/120"]
@@ -257,7 +256,7 @@ def test_characteristics_are_of_the_scored_cases_of_each_cohort(subgroups):
         for level in set(table[column].dropna()):
             flags = [own[column] == level for own in scored]
             expected[level] = [f"{each.sum()} ({each.mean():.1%})" for each in flags]
-    expected["Median (quartiles)"] = [
+    expected["Median (IQR)"] = [
         "{:.1f} ({:.1f}, {:.1f})".format(*own["age"].quantile([0.5, 0.25, 0.75])) for own in scored
     ]
     assert {name: list(map(plain, cells)) for name, cells in rows.items()} == expected
@@ -268,11 +267,16 @@ def test_the_flow_parts_the_cases_considered_entered_and_scored(subgroups):
     assert labels(figure) == [
         *("283 cases considered", "274 cases", "9 excluded", "No consent: 7", "Blurred: 2"),
         *("Cohort East", "142 cases from 71 patients", "Analysed", "142 cases from 71 patients"),
-        *("new: 135 right, 7 wrong", "old: 122 right, 20 wrong"),
+        *("new: 135 correct, 7 incorrect", "old: 122 correct, 20 incorrect"),
         *("Cohort West", "132 cases from 66 patients", "Analysed", "120 cases from 60 patients"),
-        *("new: 92 right, 28 wrong", "old: 100 right, 20 wrong", "12 excluded", "No reference diagnosis"),
+        *(
+            "new: 92 correct, 28 incorrect",
+            "old: 100 correct, 20 incorrect",
+            "12 excluded",
+            "No reference diagnosis",
+        ),
     ]
-    assert figure.caption == "From the cases considered to those analysed."
+    assert figure.caption == "Cases considered, excluded and analysed."
 
 
 def test_many_cohorts_are_listed_by_their_scored_cases_with_the_exclusions_of_them_all():
@@ -290,8 +294,11 @@ def test_patients_in_several_cohorts_count_once_however_many_cases_and_cohorts_t
     table = slides(48, [0], site=np.repeat(list("ABC"), 16))
     table["patient"] = table["patient"].replace({9: 0, 18: 0, 19: 1})
     results = analysed(table, cohort="site", **COLUMNS)
-    assert finding(results, "Patients in several cohorts").startswith("2 patients had cases in more than one")
-    assert paragraphs(results, "cohorts").endswith("and 2 patients had cases in more than one.")
+    assert finding(results, "Patients in several cohorts").startswith(
+        "Two patients had cases in more than one"
+    )
+    methods = methods_paragraphs(results)
+    assert "Cohorts were analysed separately." in methods and "No patient was in more" not in methods
 
 
 @pytest.mark.parametrize("count", [6, 7])
@@ -305,10 +312,11 @@ def test_more_than_six_subgroups_are_each_set_against_the_largest(count):
 @pytest.mark.parametrize(
     ("level", "claim"),
     [
-        (0.95, "did not clearly differ by sex, allowing for class mix:"),
+        (0.95, "did not clearly differ by sex (p = 0.055)"),
         (
             0.9,
-            "was higher for sex = M than for F, allowing for class mix: 0.860 (43/50) against 0.700 (35/50),",
+            "was higher for sex = M than for F (p = 0.055). Unadjusted accuracy was 0.860 (43 of 50) for "
+            "sex = M and 0.700 (35 of 50) for F",
         ),
     ],
 )
@@ -317,13 +325,14 @@ def test_the_test_between_subgroups_follows_the_confidence_level(level, claim):
     table = slides(100, [], sex=np.repeat(["F", "M"], 50)).assign(truth="a", patient=range(100))
     table["predicted"] = calls(table["truth"], [*range(15), *range(50, 57)])
     text = bare(finding(analysed(table, by=["sex"], level=level, **COLUMNS), "Subgroups"))
-    assert text == f"The accuracy of the model {claim} p = 0.055."
+    assert text == f"After adjustment for class mix, the accuracy of the model {claim}."
 
 
 def test_rivals_stand_on_their_own_side_of_a_leading_model_that_is_not_the_first():
     errors = {"best": 0, "worst": 58, "chosen": 24, "alike": 26, "weak": 54}
     table = pd.concat(slides(120, range(count), rater=name) for name, count in errors.items())
-    assert finding(analysed(table, rater="rater", lead="chosen", **COLUMNS), "Model against model") == (
-        "Against chosen, accuracy was higher for best; lower for weak and worst; not clearly different for "
-        "alike."
+    assert finding(analysed(table, rater="rater", lead="chosen", **COLUMNS), "Comparison of models") == (
+        "The accuracy of chosen did not clearly differ from that of alike. "
+        "The accuracy of chosen was lower than that of best. "
+        "The accuracy of chosen was higher than that of weak and worst."
     )

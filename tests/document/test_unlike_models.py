@@ -19,12 +19,13 @@ def rows_of(model, wrong, n=60, **columns):
     return pd.DataFrame(table | columns)
 
 
-@pytest.mark.parametrize(("n", "where"), [(60, ""), (50, " on the cases that both had")])
-def test_one_rival_with_fewer_cases_is_enough_to_say_that_cases_were_shared(n, where):
+@pytest.mark.parametrize(("n", "where"), [(60, ""), (50, ", on shared cases")])
+def test_cases_are_said_to_be_shared_with_the_one_rival_that_had_fewer(n, where):
     table = pd.concat([rows_of(name, wrong, n if name == "alike" else 60) for name, wrong in ERRORS.items()])
-    assert finding(analysed(table, lead="lead", **LONG), "Model against model") == (
-        f"Against lead{where}, accuracy was higher for best; lower for worst; "
-        "not clearly different for alike."
+    assert finding(analysed(table, lead="lead", **LONG), "Comparison of models") == (
+        f"The accuracy of lead did not clearly differ from that of alike{where}. "
+        "The accuracy of lead was lower than that of best. "
+        "The accuracy of lead was higher than that of worst."
     )
 
 
@@ -42,9 +43,10 @@ def test_every_rival_is_named_where_they_are_compared_in_different_measures():
     results = analysed(
         table, truth="truth", scale="score", models=models, metrics=["accuracy", "macro_auroc"]
     )
-    assert finding(results, "Model against model") == (
-        "Against lead, macro AUROC was higher for marker; "
-        "against lead, accuracy was higher for best; lower for worst."
+    assert finding(results, "Comparison of models") == (
+        "The macro AUROC of lead was lower than that of marker. "
+        "The accuracy of lead was lower than that of best. "
+        "The accuracy of lead was higher than that of worst."
     )
 
 
@@ -131,12 +133,14 @@ def in_folds(**split_patients):
     )
 
 
-@pytest.mark.parametrize(("first", "rest"), [(0, ""), (1, "; the like holds for other models")])
+@pytest.mark.parametrize(
+    ("first", "rest"), [(0, ""), (1, ". Other models also had patients in several folds")]
+)
 def test_the_models_with_the_most_patients_across_folds_are_named_first(first, rest):
     results = analysed(in_folds(m1=first, m2=2, m3=3, m4=3), fold="fold", patient="patient", **LONG)
     assert finding(results, "Patients in several folds").startswith(
-        "For m3 and m4, 3 patients had cases in different folds (6 cases in all); "
-        f"for m2, 2 patients had cases in different folds (4 cases in all){rest}. Such a patient"
+        "For m3 and m4, 3 patients had cases in different folds (6 cases in all). "
+        f"For m2, 2 patients had cases in different folds (4 cases in all){rest}. These patients"
     )
 
 

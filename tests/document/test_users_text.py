@@ -12,6 +12,7 @@ SIZE = 120
 
 
 def write_appendix(folder, table, **options):
+    options = {"template": "tripod-full"} | options
     result = clineval.evaluate(table, truth="truth", predicted="predicted", replicates=20, **options)
     return appendix_text(result.report(folder, formats=["docx"]) / "appendix.docx")
 

@@ -1,5 +1,7 @@
 """Every page says whose cases its numbers are about, and what it leaves out. All studies are simulated."""
 
+import re
+
 import docx
 import numpy as np
 import openpyxl
@@ -14,6 +16,7 @@ from clineval.writers.text import to_text
 from tests.document.building import (
     abstract_sentence,
     build_document,
+    main_text,
     methods_text,
     missing_checklist_rows,
     printed,
@@ -37,6 +40,10 @@ def subset_read():
 
 
 class TestWhereReadersReadASubset:
+    ON_THOSE_CASES = (
+        "On the 24 cases that the readers read, the accuracy of the model was 0.500 (0.291 to 0.709; 12 of 24"
+    )
+
     @pytest.fixture
     def results(self, run):
         return run(subset_read(), readers=["r1", "r2"], primary_metric="accuracy")
@@ -46,21 +53,23 @@ class TestWhereReadersReadASubset:
         # binom.test(12, 24) in R gives 0.291 to 0.709.
         assert [cells[:3] for cells in printed(table_of(document, "headline"))] == [
             ["Model", "60", "45/60"],
-            ["Always the commonest class", "60", "30/60"],
+            ["Majority-class baseline", "60", "30/60"],
             ["Model, on the cases read", "24", "12/24"],
             ["Average reader", "24", ""],
-            ["Always the commonest class read", "24", "12/24"],
+            ["Majority-class baseline, on the cases read", "24", "12/24"],
         ]
         assert printed(table_of(document, "headline"))[2][3] == "0.500 (0.291, 0.709)"
-        assert "24 cases that the readers read, where the model had 12/24 right" in to_text(
-            document.blocks[:8], 999
-        )
+        assert self.ON_THOSE_CASES in to_text(document.blocks[:8], 999)
 
-    def test_the_abstract_sets_like_beside_like(self, results):
+    def test_the_abstract_says_that_the_difference_is_on_other_cases(self, results):
         said = abstract_sentence(results)
-        assert said.startswith("On 60 cases in 2 classes, the model had accuracy 0.750")
-        assert "24 cases that the readers read, where the model had 12/24 right" in said
-        assert "0.500 (0.291, 0.709) for the model and 0.750 (" in said
+        assert said.startswith("The model was evaluated on 60 cases (two classes). Accuracy was 0.750")
+        assert re.search(r"than for the two readers \(difference −0\.250, [^;]+; 24 shared cases\)", said)
+
+    def test_the_main_text_sets_like_beside_like(self, results):
+        said = main_text(results)
+        assert self.ON_THOSE_CASES in said
+        assert re.search(r"mean accuracy of the two readers was 0\.750 \([^()]+\) on 24 cases", said)
 
     def test_the_figures_draw_the_model_on_those_cases(self):
         result = clineval.evaluate(subset_read(), readers=["r1", "r2"], replicates=50)
@@ -83,15 +92,24 @@ def test_a_measure_on_fewer_cases_than_its_neighbours_says_so(run, simulation):
     assert abstract_sentence(results).endswith(") on 117 cases.")
 
 
-def test_readers_who_read_unequally_and_not_every_class_are_said_to(run):
+@pytest.fixture(scope="module")
+def read_unequally(run):
     table = subset_read()
     table.loc[58:, "truth"], table.loc[:3, "r2"] = "c", ""
-    results = run(table, readers=["r1", "r2"])
-    said, headline = abstract_sentence(results), table_of(build_document(results), "headline")
-    assert "on the 24 cases in 2 of 3 classes that the readers read" in said
-    assert "each reader being compared on the 20 to 24 cases that they read" in said
-    assert "each on the cases that they read: 20 to 24." in headline.footnote
-    assert [cells[2] for cells in printed(headline) if cells[0].startswith("Always")] == ["0.333", "0.500"]
+    return run(table, readers=["r1", "r2"])
+
+
+def test_readers_who_read_unequally_and_not_every_class_are_said_to(read_unequally):
+    headline = table_of(build_document(read_unequally), "headline")
+    assert "On the 24 cases in 2 of 3 classes that the readers read" in main_text(read_unequally)
+    assert "Each reader is scored on the cases that they read: 20 to 24." in headline.footnote
+    assert [cells[2] for cells in printed(headline) if cells[0].startswith("Majority")] == ["0.333", "0.500"]
+
+
+def test_a_difference_from_readers_who_read_unequally_counts_the_cases_of_each(read_unequally):
+    """The model has 0.500 and the readers 0.825, yet it is −0.275, since one pair shares only 20 cases."""
+    for said in (main_text(read_unequally), abstract_sentence(read_unequally)):
+        assert "difference −0.275" in said and "20 to 24" in said
 
 
 def test_models_that_had_different_cases_say_so_and_share_no_decision_curves(run, simulation):
@@ -100,11 +118,11 @@ def test_models_that_had_different_cases_say_so_and_share_no_decision_curves(run
     results = run(stacked, rater="model", case="case")
     document = build_document(results)
     text = to_text(document.blocks, 999)
-    assert "on the 35 cases that both had" in text
-    assert "among the 50 cases that m1 had, " in text
+    assert "; 35 shared cases)" in text
+    assert "among the 50 cases of m1." in text
     decisions = [each for each in document.blocks if getattr(each, "title", "").startswith("Decision curves")]
     assert [each.title for each in decisions] == ["Decision curves: m1", "Decision curves: m2"]
-    assert "of m2, on 45 cases" in decisions[1].caption
+    assert "for m2, on 45 cases" in decisions[1].caption
 
 
 def many_models(simulation, count, cohorts):
@@ -117,7 +135,7 @@ def test_the_headline_has_four_models_in_four_cohorts(run, simulation):
     table, options = many_models(simulation, 4, ["one", "two", "three", "four"])
     document = build_document(run(table, **options))
     names = [cells[0] for cells in printed(table_of(document, "headline"))]
-    assert names == ["m1", "m2", "m3", "m4", "Always the commonest class"] * 4
+    assert names == ["m1", "m2", "m3", "m4", "Majority-class baseline"] * 4
     assert "Not in this table: the models m2, m3 and m4." in table_of(document, "class-calls").footnote
     text = to_text(document.blocks, 999)
     assert "the one cohort" not in text and "In cohort one, " in text
@@ -141,7 +159,7 @@ def test_every_page_under_min_confidence_states_it(simulation, tmp_path):
     result = clineval.evaluate(
         simulation(60, ("a", "b")).probabilities().table(), min_confidence=0.8, replicates=20
     )
-    said = "A model gave no answer where its highest probability was under 0.8."
+    said = "A model gave no answer when its highest probability was below 0.8."
     result.report(tmp_path / "all", formats=["pdf", "docx", "xlsx", "text"])
     result.report(tmp_path / "review", formats="pdf", template="internal-review")
     for folder in ("all", "review"):
@@ -152,7 +170,9 @@ def test_every_page_under_min_confidence_states_it(simulation, tmp_path):
     assert all(said in footer.paragraphs[0].text for footer in (section.footer, section.first_page_footer))
     sheets = openpyxl.load_workbook(tmp_path / "all/tables.xlsx").worksheets[1:]
     assert all(said in str(list(sheet.values)) for sheet in sheets)
-    assert said in (tmp_path / "all/abstract.txt").read_text("utf-8") and said in str(result)
+    abstract = (tmp_path / "all/abstract.txt").read_text("utf-8")
+    assert "With unanswered cases (confidence below 0.8) counted as errors," in abstract
+    assert said in str(result)
     for kind in ("confusion", "forest"):
         assert said in [text for text, _, _ in drawn.texts(result.plot(kind))]
 
@@ -176,7 +196,7 @@ def test_a_cohort_that_lacks_a_class_of_the_target_mix_loses_that_view_alone(sim
     kept = [("site=B", ""), ("site=B", "recalibrated"), ("site=C", "target")]
     assert all(row(found, "accuracy", group=group, view=view)["estimate"] > 0 for group, view in kept)
     assert (
-        "In cohort B, there is no case of Kidney, so there are no results under the target mix."
+        "In cohort B, there was no case of Kidney, so there are no results under the target mix."
         in result.findings()
     )
     assert "No such case of Kidney" in " ".join(str(result).split())
@@ -229,7 +249,7 @@ def test_the_methods_say_what_is_our_own(run, simulation):
 def test_ama_puts_a_comma_after_the_level(run):
     table = pd.DataFrame({"truth": list("ab") * 5, "predicted": list("ab") * 3 + list("aaba")})
     # binom.test(7, 10) in R gives 0.348 to 0.933.
-    assert "accuracy 0.700 (95% CI, 0.348-0.933)" in abstract_sentence(
+    assert "Accuracy was 0.700 (95% CI, 0.348-0.933; 7 of 10)" in abstract_sentence(
         run(table, style="ama", primary_metric="accuracy")
     )
 

@@ -24,7 +24,7 @@ def in_appendix(results):
 def test_a_missing_patient_column_is_said(run):
     said = "No patient column was given"
     assert said in on_console(PAIRS) and said not in in_appendix(run(PAIRS))
-    assert "Each case was taken to come from a different patient" in in_appendix(run(PAIRS))
+    assert "Each case was assumed to come from a different patient" in in_appendix(run(PAIRS))
     assert said not in on_console(PAIRS.assign(patient=range(20)))
     assert said not in on_console(PAIRS.assign(n=2), count="n")
 
@@ -39,14 +39,15 @@ def test_advice_on_options_stays_on_the_console(run):
 def test_the_bounds_and_their_finding_share_a_denominator():
     reference = pd.DataFrame({"id": range(22), "truth": [None, *"ab" * 10, None], "dr": list("ba") * 11})
     text = on_console(PAIRS[["predicted"]].assign(id=range(20)), join=reference, case="id", readers="dr")
-    assert "1 of 20 given to the model, and with them" in text
+    assert "One of 20 cases given to the model had no reference diagnosis" in text
+    assert f"could have been {5 / 20:.3f} to {6 / 20:.3f}" in text
 
 
 def test_a_failed_claim_shows_enough_digits(run):
     table = pd.DataFrame({"truth": list("ab"), "predicted": list("aa"), "n": [7249, 2751]})
     options = {"count": "n", "claims": {"accuracy": "%73"}, "metrics": "accuracy"}
     text = on_console(table, **options)
-    assert "is 0.7249, not %73" in text and "%73 7249/10,000 0.7249 (" in text
+    assert "was 0.7249, not %73" in text and "%73 7249/10,000 0.7249 (" in text
     assert " 0.7249 (" in in_appendix(run(table, **options))
 
 
