@@ -182,4 +182,6 @@ def test_the_gate_withholds_a_view_of_few_patients_or_of_all_but_a_few(
     assert ("oldest of model (4 patients)" in console) != is_published
     appendix = appendix_text(tmp_path / "appendix.docx")
     assert (f"The oldest are {oldest}." in appendix) == ("East had 100" in appendix) == is_published
-    assert ("One result is withheld for including, or leaving out, fewer than 5 patients." in appendix) != is_published
+    assert (
+        "One result is withheld for including, or leaving out, fewer than 5 patients." in appendix
+    ) != is_published

@@ -59,7 +59,9 @@ def build_document(report: Report) -> Document:
             blocks.append(block)
     if sheets:
         after_contents = (index + 1 for index, block in enumerate(blocks) if isinstance(block, Contents))
-        blocks.insert(next(after_contents, len(blocks)), _point_to_workbook(report, sheets))
+        pointer = _point_to_workbook(report, len(sheets))
+        if pointer not in blocks:
+            blocks.insert(next(after_contents, len(blocks)), pointer)
     options = report.results.options
     setup = PageSetup(
         options.paper, options.first_page, options.prefix, options.first_table, options.first_figure
@@ -84,9 +86,9 @@ def _build_section_with_findings(name: str, report: Report, findings: Sequence[S
         blocks.insert(next(tables, len(blocks)), paragraph)
     if opening:
         blocks.insert(1, Paragraph(report.write(opening), is_introduction=len(blocks) > 1))
-    printed = [block for block in blocks if not _is_sheet(block)]
-    if all(isinstance(block, Heading) for block in printed):
-        return list(filter(_is_sheet, blocks))
+    # A section with nothing else to print stays, since the checklist may cite it.
+    if all(isinstance(block, Heading) or _is_sheet(block) for block in blocks):
+        blocks.append(_point_to_workbook(report, sum(map(_is_sheet, blocks))))
     return blocks
 
 
@@ -121,11 +123,11 @@ def _set_secondary_aside(blocks: Iterable[Block], section: str, report: Report) 
             yield replace(block, in_workbook_only=True)
 
 
-def _point_to_workbook(report: Report, sheets: Sequence[ReportTable]) -> Paragraph:
+def _point_to_workbook(report: Report, n_tables: int) -> Paragraph:
     pattern = "{tables} in the supplementary workbook (tables.xlsx), and every estimate is in results.csv"
-    if "xlsx" not in report.results.options.formats:
+    if not n_tables or "xlsx" not in report.results.options.formats:
         pattern = "further results are in results.csv"
-    tables = count_in_words(len(sheets), "further table is", "further tables are")
+    tables = count_in_words(n_tables, "further table is", "further tables are")
     return Paragraph(report.write([Phrase(pattern, {"tables": tables})]))
 
 

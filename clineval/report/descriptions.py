@@ -16,6 +16,7 @@ from clineval.report.phrases import (
     Phrase,
     Value,
     abridge,
+    describe_range,
     has_plain_counts,
     name_cohort,
     name_estimate,
@@ -195,7 +196,10 @@ def describe_difference(lead: Subject, row: Estimate, *, follows: bool = False) 
         "aid": name_rater(lead.results.aided_by or ""),
     }
     pattern = "{row}; {cases}" if is_on_fewer_cases(lead, row) else "{row}"
-    evidence = phrase(pattern, row=row, cases=pluralize(row.cases, "shared $case"))
+    cases = pluralize(row.cases, "shared $case")
+    if row.key.versus == AVERAGE_READER and not is_aid and lead.unequal_read_counts:
+        cases = phrase("{counts} shared $cases per $reader", counts=describe_range(lead.unequal_read_counts))
+    evidence = phrase(pattern, row=row, cases=cases)
     verdict = next(filter(None, map(row.get_caveat, MARGIN_VERDICTS)), None)
     if not verdict:
         if follows and not row.direction:

@@ -63,7 +63,7 @@ class Phrase:
     | A number | As a count; or `:mean` (need not be whole), `:exact`, `:share` (of 1), `:points`, `:word` |
     | `Estimate` | With its limits; or `:counted` (with its counts too), `:value` (alone), `:p` (p value) |
     | `MetricValue` | In the metric's units |
-    | A list | "a, b and c"; or `:clauses` ("a; b"), `:sentences` ("A. B.") |
+    | A list | "a, b and c"; or `:or` ("a, b or c"), `:clauses` ("a; b"), `:sentences` ("A. B.") |
 
     An estimate inside parentheses gets no further ones, and a number that opens one of `:sentences` is
     spelled out.
@@ -178,13 +178,13 @@ def name_estimate(row: Estimate) -> Phrase:
     return phrase("{metric} for {label}", metric=metric, label=row.key.label) if row.key.label else metric
 
 
-def join_words(items: Sequence[str]) -> str:
+def join_words(items: Sequence[str], conjunction: str = "and") -> str:
     """Return "a, b and c", with semicolons where an item has a comma of its own outside parentheses."""
     if len(items) < 2:
         return "".join(items)
     if len(items) > 2 and any(", " in re.sub(r"\(.*?\)", "", item) for item in items):
-        return "; ".join(items[:-1]) + "; and " + items[-1]
-    return ", ".join(items[:-1]) + " and " + items[-1]
+        return "; ".join(items[:-1]) + f"; {conjunction} " + items[-1]
+    return ", ".join(items[:-1]) + f" {conjunction} " + items[-1]
 
 
 def format_without_limits(row: Estimate, style: NumberStyle, digits: int = 0) -> str:
@@ -248,7 +248,7 @@ class _PhraseFormatter:
         texts = [
             self.format(item, "", _Position.INSIDE if index else position) for index, item in enumerate(value)
         ]
-        return "; ".join(texts) if spec == "clauses" else join_words(texts)
+        return "; ".join(texts) if spec == "clauses" else join_words(texts, "or" if spec == "or" else "and")
 
     def _format_pattern(self, phrase: Phrase, position: _Position) -> str:
         text = ""

@@ -27,7 +27,7 @@ def test_no_number_of_patients_is_promised_if_more_would_not_help_one_of_the_cla
     table = counted(THREE, *ALL_RIGHT, (20, "lung", *COLON))
     result = scored(table, aim={"ppv:colon": 0.9, "sensitivity:ovary": 0.9})
     assert finding(result, "Aim not shown") == (
-        "Two of two classes have no threshold, since tuning could not show their aim (colon and ovary)."
+        "No class has a threshold, since tuning could not show their aim (colon and ovary)."
     )
     assert printed(exhibits(result, "choices")["aims-not-shown"][0]) == [
         ["colon", "PPV 0.9", "90", "More are unlikely to help"],

@@ -96,7 +96,8 @@ def test_the_finding_tells_of_the_winner_in_the_test_cohort_alone(report):
         "The choices were made on 75 patients in the tuning cohort. The best of two models by log loss was "
         "new. It answers when its highest probability is at least 0.9, a cut-off chosen for an accuracy of "
         "0.95 on answered cases. Its differential diagnosis was set for a coverage of 0.95. There is a "
-        "threshold for each of two classes. At the cut-off, the answer rate of new was 0.760 (90% CI "
+        "threshold for each of two classes. At the locked confidence cut-off, the answer rate of new was "
+        "0.760 (90% CI "
     )
     assert "; 19 of 25) in the test cohort. Accuracy on the answered cases was 0.842 (" in text
     assert "; 16 of 19). The coverage of the differential was 0.880 (" in text  # 22 of 25

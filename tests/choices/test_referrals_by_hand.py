@@ -46,8 +46,8 @@ def test_the_model_chooses_among_the_lenient_doctors_cases_at_each_other_doctors
     assert column("Found per 1000 seen Difference") == ["", "200", "67", "120"]
     assert column("Bound") == ["", "150", "50", "90"]
     text = finding(two_models, TOPIC)
-    assert text.startswith("At the doctors' referral rate, new would ")
-    assert "(difference per case seen 0.120, " in text and "; bound 0.090)." in text
+    assert text.startswith("new would not clearly find more or fewer cases of cancer than the doctors")
+    assert "(difference per case seen 0.120, " in text and "; maximum bias 0.090)." in text
 
 
 def test_each_model_has_its_own_result_on_the_cases_that_it_rests_on(two_models):
@@ -73,7 +73,7 @@ def test_a_doctor_needs_half_the_patients_of_the_busiest_but_from_5_to_30(most, 
         return finding(analysed(table, probabilities="p_{}", **OPTIONS), TOPIC)
 
     assert compare(least - 1).endswith(f"two doctors who each saw {least} patients.")
-    assert compare(least).startswith("At the doctors' referral rate")
+    assert compare(least).startswith("The model would not clearly find more or fewer cases of cancer")
 
 
 def list_sought(*classes):
@@ -116,7 +116,10 @@ def test_classes_in_which_the_model_finds_more_and_fewer_are_counted_apart():
 def test_a_model_that_ranks_backwards_is_said_to_find_fewer():
     table = seen(Lee="b" * 40 + "c" * 20, Kim="-" * 40 + "c" * 20)
     text = finding(analysed(table, probabilities="p_{}", **OPTIONS), TOPIC)
-    assert "would find fewer cases of cancer than they did (difference per case seen −0.333, " in text
+    assert text.startswith(
+        "The model would find fewer cases of cancer than the doctors at their referral rate (difference per "
+        "case seen −0.333, "
+    )
 
 
 @pytest.mark.parametrize(("patients", "is_doubted"), [(40, True), (5, False)])

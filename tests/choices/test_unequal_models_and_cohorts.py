@@ -124,8 +124,9 @@ def test_a_cohort_in_which_nothing_reaches_the_cut_off_has_no_accuracy():
     result = scored(stack("cohort", tuning=SURE, test=unsure), aim={"accuracy": 0.9, "set_coverage": 0.9})
     # The exact limits of 0 and of 20 out of 20.
     assert finding(result, "Operating point").endswith(
-        "At the cut-off, the answer rate of the model was 0.000 (95% CI 0.000 to 0.168; 0 of 20) in the test "
-        "cohort. The coverage of the differential was 1.000 (0.832 to 1.000) at a mean length of 1.00."
+        "At the locked confidence cut-off, the answer rate of the model was 0.000 (95% CI 0.000 to 0.168; 0 "
+        "of 20) in the test cohort. The coverage of the differential was 1.000 (0.832 to 1.000) at a mean "
+        "length of 1.00."
     )
     assert [line[0] for line in printed(exhibits(result, "choices")["class-differentials"][0])] == [
         "lung",

@@ -61,8 +61,8 @@ def test_abstentions_in_the_second_cohort_alone_are_reported_there(second_cohort
     by_class = lines(second_cohort, "abstention", "class-abstention")
     assert by_class == ["a | 3/4 | 0.75", "b | 2/3 | 0.67", "c | 2/3 | 0.67"]
     assert findings(second_cohort)["Abstention"] == (
-        "one gave no answer for 3 of 10 cases in cohort y. When these were excluded and not counted as "
-        "errors, accuracy was 0.857 (95% CI 0.421 to 0.996) in cohort y."
+        "one gave no answer for 3 of 10 cases in cohort y. With unanswered cases excluded, and not counted "
+        "as errors, accuracy was 0.857 (95% CI 0.421 to 0.996) in cohort y."
     )
     assert "Answer rate | 6/6 | 1.000 | 7/10 | 0.700" in lines(second_cohort, "calls", "overall-calls")
     (counts,) = tables(second_cohort, "calls", "class-counts")
@@ -87,7 +87,7 @@ def test_unscored_cases_in_the_second_cohort_alone_are_reported_there(second_coh
         "Diagnosis not reached | 2/3 | 0.667",
     ]
     assert findings(second_cohort)["No reference diagnosis"] == (
-        "Five of 21 cases had no reference diagnosis and were excluded. Had they been included, the accuracy "
+        "Five of 21 cases had no reference diagnosis and were excluded. Without this exclusion, the accuracy "
         "of one could have been 0.400 to 0.600 in cohort y."
     )
 
@@ -110,7 +110,7 @@ def test_each_model_has_the_unscored_cases_that_it_was_given(fewer_for_the_lead)
     ]
     found = findings(fewer_for_the_lead)
     assert found["No reference diagnosis"] == (
-        "Four of 13 cases given to one had no reference diagnosis and were excluded. Had they been included, "
+        "Four of 13 cases given to one had no reference diagnosis and were excluded. Without this exclusion, "
         "the accuracy of one could have been 0.462 to 0.692."
     )
     assert found["Small classes"] == (

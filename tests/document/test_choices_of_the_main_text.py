@@ -68,12 +68,12 @@ def test_the_methods_describe_no_interval_if_there_is_none():
     assert not re.search("interval|CIs", methods_of(report))
 
 
-@pytest.mark.parametrize("order", ["abcd", "dcba"])
-def test_the_lowest_sensitivity_names_the_larger_class_among_equals(order):
+@pytest.mark.parametrize(("order", "names"), [("abcd", "b and d"), ("dcba", "d and b")])
+def test_the_lowest_sensitivity_names_all_classes_that_share_it(order, names):
     """Classes a and c have all of theirs found, and b and d half."""
     table = spelled(truth="aa bb ccc dddd", predicted="aa ba ccc ddaa")
     text = main_text(report_of(table, classes=list(order)).results)
-    assert "Sensitivity was lowest for d (2 of 4 cases;" in text
+    assert f"Sensitivity was lowest for {names} (3 of 6 cases together;" in text
 
 
 @pytest.mark.parametrize(

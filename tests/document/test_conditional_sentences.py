@@ -225,14 +225,14 @@ MAIN_TEXT = {
     )
     | only(JACKKNIFE),
     "used the Obuchowski–Rockette method": only("five_readers"),
-    "The readers were analysed as fixed effects.": only(FEW_READERS),
+    "The readers were analysed as fixed effects.": only(UNTIDY, "three_readers aided_margin margin"),
     "Non-inferiority": only("aided_margin margin"),
     "required the lower confidence limit of the difference in accuracy to exceed −0.1.": only("aided_margin"),
     "required the lower confidence limit of the difference in balanced accuracy to exceed −0.15.": only(
         "margin"
     ),
     "Each case was assumed to come from a different patient.": all_but(
-        REPEATED_PATIENTS, AGREEMENT, "by_patient named_patients"
+        REPEATED_PATIENTS, "by_patient named_patients"
     ),
 }
 

@@ -158,7 +158,7 @@ def test_of_the_columns_without_a_gap_the_smallest_p_value_is_given():
     ]
     adjusted = 3 * StratifiedTable([each.to_numpy() for each in by_class]).test_null_odds().pvalue
     assert finding(analysed(table, by=["sex", "stain", "site"]), "Subgroups") == (
-        "After adjustment for class mix, the accuracy of the model did not clearly differ by sex, stain and "
+        "After adjustment for class mix, the accuracy of the model did not clearly differ by sex, stain or "
         f"site (smallest adjusted p = {adjusted:.3f})."
     )
 

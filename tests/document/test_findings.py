@@ -56,7 +56,7 @@ def test_abstention_and_missing_reference(told, run):
     table = calls([*"aabb", ""], ["a", "", "b", "b", "a"])
     found = told(table)
     assert found["Abstention"].startswith("The model gave no answer for 1 of 4 cases. ")
-    assert "excluded and not counted as errors, accuracy was 1.000 (" in found["Abstention"]
+    assert "excluded, and not counted as errors, accuracy was 1.000 (" in found["Abstention"]
     assert "Accuracy was 0.750 (" in main_text(run(table))
     assert found["No reference diagnosis"].startswith(
         "One of 5 cases had no reference diagnosis and was excluded."
@@ -65,7 +65,10 @@ def test_abstention_and_missing_reference(told, run):
 
 
 def test_one_case_without_a_reference_is_not_spoken_of_as_several(told):
-    assert "Had they" not in told(calls([*"aabb", ""], "aabba"))["No reference diagnosis"]
+    text = told(calls([*"aabb", ""], "aabba"))["No reference diagnosis"]
+    assert text.startswith(
+        "One of 5 cases had no reference diagnosis and was excluded. Without this exclusion,"
+    )
 
 
 def test_only_the_rebalanced_model_is_named(told, simulation):

@@ -76,7 +76,9 @@ def test_no_page_is_half_empty_and_nothing_overprints(run, simulation, tmp_path,
     assert max(blanks[:-1]) < 0.4
     assert jargon_in(" ".join(texts)) == []
     assert pages["headline"] == pages["overview"] == 1
-    assert pages["section-readers"] < pages["section-calls"]
+    anchors = [block.anchor for block in document.blocks if isinstance(block, Heading)]
+    assert anchors.index("section-readers") < anchors.index("section-calls")
+    assert pages["section-readers"] <= pages["section-calls"]
     manuscript = build_manuscript(Report.from_results(results), document)
     for figure in document.figures:
         assert misprints(figure.chart) == [], figure.anchor

@@ -127,18 +127,14 @@ def tuned():
 
 
 def test_the_abstract_gives_each_cohort_its_own_result_and_sets_the_readers_against_the_cases_read(sites):
-    assert masked(write_abstract(sites)).endswith(
-        "Balanced accuracy was 0.875 (95% CI …) in cohort north and 0.639 (…) in cohort south. Balanced "
-        "accuracy did not clearly differ between new and the two readers in cohort south (difference 0.111, "
-        "…; 9 shared cases). The accuracy of new was not clearly above the majority-class baseline in cohort "
-        "north (0.857, …; baseline 0.571) or cohort south (0.667, …; baseline 0.500)."
+    assert masked(write_abstract(sites)) == (
+        "The balanced accuracy of new was 0.875 (95% CI …) on 7 cases in cohort north and 0.639 (…) on 12 "
+        "cases in cohort south. Balanced accuracy did not clearly differ between new and the two readers in "
+        "cohort south (difference 0.111, …; 6 to 9 shared cases per reader). On the 9 cases that the readers "
+        "read, the balanced accuracy of new was 0.833 (…) in cohort south. The accuracy of new was not "
+        "clearly above the majority-class baseline in cohort north (0.857, …; baseline 0.571) or cohort "
+        "south (0.667, …; baseline 0.500)."
     )
-
-
-def test_the_abstract_does_not_say_that_the_readers_read_all_of_the_cases(sites):
-    design = write_abstract(sites).split(". ")[0]
-    assert "19 cases from 16 patients" in design
-    assert "compared with two readers on 19 cases" not in design
 
 
 def test_the_abstract_counts_the_cases_that_the_leading_model_had():
@@ -248,9 +244,10 @@ def test_the_results_are_of_the_lead_in_each_cohort_and_state_the_level_once_for
     assert paragraphs["Readers."] == (
         "The mean balanced accuracy of the two readers was 0.806 (95% CI …) on 9 cases in cohort south "
         "(Table 2). Balanced accuracy did not clearly differ between new and the two readers in cohort south "
-        "(difference 0.111, 95% CI …; 9 shared cases). On the 9 cases that the readers read, the balanced "
-        "accuracy of new was 0.833 (…) in cohort south (Figure 3). The results apply to these two readers "
-        "only, and not to readers in general."
+        "(difference 0.111, 95% CI …; 6 to 9 shared cases per reader). On the 9 cases that the readers read, "
+        "the balanced accuracy of new was 0.833 (…) in cohort south (Figure 3). Each reader was compared on "
+        "the cases that they read. The results apply to these "
+        "two readers only, and not to readers in general."
     )
 
 
@@ -515,7 +512,7 @@ def test_a_reference_made_from_the_reads_is_owned_in_the_abstract_and_the_legend
         truth=TRUTH * 5, r1=TRUTH * 5, r2=WORSE * 5, **{"predicted": CALLS * 5} if has_model else {}
     )
     report = report_of(table, readers=["r1", "r2"], **ACCURACY)
-    assert "appears to be made from these reads, which favours the readers." in write_abstract(report)
+    assert "appears to be made from the readers' own diagnoses, which favours them." in write_abstract(report)
     assert draw_main_figures(report)[-1].wide.caption.endswith(f"incorporation bias {effect}.")
 
 
@@ -531,7 +528,11 @@ def test_without_a_reference_the_main_text_is_about_agreement():
         "Agreement between observers",
         "Agreement among the readers",
     )
-    assert paragraphs_of(document)["Readers."].startswith("Table 2 shows the agreement among the readers.")
+    assert paragraphs_of(document)["Readers."] == (
+        "Figure 2 shows the agreement of each pair. Fleiss' kappa among the three readers was 0.408 (95% CI "
+        "…) on 12 cases (Table 2). There was no reference standard, so these results show agreement and not "
+        "accuracy."
+    )
 
 
 def test_fleiss_kappa_is_not_said_to_be_in_the_figure_of_the_pairs():

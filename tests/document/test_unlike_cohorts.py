@@ -219,7 +219,7 @@ def test_the_gap_is_that_of_the_leading_model_in_the_cohort_that_has_it(subgroup
         "After adjustment for class mix, the accuracy of new differed among three subgroups by scanner, most "
         "clearly between scanner = R and Q in cohort West (adjusted p < 0.001). In cohort West, unadjusted "
         "accuracy was 1.000 (60 of 60) for scanner = R and 0.250 (9 of 36) for Q. After adjustment for class "
-        "mix, the accuracy of new did not clearly differ by sex and scanner in cohort East (smallest "
+        "mix, the accuracy of new did not clearly differ by sex or scanner in cohort East (smallest "
         "adjusted p = "
     )
     assert "class mix, the accuracy of new did not clearly differ by sex in cohort West (adjusted p" in text

@@ -107,7 +107,11 @@ def test_the_results_at_a_cut_off_are_those_of_the_slides_that_reach_it(tmp_path
     abstract = (tmp_path / "abstract.txt").read_text("utf-8")
     in_test = abstract.partition("in the test cohort. ")[2]
     for opening, count, total in [
-        ("At the cut-off, the answer rate of the model was", len(answered), len(test.table)),
+        (
+            "At the locked confidence cut-off, the answer rate of the model was",
+            len(answered),
+            len(test.table),
+        ),
         ("Accuracy on the answered cases was", n_right, len(answered)),
     ]:
         assert_says(in_test, opening + " {} (", count / total)

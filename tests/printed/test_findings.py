@@ -131,7 +131,7 @@ def test_no_reference_diagnosis(full):
     excluded, everyone = map(sum, zip(*shares, strict=True))
     wording = (
         f"{IN_WORDS[excluded].capitalize()} of {everyone} cases had no reference diagnosis and were excluded."
-        " Had they been included, the accuracy of new could have been {} to {} in internal and {} to {} in"
+        " Without this exclusion, the accuracy of new could have been {} to {} in internal and {} to {} in"
         " external."
     )
     bounds = [full.value(key.but(view=view)) for key in keys for view in ("worst_case", "best_case")]
@@ -142,8 +142,8 @@ def test_abstention(full):
     keys = [Key("accuracy", "new", cohort) for cohort in COHORTS]
     calls = [full.oracle.cases(key).call for key in keys]
     wording = (
-        "new gave no answer for {} of {} cases in internal and {} of {} cases in external. When these were "
-        "excluded and not counted as errors, accuracy was {ci} in internal and {ci} in external."
+        "new gave no answer for {} of {} cases in internal and {} of {} cases in external. With unanswered "
+        "cases excluded, and not counted as errors, accuracy was {ci} in internal and {ci} in external."
     )
     counts = [((each == NO_CALL).sum(), len(each)) for each in calls]
     assert_says(full.findings, wording, *counts, *(full.interval(key.but(view="answered")) for key in keys))

@@ -1,6 +1,7 @@
 """Everything that is printed, word for word. `pytest tests/printed --update-snapshots` rewrites the files."""
 
 import difflib
+import re
 from pathlib import Path
 
 import numpy as np
@@ -75,6 +76,17 @@ def test_prose_and_tables_are_as_stored(request, report_of, study):
         known += text
     stored = read_stored(request, SNAPSHOTS / "text" / f"{study}.txt", "\n".join(lines))
     assert_same_lines(stored.split("\n"), lines, f"{study}.txt", f"The report is in {folder}.")
+
+
+@pytest.mark.parametrize("study", STUDIES)
+def test_the_main_text_and_the_abstract_keep_their_length(report_of, study):
+    texts = transcript.transcribe(report_of(study)[1])
+    prose = [line for line in texts["manuscript/manuscript.docx"] if " | " not in line]
+    # The full study has every caution at once, and none is dropped for length.
+    assert len(" ".join(prose).split()) <= (1200 if study == "full" else 1000)
+    assert len(texts["abstract.txt"]) <= (5 if study == "full" else 4)
+    sentences = re.split(r"(?<=\.) |\n", "\n".join(prose + texts["abstract.txt"]))  # some start in lower case
+    assert [sentence for sentence in sentences if len(sentence.split()) > 40] == []
 
 
 def is_same_summary(stored, current):

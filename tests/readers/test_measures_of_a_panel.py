@@ -167,5 +167,5 @@ def test_half_of_the_readers_are_not_most_of_them():
         table, predicted="model", readers=READERS, metrics=["own_errors", "reference_in_doubt"]
     )
     text = finding(results, "Shared errors")
-    assert text.startswith("Among the errors of the model, most readers were correct on 0 of 4 ")
+    assert text.startswith("Of the cases that the model got wrong, most readers were correct on 0 of 4 ")
     assert "agreed against the reference" not in text

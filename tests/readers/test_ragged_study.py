@@ -394,8 +394,8 @@ def test_most_readers_are_more_than_half_of_those_who_read_the_case(results, sit
     )
     wrong = ~right(both, "new") & (both["new"] != "unsure")
     text = re.sub(r" \([^)]*\)", "", finding(results, "Shared errors"))
-    own, shared = text.split("new and most readers agreed against the reference for")
-    assert own.startswith("Among the errors of new, most readers were correct on")
+    own, shared = text.split("Cases on which new and most readers agreed against the reference numbered")
+    assert own.startswith("Of the cases that new got wrong, most readers were correct on")
     assert f" {(wrong & most_right).sum()} of {wrong.sum()} in cohort {site}" in own
     assert f" {(wrong & most_agree).sum()} of {len(both)} in cohort {site}" in shared
 

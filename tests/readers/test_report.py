@@ -169,7 +169,7 @@ def test_the_cases_in_doubt_are_listed_in_private_with_every_raters_call(planted
     assert doubt["Readers with that call"].tolist() == [3, 2, 2, 2]
     assert own["Case"].tolist() == [f"slide{each}" for each in range(10, 15)]
     public = " ".join(files_by_side(folder)[0].values())
-    assert "most readers agreed against the reference for 4 of 40 " in public
+    assert "most readers agreed against the reference numbered 4 of 40 " in public
     assert "slide03" not in public
 
 

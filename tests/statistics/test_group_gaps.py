@@ -155,7 +155,7 @@ def test_p_values_allow_for_the_number_of_columns():
     assert tests["p_unadjusted"].min() < 0.05 < tests["p_value"].min()
     assert tests["method"].str.contains("Holm").all()
     said = " ".join(result.findings())
-    assert "did not clearly differ by site, a, b and c" in said and "was higher" not in said
+    assert "did not clearly differ by site, a, b or c" in said and "was higher" not in said
     assert f"smallest adjusted p = {tests['p_value'].min():.3f}" in said
 
 

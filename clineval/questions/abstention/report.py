@@ -310,7 +310,7 @@ def _count_unanswered_cases(lead: Subject) -> Phrase | None:
 
 def _describe_answered_cases(lead: Subject) -> Phrase | None:
     row = lead.get_defined("accuracy", view="answered")
-    claim = Phrase("when these were excluded and not counted as errors, accuracy was")
+    claim = Phrase("with unanswered $cases excluded, and not counted as errors, accuracy was")
     return add_value(claim, row) if row and _count_unanswered_cases(lead) else None
 
 

@@ -214,7 +214,8 @@ def _describe_columns_without_gap(lead: Subject) -> Phrase | None:
     ]
     if not tests:
         return None
-    predicate = phrase("did not clearly differ {columns}", columns=_name_columns(tests))
+    columns = abridge([_get_column(test) for test in tests])
+    predicate = phrase("did not clearly differ by {columns:or}", columns=columns)
     p_value = _describe_p_value(min(tests, key=lambda test: test.p_value))
     if len(tests) > 1:
         p_value = phrase("smallest {p}", p=p_value)

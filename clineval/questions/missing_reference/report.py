@@ -134,6 +134,6 @@ def _describe_bounds(lead: Subject) -> Phrase | None:
     if not (worst and best and get_findings(lead, ReferenceFinding.NO_REFERENCE)):
         return None
     claim = phrase(
-        "had they been included, the accuracy of {who} could have been", who=name_rater(lead.rater)
+        "without this exclusion, the accuracy of {who} could have been", who=name_rater(lead.rater)
     )
     return add_value(claim, phrase("{worst:value} to {best:value}", worst=worst, best=best))

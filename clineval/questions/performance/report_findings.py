@@ -98,9 +98,7 @@ def describe_performance(report: Report) -> Iterator[Statement]:
     yield Statement(
         "Classes that cannot be predicted",
         Priority.UNPREDICTABLE_CLASSES,
-        add_consequences(
-            sentences, "these $cases count as errors, and have no AUROC or calibration by class"
-        ),
+        add_consequences(sentences, "such $cases count as errors, and have no AUROC or calibration by class"),
         shown_in=("confusion",),
     )
 

@@ -177,7 +177,9 @@ def describe_model_against_readers(report: Report) -> Iterator[Statement]:
     bias = describe_incorporation_bias(report)
     if comparison:
         topic = "Comparison with $readers"
-        comparison += describe_each_cohort(report, _describe_cases_read)
+        comparison += describe_cases_read(report)
+        if any(report.get_subject(cohort).unequal_read_counts for cohort in report.cohorts):
+            comparison.append(Phrase("each $reader was compared on the $cases that they read"))
     elif bias:
         topic = "Incorporation bias"
     else:
@@ -192,8 +194,12 @@ def describe_model_against_readers(report: Report) -> Iterator[Statement]:
     )
 
 
+def describe_cases_read(report: Report) -> list[Phrase]:
+    """Return sentences on the model's result on the readers' cases, where it had others too."""
+    return describe_each_cohort(report, _describe_cases_read)
+
+
 def _describe_cases_read(model: Subject) -> Phrase | None:
-    """Describe the model's result on the readers' cases, if it had others too."""
     difference = find_leading_difference(model, model.rater)
     row = difference and model.get_defined(difference.key.metric, view="read")
     if not row:

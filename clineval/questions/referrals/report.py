@@ -207,8 +207,8 @@ def build_referrals_section(report: Report) -> Iterator[Block]:
 def _describe_difference(lead: Subject, row: Estimate) -> Phrase:
     label = row.key.label
     return phrase(
-        "at the doctors' referral rate, {who} would {amount} $cases{of} than they did "
-        "(difference per $case seen {row}; possible bias up to {bound:value})",
+        "{who} would {amount} $cases{of} than the doctors at their referral rate "
+        "(difference per $case seen {row}; maximum bias {bound:value})",
         who=name_rater(lead.rater),
         amount=_AMOUNTS[row.direction],
         of=phrase(" of {label}", label=label) if label else "",
