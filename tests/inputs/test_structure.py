@@ -511,3 +511,18 @@ def test_the_column_that_is_constant_in_a_case_is_offered_first_as_the_truth():
 def test_unnamed_calls_in_a_table_of_counts_need_no_answer():
     table = make_frame(truth=["Lung", "Lung", "Colon", "Colon"], KI=["Lung", "Colon"] * 2, n=[40, 5, 3, 30])
     assert load_and_count(table) == {"model": (70, 78)}
+
+
+@pytest.mark.parametrize(
+    ("option", "order", "skipped"),
+    [
+        ("readers", "r4 r3 r1 r2", "r2"),
+        ("readers", "r1 r4 r2 r3", 'r2", "r3'),
+        ("probabilities", "r1 r2 r4 r3", "r3"),
+    ],
+)
+def test_a_range_that_skips_a_numbered_column_is_refused(option, order, skipped):
+    cells = ["r1", "r2"] if option == "readers" else [0.25, 0.25]
+    table = pd.DataFrame({"truth": ["r1", "r2"], **dict.fromkeys(order.split(), cells)})
+    with pytest.raises(InputError, match=f'"r1:r4" follows the order .* leaves out "{skipped}"'):
+        evaluate(table, truth="truth", **{option: "r1:r4"})

@@ -1,7 +1,7 @@
 """The columns of a study by their role, and the search for the columns that hold a rater's scores."""
 
 import re
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, Self
 
@@ -21,6 +21,7 @@ from clineval.results.wording import (
 ScoreColumns = list[tuple[str, Column]]  # each class's label, with the column of its scores
 
 _OPTION_OF_ROLE = {"model": "models", "reader": "readers", "aided": "aided"}
+_NUMBERED = re.compile(r"(.*?)([0-9]{1,9})")
 _P_VALUE = re.compile(r"p[_ ]val(ue)?", re.IGNORECASE)
 
 
@@ -224,6 +225,11 @@ def expand_column_range(spec: str, table: Table, option: str) -> list[str]:
         first, last = (find_label(clean_text(end), table.names) for end in ends)
         if first is not None and last is not None:
             names = table.names[min(first, last) : max(first, last) + 1]
+            if skipped := _find_skipped_numbers(names, table.names):
+                raise InputError(
+                    f'The range of {option} "{spec}" follows the order of the columns, so it leaves out '
+                    f"{format_quoted(skipped)}. List the columns, or give a pattern with {{}}."
+                )
             return [name for name in names if not name.startswith("(column ")]
     messages = [
         f'There is no column "{end}" for the range of {option} "{spec}".{suggest_nearest(end, table.names)}'
@@ -231,3 +237,14 @@ def expand_column_range(spec: str, table: Table, option: str) -> list[str]:
         if find_label(clean_text(end), table.names) is None
     ]
     raise InputError(*messages)
+
+
+def _find_skipped_numbers(in_range: Sequence[str], names: Sequence[str]) -> list[str]:
+    """Return the columns that a range such as r1:r5 covers by their number, but not by their position."""
+    parts = {name: found for name in names if (found := _NUMBERED.fullmatch(name))}
+    first, last = parts.get(in_range[0]), parts.get(in_range[-1])
+    if not (first and last and first[1] == last[1]):
+        return []
+    low, high = sorted([int(first[2]), int(last[2])])
+    by_number = [name for name, part in parts.items() if part[1] == first[1] and low < int(part[2]) < high]
+    return [name for name in by_number if name not in in_range]
