@@ -60,8 +60,7 @@ def build_document(report: Report) -> Document:
     if sheets:
         after_contents = (index + 1 for index, block in enumerate(blocks) if isinstance(block, Contents))
         pointer = _point_to_workbook(report, len(sheets))
-        if pointer not in blocks:
-            blocks.insert(next(after_contents, len(blocks)), pointer)
+        blocks.insert(next(after_contents, len(blocks)), pointer)
     options = report.results.options
     setup = PageSetup(
         options.paper, options.first_page, options.prefix, options.first_table, options.first_figure
@@ -88,7 +87,11 @@ def _build_section_with_findings(name: str, report: Report, findings: Sequence[S
         blocks.insert(1, Paragraph(report.write(opening), is_introduction=len(blocks) > 1))
     # A section with nothing else to print stays, since the checklist may cite it.
     if all(isinstance(block, Heading) or _is_sheet(block) for block in blocks):
-        blocks.append(_point_to_workbook(report, sum(map(_is_sheet, blocks))))
+        titles = [f'"{block.title}"' for block in blocks if isinstance(block, ReportTable)]
+        pattern = "see {titles} in the supplementary workbook"
+        if not titles or "xlsx" not in report.results.options.formats:
+            pattern = "this section's tables and figures are not printed"
+        blocks.append(Paragraph(report.write([Phrase(pattern, {"titles": titles})])))
     return blocks
 
 
@@ -125,7 +128,7 @@ def _set_secondary_aside(blocks: Iterable[Block], section: str, report: Report) 
 
 def _point_to_workbook(report: Report, n_tables: int) -> Paragraph:
     pattern = "{tables} in the supplementary workbook (tables.xlsx), and every estimate is in results.csv"
-    if not n_tables or "xlsx" not in report.results.options.formats:
+    if "xlsx" not in report.results.options.formats:
         pattern = "further results are in results.csv"
     tables = count_in_words(n_tables, "further table is", "further tables are")
     return Paragraph(report.write([Phrase(pattern, {"tables": tables})]))

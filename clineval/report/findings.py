@@ -59,6 +59,7 @@ class Priority(IntEnum):
     MODELS_WITHIN_RUN_SPREAD = auto()
     COHORTS = auto()
     MODEL_AGAINST_MODEL = auto()
+    CLEARER_BY_STANDARD_METHODS = auto()
     SUBGROUP_GAPS = auto()
     RARE_CLASSES_OVER_PREDICTED = auto()
     MODEL_OUTPUTS = auto()

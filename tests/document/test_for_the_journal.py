@@ -337,12 +337,14 @@ class TestTheMainText:
         manuscript = build_manuscript(Report.from_results(results), document).document
         return to_text(manuscript.blocks, 10_000), document.collect_labels(), manuscript
 
-    def test_a_table_that_lacks_a_model_is_not_cited_for_it(self, run, simulation):
-        table = simulation(400).probabilities("a_", balanced=True).probabilities("b_", balanced=True)
-        table = table.table(site=["internal", "external"])
-        text, labels, _ = self.text_and_labels(run(table, models={"A": "a_{}", "B": "b_{}"}, cohort="site"))
-        sentence = re.search(r"The probabilities of A and B were too high.*?read as risks", text)[0]
-        assert "class-calibration" in labels and "Table" not in sentence  # only A has its calibration printed
+    def test_a_table_that_lacks_a_model_is_not_cited_for_it(self, run):
+        table = pd.DataFrame({"truth": list("aab") * 20, "A": list("abb") * 20, "B": list("bab") * 20})
+        models = {name: {"predicted": name} for name in "AB"}
+        text, labels, _ = self.text_and_labels(
+            run(table.assign(site=["x", "y"] * 30), models=models, cohort="site")
+        )
+        sentence = re.search(r"accuracy of A and B was not .*?baseline.*?\.", text)[0]
+        assert "overall-calls" in labels and "Table" not in sentence  # only A has that table printed
 
     def test_two_classes_get_the_sensitivity_and_specificity_of_the_rarer(self, run):
         table = pd.DataFrame({"truth": list("nnnnnnyyyy"), "predicted": list("nnnnnyyyyn")})
@@ -419,3 +421,11 @@ class TestChoosingSingleTablesAndFigures:
     def test_a_wrong_name_stops_the_run(self, with_template, text, message):
         with pytest.raises(InputError, match=message):
             with_template(text)
+
+
+@pytest.mark.parametrize("count", [8, 15])
+def test_ticks_in_percent_do_not_touch_those_of_the_next_axes(run, simulation, count):
+    table = simulation(900, names(count)).probabilities().table()
+    results = run(table, replicates=20, style="percent")
+    manuscript = build_manuscript(Report.from_results(results), build_document(results))
+    assert {stem: found for stem, chart in manuscript.charts.items() if (found := misprints(chart))} == {}

@@ -123,7 +123,10 @@ def test_a_long_table_goes_to_the_workbook_unless_the_template_names_it(
     )
     expected = {
         "printed": ([table], []),
-        "workbook": ([pointer], [replace(table, numbered=False, in_workbook_only=True)]),
+        "workbook": (
+            [Paragraph('See "Workload" in the supplementary workbook.'), pointer],
+            [replace(table, numbered=False, in_workbook_only=True)],
+        ),
         "nowhere": ([], []),
     }
     document = build_document(under(model, section, leave_out=leave_out))

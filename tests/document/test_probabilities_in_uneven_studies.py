@@ -225,7 +225,7 @@ def test_the_points_of_calibration_have_the_studys_level_and_the_counts_of_their
 
 def test_a_roc_caption_counts_the_readers_cases_and_the_models_apart(priced):
     (roc,) = (figure for figure in blocks_in(priced, "probabilities", Figure) if figure.anchor == "roc")
-    assert "each on the 18 to 60 cases that they read; the model had 20 to 60." in roc.caption
+    assert "on their own 18 to 60 cases; the model had 20 to 60." in roc.caption
 
 
 def test_faults_of_probabilities_are_told_of_the_models_that_have_them():
@@ -252,8 +252,8 @@ def test_faults_of_probabilities_are_told_of_the_models_that_have_them():
     )
     assert "at or near 0 (2 cases for bold)." in found["Clipped probabilities"]
     assert found["Rare classes over-predicted"].startswith(
-        "The probabilities of timid were too high for the rarer classes (38 cases expected, 20 observed in 2 "
-        "classes)."
+        "The probabilities of timid were too high for the rarer classes (38 cases expected, 20 observed in "
+        "the 2 rarest)."
     )
 
 
@@ -264,9 +264,9 @@ def test_models_that_over_predict_on_different_cases_each_have_their_counts():
     report = report_of(by_rater(one=flat, two=flat[:85]), metrics=["top_call_oe_ratio"], **LONG)
     found = findings(report)
     assert found["Rare classes over-predicted"].startswith(
-        "The probabilities of one were too high for the rarer classes (54 cases expected, 20 observed in 2 "
-        "classes). The probabilities of two were too high for the rarer classes (51 cases expected, 15 "
-        "observed in 2 classes)."
+        "The probabilities of one were too high for the rarer classes (54 cases expected, 20 observed in "
+        "the 2 rarest). Such probabilities should not be read as risks. The probabilities of two were too "
+        "high for the rarer classes (51 cases expected, 15 observed in the 2 rarest)."
     )
     claim = "was underconfident (observed-to-expected ratio of correct predictions"
     assert found["Confidence"].startswith(f"one {claim} 1.94, ")

@@ -512,7 +512,9 @@ def test_a_reference_made_from_the_reads_is_owned_in_the_abstract_and_the_legend
         truth=TRUTH * 5, r1=TRUTH * 5, r2=WORSE * 5, **{"predicted": CALLS * 5} if has_model else {}
     )
     report = report_of(table, readers=["r1", "r2"], **ACCURACY)
-    assert "appears to be made from the readers' own diagnoses, which favours them." in write_abstract(report)
+    assert "may have been made from the readers' own diagnoses, which would favour them." in write_abstract(
+        report
+    )
     assert draw_main_figures(report)[-1].wide.caption.endswith(f"incorporation bias {effect}.")
 
 

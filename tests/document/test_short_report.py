@@ -21,7 +21,7 @@ from clineval.report.findings import collect_statements
 from clineval.report.numbers import load_style
 from clineval.report.report import Report
 from clineval.report.side_by_side import arrange_for_print
-from tests.document.building import build_document, printed, table_of
+from tests.document.building import abstract_sentence, build_document, main_text, printed, table_of
 from tests.printed import study
 
 NAMES = [f"Site {number}" for number in range(15)]
@@ -207,6 +207,19 @@ class TestStandardMethods:
             rows.loc["Balanced accuracy, A minus B", "Conclusion"] == "Unclear here, higher by the standard"
         )
 
+    def test_the_main_text_and_the_abstract_say_so_after_our_own_result(self, tmp_path):
+        table = pd.DataFrame({"truth": list("ab") * 20, "A": list("ab") * 20, "B": list("babb" + "ab" * 18)})
+        result = clineval.evaluate(table, models={name: {"predicted": name} for name in "AB"})
+        folder = result.report(tmp_path, formats=["text", "manuscript"])
+        paragraphs = docx.Document(folder / "manuscript" / "manuscript.docx").paragraphs
+        for text in (
+            " ".join(each.text for each in paragraphs),
+            (folder / "abstract.txt").read_text("utf-8"),
+        ):
+            ours, _, standard = text.partition("Under the standard method, there was a clear difference")
+            assert "did not clearly differ between A and B (difference 0.075" in ours
+            assert standard.startswith(" (balanced accuracy, A minus B: 0.075")  # 3 of 40
+
     def test_there_is_no_such_table_where_the_report_already_uses_them(self, simulation):
         result = clineval.evaluate(
             simulation().calls("predicted").table(), interval="standard", replicates=20
@@ -264,3 +277,33 @@ def test_the_guide_lists_just_the_files_that_were_written(simulation, tmp_path):
 )
 def test_a_p_value_just_under_a_power_of_ten(style, p, text):
     assert load_style(style).format_p(p) == text
+
+
+def test_a_clear_difference_between_models_is_in_the_main_text_however_long_that_is(run, monkeypatch):
+    monkeypatch.setattr("clineval.report.manuscript.results._WORDS", 0)
+    truth, some_wrong = list("ab") * 50, list("ba") * 20 + list("ab") * 30
+    table = pd.DataFrame({"truth": truth, "A": truth, "x": some_wrong, "y": some_wrong})
+    options = {"models": {name: {"predicted": name} for name in "AB"}, "readers": ["x", "y"]}
+    differing, alike = (main_text(run(table.assign(B=calls), **options)) for calls in (some_wrong, truth))
+    assert "was higher for A than for B (difference 0.400" in differing
+    assert "between A and B" not in alike
+
+
+@pytest.mark.parametrize(("n_rare", "is_cautioned"), [(18, True), (20, False)])
+def test_equal_accuracy_in_subgroups_says_little_of_a_rare_class(run, n_rare, is_cautioned):
+    truth = ["rare"] * n_rare + ["common"] * 200
+    table = pd.DataFrame({"truth": truth, "predicted": truth, "sex": ["F", "M"] * (len(truth) // 2)})
+    table.loc[[0, 1, 50, 51], "predicted"] = ["common", "common", "rare", "rare"]
+    text = main_text(run(table, by=["sex"]))
+    assert "did not clearly differ by sex" in text
+    assert ("too few cases of the rarer class to exclude a difference in sensitivity" in text) == is_cautioned
+
+
+def test_the_abstract_of_a_reader_study_with_two_classes_has_sensitivity_and_specificity(run):
+    truth = ["AF"] * 13 + ["normal"] * 87
+    calls = ["normal"] * 3 + truth[3:]
+    table = pd.DataFrame({"truth": truth, "predicted": calls, "x": calls, "y": calls})
+    assert re.search(
+        r"Sensitivity for AF was 0.77 \([^)]*10 of 13\) and specificity was 1.000? \([^)]*87 of 87\)\.",
+        abstract_sentence(run(table, readers=["x", "y"])),
+    )

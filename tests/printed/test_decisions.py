@@ -105,7 +105,8 @@ def test_the_results_at_a_cut_off_are_those_of_the_slides_that_reach_it(tmp_path
     answered = test.table[test.table.filter(regex="^p_").max(axis=1) >= cut_off]
     n_right = accuracy_score(answered["truth"], predict(answered), normalize=False)
     abstract = (tmp_path / "abstract.txt").read_text("utf-8")
-    in_test = abstract.partition("in the test cohort. ")[2]
+    in_test = abstract.partition("in the test cohort (three classes). ")[2]
+    assert "cohort" not in in_test
     for opening, count, total in [
         (
             "At the locked confidence cut-off, the answer rate of the model was",

@@ -110,7 +110,7 @@ def test_rebalanced_probabilities(full, cohort):
     expected = rows[[f"old_{label}" for label in rare.index]].to_numpy().sum()
     (finding,) = [text for text in full.result.findings() if "too high for the rarer classes" in text]
     assert finding.startswith("The probabilities of old were too high for the rarer classes in the internal")
-    wording = cohort + " ({} cases expected, {} observed in {} classes)"
+    wording = cohort + " ({} cases expected, {} observed in the {} rarest)"
     assert_says(finding, wording, expected, rare.sum(), len(rare))
     assert "should not be read as risks" in finding and "rebalanced training" in finding
     assert "new" not in finding

@@ -40,7 +40,7 @@ def test_the_caution_stands_wherever_the_comparison_does():
     assert caution in " ".join(str(result).split())
     results, _ = pipeline.run(table, options)
     assert abstract_sentence(results).endswith(
-        "The reference standard appears to be made from the readers' own diagnoses, which favours them."
+        "The reference standard may have been made from the readers' own diagnoses, which would favour them."
     )
     assert main_text(results).count(caution) == 2  # the results, and the legend of the readers' figure
     assert caution in tables_in(results, "readers")["Results of each reader"].caption

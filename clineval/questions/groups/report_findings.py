@@ -19,6 +19,7 @@ from clineval.report.phrases import (
 )
 from clineval.report.report import Report, Subject
 from clineval.results.estimates import CaveatKind, Estimate
+from clineval.results.metrics import FEW_CASES
 
 _MAX_GAPS = 3  # that are described in full
 _MAX_SMALL_SUBGROUPS = 3
@@ -68,6 +69,8 @@ def describe_groups(report: Report) -> Iterator[Statement]:
     if differences := _list_differences(leads, of_subgroups=True):
         parts.append(_describe_comparison_count(differences, "subgroups"))
     parts += describe_each_cohort(report, _describe_small_subgroups)
+    if not gaps:
+        parts += describe_each_cohort(report, _describe_rare_classes)
     priority = Priority.SUBGROUP_GAPS if gaps else Priority.NO_SUBGROUP_GAPS
     is_tested = any(lead.get_group_tests(of_subgroups=True) for lead in leads)
     yield Statement(
@@ -83,9 +86,10 @@ def describe_clearest_gaps(report: Report) -> list[Phrase]:
         return _describe_test(lead, tests[0]) if tests else None
 
     first = report.get_subject(report.cohorts[0])
-    between = [
-        _describe_test(first, test) for test in first.get_group_tests(of_subgroups=False) if test.direction
-    ]
+    tests = [test for test in first.get_group_tests(of_subgroups=False) if test.direction]
+    if "accuracy" in report.list_headlines(1):  # each cohort's primary result then shows the gap
+        tests = [test for test in tests if _is_reversed(first, test)]
+    between = [_describe_test(first, test) for test in tests]
     return between + describe_each_cohort(report, describe_clearest, len(report.cohorts))
 
 
@@ -104,6 +108,15 @@ def _describe_small_subgroups(lead: Subject) -> Phrase | None:
         return None
     pattern = "there were too few patients to exclude a difference for {small}"
     return phrase(pattern, small=abridge(small, _MAX_SMALL_SUBGROUPS))
+
+
+def _describe_rare_classes(lead: Subject) -> Phrase | None:
+    """Caution that a test of accuracy says little about a class that is small in some subgroup."""
+    n_groups = [len(test.groups) for test in lead.get_group_tests(of_subgroups=True) if test.is_defined]
+    if not n_groups or min(lead.size.classes.values()) >= FEW_CASES * max(n_groups):
+        return None
+    rarer = "class" if len(lead.size.classes) == 2 else "classes"
+    return Phrase(f"there were too few $cases of the rarer {rarer} to exclude a difference in sensitivity")
 
 
 # The stratified tests.

@@ -44,15 +44,11 @@ def draw_roc_curves(report: Report) -> Iterator[Figure]:
         legend = []
         if reader_sizes:
             legend = [report.words("Each $reader")]
+            pattern = " Open symbols are the $readers"
+            if not report.as_panel or set(reader_sizes) != set(sizes):
+                pattern += ", on their own {read} $cases; the model had {total}"
             caption += report.say(
-                " Open symbols are the $readers"
-                + (
-                    "."
-                    if report.as_panel
-                    else ", each on the {read} $cases that they read; the model had {total}."
-                ),
-                read=describe_range(reader_sizes),
-                total=describe_range(sizes),
+                pattern + ".", read=describe_range(reader_sizes), total=describe_range(sizes)
             )
         curves_by_class = (
             [subject.get_curves().roc[label] for subject in _select_with_curve(subjects, label).values()]

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 
 from clineval.questions.probabilities.results import ProbabilityFinding
 from clineval.report.descriptions import describe_result
@@ -83,26 +84,23 @@ def describe_missing_measures(models: Sequence[Subject]) -> list[Phrase]:
 
 def describe_probabilities(report: Report) -> Iterator[Statement]:
     """Yield the findings on rebalanced, over- or underconfident, absent and clipped probabilities."""
-    sentences = describe_each_cohort(report, _describe_rebalancing)
-    sentences = add_consequences(sentences, "these probabilities should not be read as risks")
+    own = describe_each_cohort(report, partial(_describe_rebalancing, of_lead=True))
+    others = describe_each_cohort(report, partial(_describe_rebalancing, of_lead=False))
+    warning = "such probabilities should not be read as risks"
     causes = ["possible causes are rebalanced training, underconfidence and a different class mix"]
     advice = ""
     if any("recalibrated" in cohort.views for cohort in report.cohorts):
         causes.append("the recalibrated results show the effect of correcting them")
     else:
         advice = "The options training_mix and recalibrate can correct them."
-    leads = {cohort.lead for cohort in report.cohorts}
-    is_of_lead = any(
-        finding.rater in leads for finding in report.results.get_findings(ProbabilityFinding.REBALANCED)
-    )
-    details = add_consequences(sentences, *causes)
+    details = others + list(map(Phrase, causes)) if own else add_consequences(others, warning, *causes)
     yield Statement(
         "Rare classes over-predicted",
         Priority.RARE_CLASSES_OVER_PREDICTED,
-        sentences if is_of_lead else [],
+        add_consequences(own, warning),
         advice,
         shown_in=("class-calibration", "calibration"),
-        details=details[len(sentences) :] if is_of_lead else details,
+        details=details,
     )
 
     if report.results.has_reference:
@@ -134,11 +132,13 @@ def describe_probabilities(report: Report) -> Iterator[Statement]:
     )
 
 
-def _describe_rebalancing(lead: Subject) -> Iterator[Phrase]:
-    """Describe the models that over-predict rare classes. Those that had the same cases share a sentence."""
+def _describe_rebalancing(lead: Subject, *, of_lead: bool) -> Iterator[Phrase]:
+    """Describe the lead, or the other models, that over-predict rare classes, by the cases that they had."""
     groups: dict[tuple[float, float], list[Finding]] = {}
     for finding in get_findings(lead, ProbabilityFinding.REBALANCED):
-        groups.setdefault((finding.numbers["rare_classes"], finding.numbers["observed"]), []).append(finding)
+        if (finding.rater == lead.rater) == of_lead:
+            key = finding.numbers["rare_classes"], finding.numbers["observed"]
+            groups.setdefault(key, []).append(finding)
     for (n_rare, observed), group in groups.items():
         claim = phrase(
             "the probabilities of {who} were too high for the rarer "
@@ -147,7 +147,7 @@ def _describe_rebalancing(lead: Subject) -> Iterator[Phrase]:
         )
         evidence = phrase(
             "{expected} $cases expected{by_model}, {observed} observed"
-            + (" in {count} classes" if n_rare > 1 else ""),
+            + (" in the {count} rarest" if n_rare > 1 else ""),
             expected=describe_range([finding.numbers["expected"] for finding in group]),
             by_model=", depending on the model" if len(group) > 1 else "",
             observed=observed,

@@ -184,12 +184,12 @@ def describe_model_against_readers(report: Report) -> Iterator[Statement]:
         topic = "Incorporation bias"
     else:
         topic = "Few $readers"
-    advice = "Use a reference that was made without these $readers, or say how it was made." if bias else ""
+    advice = "Say how the reference was made. If it was without these $readers, delete this caution."
     yield Statement(
         report.words(topic),
         Priority.INCORPORATION_BIAS if bias else Priority.MODEL_AGAINST_READERS,
         comparison + bias + describe_few_readers(report),
-        report.words(advice),
+        report.words(advice) if bias else "",
         shown_in=("readers", "model-readers"),
     )
 

@@ -16,6 +16,6 @@ QUESTION = Question(
             opening=report.describe_agreement_of_methods,
         )
     ],
-    findings=[report.describe_conclusions_not_upheld],
+    findings=[report.describe_changed_conclusions],
     methods={"Confidence intervals.": report.describe_standard_methods},
 )

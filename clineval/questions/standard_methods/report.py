@@ -1,6 +1,6 @@
 """Set the headline results under standard published methods beside the default's."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from clineval.questions.standard_methods.results import StandardResult
@@ -17,6 +17,7 @@ from clineval.report.phrases import (
     name_estimate,
     name_rater,
     phrase,
+    walk_values,
 )
 from clineval.report.references import (
     DELONG_1988,
@@ -180,13 +181,39 @@ def describe_agreement_of_methods(report: Report) -> list[Phrase]:
     return [opening, _describe_change(changed[0])]
 
 
-def describe_conclusions_not_upheld(report: Report) -> Iterator[Statement]:
-    """Yield a finding if a conclusion holds only under clineval's own interval."""
-    pairs = [pair for pair in _list_pairs(report) if pair.default.is_difference and not pair.is_upheld]
-    sentences = list(map(_describe_change, pairs[:_MAX_NAMED]))
+def _list_changed_pairs(report: Report) -> list[_Pair]:
+    """Return the differences that standard methods do not uphold, or find clearer in the primary metric."""
+    primary = report.list_headlines(1)
+    pairs = [pair for pair in _list_pairs(report) if pair.default.is_difference and not pair.is_same]
+    clearer = [pair for pair in pairs if pair.is_upheld and pair.default.key.metric in primary]
+    return [pair for pair in pairs if not pair.is_upheld] + clearer
+
+
+def describe_changed_conclusions(report: Report) -> Iterator[Statement]:
+    """Yield a finding if a conclusion depends on clineval's own interval."""
+    pairs = _list_changed_pairs(report)[:_MAX_NAMED]
+    is_upheld = all(pair.is_upheld for pair in pairs)
     yield Statement(
-        "Standard methods", Priority.NOT_UPHELD_BY_STANDARD_METHODS, sentences, shown_in=("standard-methods",)
+        "Standard methods",
+        Priority.CLEARER_BY_STANDARD_METHODS if is_upheld else Priority.NOT_UPHELD_BY_STANDARD_METHODS,
+        [],
+        shown_in=("standard-methods",),
+        details=list(map(_describe_change, pairs)),
     )
+
+
+def describe_changes_to(report: Report, told: Sequence[Phrase], *, all_not_upheld: bool) -> list[Phrase]:
+    """Describe the conclusions that standard methods change, among the results in the sentences `told`.
+
+    With `all_not_upheld`, a conclusion that they do not uphold is described even if its result is not there.
+    """
+    keys = {value.key for value in walk_values(told) if isinstance(value, Estimate)}
+    pairs = [
+        pair
+        for pair in _list_changed_pairs(report)
+        if pair.default.key in keys or (all_not_upheld and not pair.is_upheld)
+    ]
+    return list(map(_describe_change, pairs[:_MAX_NAMED]))
 
 
 def describe_standard_methods(report: Report, cite: Citations) -> Iterator[str]:

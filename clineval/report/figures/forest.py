@@ -90,7 +90,7 @@ def lay_out_forest(
     found = {index: estimates for index in range(len(columns)) if (estimates := _list_defined(rows, index))}
     if not found:
         return []
-    gap = 0.2 if frame.width > 4 else 0.14
+    gap = 0.2 if frame.width > 4 or frame.style.percentages else 0.14  # "100%" is a wide tick
     rows = [_wrap_label(row, frame, len(rows)) for row in rows]
     named = [row for row in rows if row.estimates]
     left = gap + _INDENT * (len(named) < len(rows))

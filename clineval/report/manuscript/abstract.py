@@ -19,19 +19,17 @@ from clineval.questions.readers.report_findings import (
     describe_incorporation_bias,
 )
 from clineval.questions.referrals.report import describe_comparison_with_doctors
+from clineval.questions.standard_methods.report import describe_changes_to
 from clineval.report.descriptions import describe_result
 from clineval.report.findings import Priority, collect_statements, describe_each_cohort
 from clineval.report.phrases import (
     Phrase,
-    Value,
     count_in_words,
     name_cohort,
     name_rater,
     phrase,
-    walk_values,
 )
 from clineval.report.report import Report
-from clineval.results.estimates import Estimate, Key
 from clineval.results.keys import AVERAGE_AIDED
 
 _MAX_SENTENCES = 4
@@ -146,18 +144,11 @@ def _list_cautions(report: Report, answer: list[Phrase]) -> list[Phrase]:
             cautions.append(
                 Phrase("some patients were in several folds, so the results are probably optimistic")
             )
-        elif finding.priority is Priority.NOT_UPHELD_BY_STANDARD_METHODS:
-            cautions += [
-                sentence for sentence in finding.sentences if _list_keys(sentence) & _list_keys(answer)
-            ]
+    cautions += describe_changes_to(report, answer, all_not_upheld=False)
     cautions += describe_each_cohort(tests.continued, describe_lead_at_baseline)
     if describe_incorporation_bias(tests):
-        cautions.append(
-            Phrase(
-                "the reference standard appears to be made from the $readers' own diagnoses, which "
-                "favours them"
-            )
-        )
+        pattern = "the reference standard may have been made from the $readers' own diagnoses"
+        cautions.append(Phrase(pattern + ", which would favour them"))
     n_unscored = sum(sum(cohort.unscored.values()) for cohort in tests.cohorts)
     if n_unscored >= _MANY_UNSCORED * sum(cohort.entered.cases for cohort in tests.cohorts):
         cautions += describe_exclusion(tests)
@@ -168,20 +159,16 @@ def _list_cautions(report: Report, answer: list[Phrase]) -> list[Phrase]:
     return cautions + describe_clearest_gaps(report)[:1]
 
 
-def _list_keys(value: Value) -> set[Key]:
-    return {item.key for item in walk_values(value) if isinstance(item, Estimate)}
-
-
 def _list_further_results(report: Report) -> list[list[Phrase]]:
     """Return the sentences on each result that may fill the abstract, the most telling first."""
     primary = report.list_headlines(1)
     discrimination = [] if "macro_auroc" in primary else describe_discrimination(report, "{what} was")
     if label := report.positive_class:
         rates = describe_result(report, "{what} was", "sensitivity", label=label)
-        return [
-            rates + describe_result(report, "specificity was", "specificity", label=label),
-            discrimination,
-        ]
+        rates += describe_result(report, "specificity was", "specificity", label=label)
+        if len(report.cohorts) == 1 and rates:
+            rates = [phrase("{rates}", rates=rates)]
+        return [rates, discrimination]
     accuracy = [] if "accuracy" in primary else describe_result(report, "{what} was", "accuracy")
     lowest = describe_each_cohort(report, describe_lowest_sensitivity) if report.main_cohort.models else []
     return [accuracy, discrimination, lowest]

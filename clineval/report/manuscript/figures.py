@@ -226,7 +226,7 @@ def _list_reader_plans(report: Report, closing: str) -> Iterator[list[_Version]]
         roc = _find_roc_panel(_narrow_to_one_cohort(report, cohorts), n_curves) if n_curves else None
         ending = closing
         if roc and len(report.classes) > n_curves:
-            ending = f"Curves are of the {_WORDS[n_curves]} largest classes. {closing}"
+            ending = join_sentences(f"Curves are of the {_WORDS[n_curves]} largest classes.", closing)
         wide = [overview, _Row([classes, roc], _ROC_HEIGHTS if len(report.classes) == 2 else (2.8, inf))]
         narrow = [overview, _Row([classes]), _Row([roc], _ROC_HEIGHTS)]
         yield [_Version("readers-main", title, wide if roc else narrow, narrow, ending)]

@@ -15,6 +15,7 @@ from clineval.questions.performance.report_findings import (
 )
 from clineval.questions.probabilities.report_findings import describe_calibration, describe_discrimination
 from clineval.questions.readers.report_findings import describe_average_reader
+from clineval.questions.standard_methods.report import describe_changes_to
 from clineval.report.blocks import Paragraph
 from clineval.report.descriptions import describe_result
 from clineval.report.findings import Priority, Statement, collect_statements
@@ -53,18 +54,27 @@ def build_result_paragraphs(report: Report, references: CrossReferences) -> Iter
     statements = [statement for statement in collect_statements(report) if statement.sentences]
     texts = _Openings(report, references).write({statement.priority for statement in statements})
     n_words = len(" ".join(text for parts in texts.values() for text in parts).split())
-    # Without readers, the comparison of the models is the study's main question.
-    essential = (
-        _ESSENTIAL if report.results.list_raters("reader") else {*_ESSENTIAL, Priority.MODEL_AGAINST_MODEL}
-    )
+    essential = {statement.priority for statement in statements if _is_essential(statement, report)}
+    told: list[Phrase] = []
     for statement in sorted(statements, key=lambda statement: statement.priority not in essential):
         text = _write_finding(report, statement, references)
         if statement.priority in essential or n_words + len(text.split()) <= _WORDS:
             texts.setdefault(_choose_paragraph(statement), []).append(text)
             n_words += len(text.split())
+            told += statement.sentences
+    changes = describe_changes_to(report, told, all_not_upheld=True)
+    texts.setdefault(_COMPARISONS, []).append(references.add_to(report.write(changes), "standard-methods"))
     for lead in (*_SECTIONS_BY_LEAD, _COMPARISONS, _CAUTIONS):
         if text := join_sentences(*texts.get(lead, [])):
             yield Paragraph(text, report.words(lead))
+
+
+def _is_essential(statement: Statement, report: Report) -> bool:
+    """Return whether it is told however long the text is. So are models that differ, or have no readers."""
+    if statement.priority is not Priority.MODEL_AGAINST_MODEL:
+        return statement.priority in _ESSENTIAL
+    rows = [value for value in walk_values(statement.sentences) if isinstance(value, Estimate)]
+    return any(row.direction for row in rows) or not report.results.list_raters("reader")
 
 
 def _write_finding(report: Report, statement: Statement, references: CrossReferences) -> str:
