@@ -312,13 +312,15 @@ def adjust_for_multiplicity(rows: Sequence[Estimate], level: float) -> list[Esti
 def _group_comparisons(rows: Sequence[Estimate]) -> list[list[int]]:
     """Return the indices of the rows that are adjusted together: one rater's, between cohorts or subgroups.
 
-    Findings rest on a rater's stratified tests. Only one without those has its pairs of groups adjusted.
+    Findings rest on a rater's stratified tests, and on the macro AUROC between subgroups. Only a rater
+    without those tests has its other pairs of groups adjusted.
     """
     tested_raters = {row.key.rater for row in rows if row.key.metric == GROUP_TEST}
     families: dict[tuple[str, str, bool], list[int]] = {}
     for index, row in enumerate(rows):
         key = row.key
-        is_pair = key.minus_group and row.metric.scope == "overall" and key.rater not in tested_raters
+        is_told = key.rater not in tested_raters or (key.metric == "macro_auroc" and key.group.subgroup)
+        is_pair = key.minus_group and row.metric.scope == "overall" and is_told
         if (is_pair or key.metric == GROUP_TEST) and not isnan(row.p_value):
             is_within_cohort = bool(key.group.subgroup if is_pair else key.group.cohort)
             families.setdefault((key.rater, key.metric, is_within_cohort), []).append(index)

@@ -16,7 +16,6 @@ from clineval.report.phrases import (
     Phrase,
     Value,
     abridge,
-    describe_range,
     has_plain_counts,
     name_cohort,
     name_estimate,
@@ -195,11 +194,10 @@ def describe_difference(lead: Subject, row: Estimate, *, follows: bool = False) 
         "what": name_estimate(row),
         "aid": name_rater(lead.results.aided_by or ""),
     }
-    pattern = "{row}; {cases}" if is_on_fewer_cases(lead, row) else "{row}"
-    cases = pluralize(row.cases, "shared $case")
-    if row.key.versus == AVERAGE_READER and not is_aid and lead.unequal_read_counts:
-        cases = phrase("{counts} shared $cases per $reader", counts=describe_range(lead.unequal_read_counts))
-    evidence = phrase(pattern, row=row, cases=cases)
+    # Readers who read different cases have no one count, so a sentence of its own gives theirs.
+    is_by_reader = row.key.versus == AVERAGE_READER and not is_aid and lead.unequal_read_counts
+    pattern = "{row}; {cases}" if is_on_fewer_cases(lead, row) and not is_by_reader else "{row}"
+    evidence = phrase(pattern, row=row, cases=pluralize(row.cases, "shared $case"))
     verdict = next(filter(None, map(row.get_caveat, MARGIN_VERDICTS)), None)
     if not verdict:
         if follows and not row.direction:

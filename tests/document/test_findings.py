@@ -76,7 +76,7 @@ def test_only_the_rebalanced_model_is_named(told, simulation):
     text = told(table, models={"Plain": "a_{}", "Weighted": "b_{}"}, metrics="accuracy")[
         "Rare classes over-predicted"
     ]
-    assert text.count("too high for the rarer classes") == 1
+    assert text.count("too high for the three rarest classes") == 1
     assert "Weighted" in text and "Plain" not in text
     assert all(words in text for words in ("underconfidence", "class mix", "not be read as risks"))
     assert "recalibrate" not in text

@@ -252,8 +252,7 @@ def test_faults_of_probabilities_are_told_of_the_models_that_have_them():
     )
     assert "at or near 0 (2 cases for bold)." in found["Clipped probabilities"]
     assert found["Rare classes over-predicted"].startswith(
-        "The probabilities of timid were too high for the rarer classes (38 cases expected, 20 observed in "
-        "the 2 rarest)."
+        "The probabilities of timid were too high for the two rarest classes (38 cases expected, 20 observed)"
     )
 
 
@@ -264,9 +263,9 @@ def test_models_that_over_predict_on_different_cases_each_have_their_counts():
     report = report_of(by_rater(one=flat, two=flat[:85]), metrics=["top_call_oe_ratio"], **LONG)
     found = findings(report)
     assert found["Rare classes over-predicted"].startswith(
-        "The probabilities of one were too high for the rarer classes (54 cases expected, 20 observed in "
-        "the 2 rarest). Such probabilities should not be read as risks. The probabilities of two were too "
-        "high for the rarer classes (51 cases expected, 15 observed in the 2 rarest)."
+        "The probabilities of one were too high for the two rarest classes (54 cases expected, 20 observed). "
+        "Such probabilities should not be read as risks. The probabilities of two were too high for the two "
+        "rarest classes (51 cases expected, 15 observed)."
     )
     claim = "was underconfident (observed-to-expected ratio of correct predictions"
     assert found["Confidence"].startswith(f"one {claim} 1.94, ")

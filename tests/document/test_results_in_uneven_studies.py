@@ -130,8 +130,8 @@ def test_the_abstract_gives_each_cohort_its_own_result_and_sets_the_readers_agai
     assert masked(write_abstract(sites)) == (
         "The balanced accuracy of new was 0.875 (95% CI …) on 7 cases in cohort north and 0.639 (…) on 12 "
         "cases in cohort south. Balanced accuracy did not clearly differ between new and the two readers in "
-        "cohort south (difference 0.111, …; 6 to 9 shared cases per reader). On the 9 cases that the readers "
-        "read, the balanced accuracy of new was 0.833 (…) in cohort south. The accuracy of new was not "
+        "cohort south (difference 0.111, …). Differences are paired on each reader's own 6 to 9 cases, so "
+        "they need not match the overall estimates. The accuracy of new was not "
         "clearly above the majority-class baseline in cohort north (0.857, …; baseline 0.571) or cohort "
         "south (0.667, …; baseline 0.500)."
     )
@@ -244,10 +244,9 @@ def test_the_results_are_of_the_lead_in_each_cohort_and_state_the_level_once_for
     assert paragraphs["Readers."] == (
         "The mean balanced accuracy of the two readers was 0.806 (95% CI …) on 9 cases in cohort south "
         "(Table 2). Balanced accuracy did not clearly differ between new and the two readers in cohort south "
-        "(difference 0.111, 95% CI …; 6 to 9 shared cases per reader). On the 9 cases that the readers read, "
-        "the balanced accuracy of new was 0.833 (…) in cohort south (Figure 3). Each reader was compared on "
-        "the cases that they read. The results apply to these "
-        "two readers only, and not to readers in general."
+        "(difference 0.111, 95% CI …; Figure 3). Differences are paired on each reader's own 6 to 9 cases, "
+        "so they need not match the overall estimates. The results apply to these two readers only, and not "
+        "to readers in general."
     )
 
 

@@ -11,6 +11,8 @@ import pytest
 from click.testing import CliRunner
 from pypdf import PdfReader
 from scipy.stats import binomtest
+from sklearn.metrics import roc_auc_score
+from statsmodels.stats.multitest import multipletests
 from statsmodels.stats.proportion import proportion_confint
 
 import clineval
@@ -18,11 +20,12 @@ from clineval import InputError
 from clineval.cli import main
 from clineval.report.blocks import Contents, Figure, Heading, Paragraph
 from clineval.report.findings import collect_statements
+from clineval.report.manuscript import build_manuscript
 from clineval.report.numbers import load_style
 from clineval.report.report import Report
 from clineval.report.side_by_side import arrange_for_print
 from tests.document.building import abstract_sentence, build_document, main_text, printed, table_of
-from tests.printed import study
+from tests.printed import drawn, study
 
 NAMES = [f"Site {number}" for number in range(15)]
 
@@ -307,3 +310,48 @@ def test_the_abstract_of_a_reader_study_with_two_classes_has_sensitivity_and_spe
         r"Sensitivity for AF was 0.77 \([^)]*10 of 13\) and specificity was 1.000? \([^)]*87 of 87\)\.",
         abstract_sentence(run(table, readers=["x", "y"])),
     )
+
+
+class TestAGapInAurocAlone:
+    """Every case is called benign, so accuracy is the same on both scanners."""
+
+    def table(self):
+        rng = np.random.default_rng(3)
+        is_tumour, is_first = np.arange(400) % 4 == 0, np.arange(400) < 200
+        score = rng.random(400) / 5 + 0.2 * is_tumour * np.where(is_first, 1, 0.2)
+        return pd.DataFrame(
+            {
+                "truth": np.where(is_tumour, "tumour", "benign"),
+                "p_tumour": score,
+                "p_benign": 1 - score,
+                "scanner": np.where(is_first, "A", "B"),
+                "sex": rng.choice(["F", "M"], 400),
+            }
+        )
+
+    def test_it_is_in_the_main_text_and_the_abstract(self, run):
+        table = self.table()
+        first, second = (
+            roc_auc_score(part["truth"] == "tumour", part["p_tumour"]) for _, part in table.groupby("scanner")
+        )
+        results = run(table, by=["scanner", "sex"])
+        sentence = f"Macro AUROC was higher for scanner = A than for B (difference {first - second:.3f}"
+        assert sentence in main_text(results) and sentence in abstract_sentence(results)
+
+    def test_its_p_value_allows_for_every_pair_of_subgroups(self):
+        rows = clineval.evaluate(self.table(), by=["scanner", "sex"], replicates=20).tidy()
+        pairs = rows[(rows["metric"] == "macro_auroc") & rows["group"].str.contains(" - ")]
+        adjusted = multipletests(pairs["p_value"], method="holm")[1]
+        assert len(pairs) == 2
+        for note, p_value in zip(pairs["note"], adjusted, strict=True):
+            assert f"p = {p_value:.3g} with Holm's adjustment for 2 comparisons" in note
+
+
+def test_a_paper_on_two_classes_gives_one_interval_for_the_auroc(run, simulation):
+    results = run(simulation(300, ["benign", "tumour"]).probabilities().table(), replicates=200)
+    chart = build_manuscript(Report.from_results(results), build_document(results)).charts["Figure_2"]
+    (in_figure,) = (
+        text.get_text() for text in drawn.shown_texts(drawn.to_figure(chart)) if "AUC" in text.get_text()
+    )
+    in_text = re.search(r"AUROC was [^)]*", main_text(results))[0]
+    assert re.findall(r"[01]\.\d+", in_figure) == re.findall(r"[01]\.\d+", in_text)

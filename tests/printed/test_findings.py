@@ -108,10 +108,10 @@ def test_rebalanced_probabilities(full, cohort):
     sizes = rows["truth"].value_counts()
     rare = sizes[sizes < sizes.mean()]
     expected = rows[[f"old_{label}" for label in rare.index]].to_numpy().sum()
-    (finding,) = [text for text in full.result.findings() if "too high for the rarer classes" in text]
-    assert finding.startswith("The probabilities of old were too high for the rarer classes in the internal")
-    wording = cohort + " ({} cases expected, {} observed in the {} rarest)"
-    assert_says(finding, wording, expected, rare.sum(), len(rare))
+    (finding,) = [text for text in full.result.findings() if "too high for the" in text]
+    assert len(rare) == 2
+    assert finding.startswith("The probabilities of old were too high for the two rarest classes in the")
+    assert_says(finding, cohort + " ({} cases expected, {} observed)", expected, rare.sum())
     assert "should not be read as risks" in finding and "rebalanced training" in finding
     assert "new" not in finding
 
@@ -207,7 +207,8 @@ def test_abstract_of_the_full_study(full):
     wording = (
         "With unanswered cases (confidence below 0.5) counted as errors, the balanced accuracy of new was "
         f"{{ci}} on {{}} cases in internal and {{ci}} on {{}} cases in external. {AGAINST_READERS} After "
-        "adjustment for class mix, the accuracy of new was higher in internal than in external (p < 0.001)."
+        "adjustment for class mix, the accuracy of new was higher for sex = F than for M in external "
+        "(adjusted p = 0.001)."
     )
     text = (full.written / "abstract.txt").read_text("utf-8")
     assert reads(text, wording, *results, internal, MARGIN, external), text

@@ -68,7 +68,6 @@ def test_the_numbers_of_the_results(full, text):
         ("The balanced accuracy of new was", Key("balanced_accuracy", "new"), "{ci}", full.interval),
         ("Accuracy was", Key("accuracy", "new"), "{counted}", full.counted),
         ("Macro AUROC was", Key("macro_auroc", "new"), "{ci}", full.interval),
-        ("Top-3 accuracy was", Key("top3_accuracy", "new"), "{counted}", full.counted),
         (
             "The mean balanced accuracy of the five readers was",
             Key("balanced_accuracy", "readers"),
@@ -78,6 +77,8 @@ def test_the_numbers_of_the_results(full, text):
     ]:
         by_cohort = {cohort: numbers(key.but(cohort=cohort)) for cohort in COHORTS}
         says_of_each_cohort(opening, form, by_cohort.get)
+    top = full.counted(Key("top3_accuracy", "new", "external"))
+    assert_says(text, "In the same cohort, top-3 accuracy was {counted}", top)
 
 
 def test_the_lowest_sensitivity_is_that_of_the_cohort_named(full, text):

@@ -39,7 +39,7 @@ def test_rebalancing_is_still_found_beside_a_class_with_no_case():
     truth = np.repeat(list("abc"), [160, 20, 20])
     probabilities = pd.DataFrame({"a": 0.3, "b": 0.3, "c": 0.3, "d": 0.1}, index=range(200))
     said = " ".join(clineval.evaluate(truth=truth, probabilities=probabilities, replicates=20).findings())
-    assert "too high for the rarer classes (120 cases expected, 40 observed in the 2 rarest)" in said
+    assert "too high for the two rarest classes (120 cases expected, 40 observed)" in said
 
 
 def test_the_winner_among_equals_is_corrected_to_their_true_value():

@@ -110,11 +110,11 @@ def _build_difference_table(
         notes.append("Macro averages use the n $cases of the shared classes.")
     if any(_find_caveats(report, source, CaveatKind.ADJUSTED_P) for source in sources):
         notes.append(
-            f"The adjusted {p_symbol} value allows for the number of each model's comparisons between "
-            f"{between} (Holm). The findings use it where it is given. No interval is adjusted."
+            f"Adjusted {p_symbol} values are Holm's, over each model's comparisons. Intervals are not "
+            "adjusted."
         )
     caption = replace(caption, text=join_sentences(caption.text, *map(report.words, notes)))
-    adjusted = {report.get_subject(cohort).metric_between_groups for cohort in report.cohorts}
+    adjusted = {"macro_auroc", *(report.get_subject(each).metric_between_groups for each in report.cohorts)}
     measures = [
         MeasureColumns(name, [*TESTED, "adjusted p"] if name in adjusted else TESTED)
         for name in report.list_headlines(_N_METRICS)

@@ -61,17 +61,19 @@ def describe_groups(report: Report) -> Iterator[Statement]:
     gaps = describe_each_cohort(report, _describe_subgroup_gaps) + describe_each_cohort(
         report, _describe_subgroup_differences
     )
+    auroc_gaps = describe_each_cohort(report, _describe_auroc_gap)
     parts = (
         gaps
         + describe_each_cohort(report, _describe_columns_without_gap)
+        + auroc_gaps
         + describe_each_cohort(report, _describe_untested_columns)
     )
     if differences := _list_differences(leads, of_subgroups=True):
         parts.append(_describe_comparison_count(differences, "subgroups"))
     parts += describe_each_cohort(report, _describe_small_subgroups)
-    if not gaps:
+    if not (gaps or auroc_gaps):
         parts += describe_each_cohort(report, _describe_rare_classes)
-    priority = Priority.SUBGROUP_GAPS if gaps else Priority.NO_SUBGROUP_GAPS
+    priority = Priority.SUBGROUP_GAPS if gaps or auroc_gaps else Priority.NO_SUBGROUP_GAPS
     is_tested = any(lead.get_group_tests(of_subgroups=True) for lead in leads)
     yield Statement(
         "Subgroups", priority, parts, shown_in=("subgroups" if is_tested else "subgroup-differences",)
@@ -79,18 +81,18 @@ def describe_groups(report: Report) -> Iterator[Statement]:
 
 
 def describe_clearest_gaps(report: Report) -> list[Phrase]:
-    """Return, for the abstract, any clear gap between cohorts and each one's clearest between subgroups."""
+    """Return, for the abstract, each cohort's clearest gap between subgroups, then any between cohorts."""
 
     def describe_clearest(lead: Subject) -> Phrase | None:
         tests = _list_significant_tests(lead)
-        return _describe_test(lead, tests[0]) if tests else None
+        return _describe_test(lead, tests[0]) if tests else _describe_auroc_gap(lead)
 
     first = report.get_subject(report.cohorts[0])
     tests = [test for test in first.get_group_tests(of_subgroups=False) if test.direction]
     if "accuracy" in report.list_headlines(1):  # each cohort's primary result then shows the gap
         tests = [test for test in tests if _is_reversed(first, test)]
     between = [_describe_test(first, test) for test in tests]
-    return between + describe_each_cohort(report, describe_clearest, len(report.cohorts))
+    return describe_each_cohort(report, describe_clearest, len(report.cohorts)) + between
 
 
 def _describe_small_subgroups(lead: Subject) -> Phrase | None:
@@ -248,16 +250,19 @@ def _describe_untested_columns(lead: Subject) -> list[Phrase]:
 
 def _list_differences(leads: Iterable[Subject], *, of_subgroups: bool) -> list[Estimate]:
     """Return the differences in one measure, the largest first, of those leads that have no such test."""
-    rows = []
+    rows: list[Estimate] = []
     for lead in leads:
-        if lead.get_group_tests(of_subgroups=of_subgroups) or not (metric := lead.metric_between_groups):
-            continue
-        for first, second in lead.results.compared_groups:
-            is_in_cohort = first.subgroup is not None and first.whole_cohort == lead.cohort.group
-            is_wanted = is_in_cohort if of_subgroups else first.subgroup is None
-            if is_wanted and (row := lead.get_defined(metric, group=first, minus_group=second)):
-                rows.append(row)
+        if not lead.get_group_tests(of_subgroups=of_subgroups) and (metric := lead.metric_between_groups):
+            rows += _list_pairs(lead, metric, of_subgroups=of_subgroups)
     return sorted(rows, key=lambda row: -abs(row.estimate))
+
+
+def _list_pairs(lead: Subject, metric: str, *, of_subgroups: bool) -> Iterator[Estimate]:
+    for first, second in lead.results.compared_groups:
+        is_in_cohort = first.subgroup is not None and first.whole_cohort == lead.cohort.group
+        is_wanted = is_in_cohort if of_subgroups else first.subgroup is None
+        if is_wanted and (row := lead.get_defined(metric, group=first, minus_group=second)):
+            yield row
 
 
 def _describe_comparison_count(rows: Sequence[Estimate], groups: str) -> Phrase:
@@ -302,19 +307,29 @@ def _describe_cohort_differences(lead: Subject) -> Iterator[Phrase]:
         )
 
 
+def _describe_subgroup_pair(row: Estimate) -> Phrase:
+    assert row.key.minus_group and row.key.group.subgroup
+    return phrase(
+        "{what} was {direction} for {column} = {value} than for {other} ({difference})",
+        what=name_estimate(row),
+        direction=row.direction,
+        other=row.key.minus_group.name,
+        difference=_describe_difference(row),
+        **row.key.group.subgroup._asdict(),
+    )
+
+
+def _describe_auroc_gap(lead: Subject) -> Phrase | None:
+    """Describe the largest clear gap in macro AUROC, where the tests of accuracy alone would reassure."""
+    if not lead.get_group_tests(of_subgroups=True) or _list_significant_tests(lead):
+        return None
+    rows = [row for row in _list_pairs(lead, "macro_auroc", of_subgroups=True) if row.direction]
+    return _describe_subgroup_pair(max(rows, key=lambda row: abs(row.estimate))) if rows else None
+
+
 def _describe_subgroup_differences(lead: Subject) -> list[Phrase]:
-    parts = [
-        phrase(
-            "{what} was {direction} for {column} = {value} than for {other} ({difference})",
-            what=name_estimate(row),
-            direction=row.direction,
-            other=row.key.minus_group.name,
-            difference=_describe_difference(row),
-            **row.key.group.subgroup._asdict(),
-        )
-        for row in _list_differences([lead], of_subgroups=True)
-        if row.direction and row.key.minus_group and row.key.group.subgroup
-    ]
+    rows = _list_differences([lead], of_subgroups=True)
+    parts = [_describe_subgroup_pair(row) for row in rows if row.direction]
     if len(parts) > _MAX_GAPS:
         rest = pluralize(len(parts) - _MAX_GAPS, "more pair")
         parts[_MAX_GAPS:] = [phrase("it also differed in {rest} of subgroups", rest=rest)]

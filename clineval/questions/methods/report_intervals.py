@@ -204,8 +204,10 @@ def describe_comparison_methods(report: Report, cite: Citations) -> Iterator[str
         yield f"For paired proportions, the p value is instead from {' or '.join(used)}."
     if Method.HOLM in methods:
         yield f"Tests of single classes have Holm's adjustment for the number of classes {cite(HOLM_1979)}."
-    if any(row.get_caveat(CaveatKind.ADJUSTED_P) for row in differences):
-        yield (f"Pairwise comparisons of cohorts or of subgroups had Holm's adjustment {cite(HOLM_1979)}.")
+    if adjusted := [row.key for row in differences if row.get_caveat(CaveatKind.ADJUSTED_P)]:
+        is_auroc_only = all(key.metric == "macro_auroc" and key.group.subgroup for key in adjusted)
+        what = "macro AUROC between subgroups" if is_auroc_only else "cohorts or of subgroups"
+        yield f"Pairwise comparisons of {what} had Holm's adjustment {cite(HOLM_1979)}."
     if differences:
         yield "A difference is described as clear if its interval excludes zero and any adjusted test agrees."
         yield "No interval is adjusted for the number of comparisons."

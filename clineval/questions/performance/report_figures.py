@@ -265,7 +265,8 @@ def _draw_matrix(
 
 def _describe_margins(grid: HeatMap, report: Report) -> str:
     shown = ["sensitivity"] if "Sensitivity" in grid.row_margins else []
-    shown += ["positive predictive value (PPV)"] if "PPV" in grid.column_margins else []
+    if "PPV" in grid.column_margins:  # the legend of a figure of panels explains its abbreviations once
+        shown.append("PPV" if report.as_panel else "positive predictive value (PPV)")
     where = "" if report.as_panel else ", whose intervals are in the tables"
     return f"The margins give {' and '.join(shown)}{where}." if shown else ""
 
@@ -357,7 +358,7 @@ def draw_class_forests(report: Report) -> Iterator[Figure]:
             pattern += (
                 ", with {level} confidence intervals and counts. A class that was never predicted has no PPV"
             )
-        pattern += ". PPV, positive predictive value."
+        pattern += "." if report.as_panel else ". PPV, positive predictive value."
         caption = report.say(pattern, whose=report.describe_subjects(subjects), level=report.level)
         charts = lay_out_forest(
             build_subject_frame(report, subjects), rows, columns, report.style.format_fraction

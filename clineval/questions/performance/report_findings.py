@@ -124,12 +124,13 @@ def describe_performance(report: Report) -> Iterator[Statement]:
     sentences = add_consequences(
         sentences, "such predictions are errors, and such classes are not in the macro averages"
     )
+    is_main = len(report.cohorts) == 1  # one of several cohorts often lacks a class
     yield Statement(
         "Classes only predicted",
         Priority.CLASSES_ONLY_PREDICTED,
-        [],
+        sentences if is_main else [],
         shown_in=("confusion",),
-        details=sentences,
+        details=[] if is_main else sentences,
     )
 
 

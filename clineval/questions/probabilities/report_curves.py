@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from math import isclose
 
 import numpy as np
 
@@ -113,7 +114,12 @@ def _build_panels(
     for label in select_panel_classes(report, subjects):
         notes = []
         for subject, style, glyph in zip(subjects, LINES, MARKER_GLYPHS, strict=False):
-            if area := subject.get(metric, label=label):
+            area = subject.get(metric, label=label)
+            if metric == "auroc" and report.as_panel and label == report.positive_class:
+                # With two classes the main text gives the macro AUROC, whose interval differs a little.
+                macro = subject.get("macro_auroc")
+                area = macro if macro and area and isclose(macro.estimate, area.estimate) else area
+            if area:
                 prefix = (f"{glyph} " if len(subjects) > 1 else "") + _AREA_ABBREVIATIONS[metric]
                 notes.append((f"{prefix} {report.style.format_interval(area)}", style["color"]))
         if _select_with_curve(subjects, label):

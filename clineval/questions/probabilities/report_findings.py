@@ -141,17 +141,16 @@ def _describe_rebalancing(lead: Subject, *, of_lead: bool) -> Iterator[Phrase]:
             groups.setdefault(key, []).append(finding)
     for (n_rare, observed), group in groups.items():
         claim = phrase(
-            "the probabilities of {who} were too high for the rarer "
-            + ("classes" if n_rare > 1 else "class"),
+            "the probabilities of {who} were too high for the "
+            + ("{count:word} rarest classes" if n_rare > 1 else "rarer class"),
+            count=n_rare,
             who=[name_rater(finding.rater) for finding in group],
         )
         evidence = phrase(
-            "{expected} $cases expected{by_model}, {observed} observed"
-            + (" in the {count} rarest" if n_rare > 1 else ""),
+            "{expected} $cases expected{by_model}, {observed} observed",
             expected=describe_range([finding.numbers["expected"] for finding in group]),
             by_model=", depending on the model" if len(group) > 1 else "",
             observed=observed,
-            count=n_rare,
         )
         yield add_evidence(claim, evidence)
 

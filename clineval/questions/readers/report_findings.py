@@ -22,6 +22,7 @@ from clineval.report.findings import (
 from clineval.report.numbers import MetricValue
 from clineval.report.phrases import (
     Phrase,
+    describe_range,
     format_cohort,
     lower_metric_title,
     name_estimate,
@@ -175,11 +176,11 @@ def describe_model_against_readers(report: Report) -> Iterator[Statement]:
         return
     comparison = describe_comparison(report)
     bias = describe_incorporation_bias(report)
+    details = []
     if comparison:
         topic = "Comparison with $readers"
-        comparison += describe_cases_read(report)
-        if any(report.get_subject(cohort).unequal_read_counts for cohort in report.cohorts):
-            comparison.append(Phrase("each $reader was compared on the $cases that they read"))
+        comparison += describe_cases_read(report) + _describe_pairing(report)
+        details = describe_each_cohort(report, partial(_describe_cases_read, is_main=False))
     elif bias:
         topic = "Incorporation bias"
     else:
@@ -191,24 +192,48 @@ def describe_model_against_readers(report: Report) -> Iterator[Statement]:
         comparison + bias + describe_few_readers(report),
         report.words(advice) if bias else "",
         shown_in=("readers", "model-readers"),
+        details=details,
     )
 
 
 def describe_cases_read(report: Report) -> list[Phrase]:
     """Return sentences on the model's result on the readers' cases, where it had others too."""
-    return describe_each_cohort(report, _describe_cases_read)
+    return describe_each_cohort(report, partial(_describe_cases_read, is_main=True))
 
 
-def _describe_cases_read(model: Subject) -> Phrase | None:
+def describe_subset_read(report: Report) -> list[Phrase]:
+    """Return, for the abstract, the sentences on the cases compared, if the model had others too."""
+    is_subset = any(report.get_subject(cohort).read_view for cohort in list_reader_cohorts(report))
+    return describe_cases_read(report) + _describe_pairing(report) if is_subset else []
+
+
+def _describe_pairing(report: Report) -> list[Phrase]:
+    counts = [count for cohort in report.cohorts for count in report.get_subject(cohort).unequal_read_counts]
+    if not counts:
+        return []
+    each = " per cohort" if len(list_reader_cohorts(report)) > 1 else ""
+    pattern = f"differences are paired on each $reader's own {{counts}} $cases{each}"
+    return [phrase(pattern + ", so they need not match the overall estimates", counts=describe_range(counts))]
+
+
+def _describe_cases_read(model: Subject, *, is_main: bool) -> Phrase | None:
+    """Describe the model on all the cases read, either where that is a main result or where it is a detail.
+
+    It is a detail if the readers read different cases, since no reader is then compared with it. It remains a
+    main result if those cases lack a class.
+    """
     difference = find_leading_difference(model, model.rater)
     row = difference and model.get_defined(difference.key.metric, view="read")
     if not row:
         return None
     cases = pluralize(row.cases, "$case")
     matrix = model.results.matrices.get(model.get_key("read"))
-    if matrix and len(matrix.size.classes) < len(model.size.classes):
-        pattern = "{cases} in {read} of {total} classes"
-        cases = phrase(pattern, cases=cases, read=len(matrix.size.classes), total=len(model.size.classes))
+    n_classes = len(model.size.classes)
+    n_read = len(matrix.size.classes) if matrix else n_classes
+    if is_main != (n_read < n_classes or not model.unequal_read_counts):
+        return None
+    if n_read < n_classes:
+        cases = phrase("{cases} in {read} of {total} classes", cases=cases, read=n_read, total=n_classes)
     pattern = "on the {cases} that the $readers read, the {what} of {who} was"
     claim = phrase(pattern, cases=cases, what=name_estimate(row), who=name_rater(model.rater))
     return add_value(claim, phrase("{row:counted}", row=row))

@@ -13,10 +13,10 @@ from clineval.questions.performance.report_findings import (
 )
 from clineval.questions.probabilities.report_findings import describe_discrimination
 from clineval.questions.readers.report_findings import (
-    describe_cases_read,
     describe_comparison,
     describe_few_readers,
     describe_incorporation_bias,
+    describe_subset_read,
 )
 from clineval.questions.referrals.report import describe_comparison_with_doctors
 from clineval.questions.standard_methods.report import describe_changes_to
@@ -124,8 +124,9 @@ def _describe_primary_result(report: Report, *, stands_alone: bool) -> list[Phra
 
 def _answer_main_question(report: Report) -> list[Phrase]:
     """Describe the model against the readers, or else aid, doctors, the operating point or other models."""
+    comparison = describe_comparison(report)
     return (
-        describe_comparison(report) + describe_cases_read(report)
+        (comparison and comparison + describe_subset_read(report))
         or describe_comparison(report, AVERAGE_AIDED)
         or describe_comparison_with_doctors(report)[:_MAX_ON_MAIN_QUESTION]
         or describe_operating_point(report)[:_MAX_ON_MAIN_QUESTION]

@@ -23,6 +23,7 @@ from clineval.report.figures.charts import Draw
 from clineval.report.figures.layout import LETTER_HEIGHT, AnyChart, Chart, LetteredCharts, Room
 from clineval.report.manuscript.panels import draw_classes_against_readers, draw_joint_calibration, draw_top_k
 from clineval.report.report import Report, join_sentences
+from clineval.report.tables import explain_abbreviations
 from clineval.results.finished import Cohort
 
 # The limits of the Nature journals, in inches and points.
@@ -147,6 +148,8 @@ def _assemble_figure(version: _Version, level: str) -> MainFigure | None:
         legend.append(panel.caption)
     has_intervals = not _WITHOUT_INTERVALS.issuperset(panels)
     caption = join_sentences(*legend, f"Intervals are {level} CIs." if has_intervals else "", version.closing)
+    if "PPV" in caption and (meaning := explain_abbreviations("PPV")) not in caption:
+        caption = join_sentences(caption, meaning)
     return MainFigure(Figure(version.anchor, version.title, wide_chart, caption), narrow_chart, letters)
 
 

@@ -23,6 +23,8 @@ from clineval.report.report import Report, join_sentences
 from clineval.results.metrics import BCA_METHODS, WILSON_METHODS, Method
 from clineval.version import __version__
 
+_OWN_METHODS = {Method.REPAIRED, Method.SCORE}
+
 
 def write_methods(report: Report, cite: Citations, references: CrossReferences) -> str:
     """Return the paragraph of statistical methods."""
@@ -72,7 +74,8 @@ def _describe_comparisons(report: Report, cite: Citations) -> Iterator[str]:
     if not report.results.has_patients and report.results.options.unit != "patient":
         yield "Each $case was assumed to come from a different patient."
     if Method.RANDOM_READERS in methods:
-        yield f"Results for the $readers used the Obuchowski–Rockette method {cite(HILLIS_2007)}."
+        which = "a modified" if methods & _OWN_METHODS else "the"
+        yield f"Results for the $readers used {which} Obuchowski–Rockette method {cite(HILLIS_2007)}."
     elif Method.FIXED_READERS in methods and len(report.results.list_raters("reader")) > 1:
         yield "The $readers were analysed as fixed effects."
     if margin := format_margin(report):
@@ -82,9 +85,10 @@ def _describe_comparisons(report: Report, cite: Citations) -> Iterator[str]:
             f"the difference in {metric} to exceed {limit}."
         )
     if any(test.is_defined for test in report.results.group_tests):
+        holm = ", with Holm's adjustment" if Method.HOLM_OVER_TESTS in methods else ""
         yield (
             "Accuracy was compared between groups by the Cochran–Mantel–Haenszel test, stratified by class "
-            f"{cite(LANDIS_1978)}."
+            f"{cite(LANDIS_1978)}{holm}."
         )
 
 
@@ -124,7 +128,7 @@ def _describe_intervals(report: Report, cite: Citations) -> Iterator[str]:
 
 
 def _describe_own_methods(report: Report, references: CrossReferences) -> str:
-    if not report.results.methods & {Method.REPAIRED, Method.SCORE}:
+    if not report.results.methods & _OWN_METHODS:
         return ""
     text = "The resampling methods include an unpublished adjustment for small classes."
     label = references.find_in_appendix(["standard-methods"], ())

@@ -1,6 +1,7 @@
 """The results of the main text: the main estimates, every caution, and further findings that fit."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from clineval.questions import load_sections
 from clineval.questions.participants.report_sample import (
@@ -156,7 +157,9 @@ class _Openings:
         else:
             yield from self._write_by_class(report.get_subject(cohort))
             if "ranking-panel" in self._references.labels:
-                top = describe_result(tests, "{what} was", "top3_accuracy")
+                shown = replace(tests, cohorts=[cohort], cohort_is_known=True)
+                claim = "in the same cohort, {what} was" if len(tests.cohorts) > 1 else "{what} was"
+                top = describe_result(shown, claim, "top3_accuracy")
                 yield self._cite(top, "ranking-panel") or self._point_to("ranking-panel", "top-k accuracy")
         yield self._cite(describe_calibration(tests), "calibration-panel") or self._point_to(
             "calibration-panel", "calibration"
