@@ -181,7 +181,7 @@ APPENDIX = {
     "Tests of single classes have Holm's adjustment": only(
         "untidy_last percentile quadratic aided_margin margin"
     ),
-    "Pairwise comparisons of cohorts or of subgroups had Holm's adjustment": only("lone_score"),
+    "Pairwise comparisons of macro AUROC between subgroups had Holm's adjustment": only("lone_score"),
     "No interval is adjusted for the number of comparisons.": only(
         PAIRED_BY_SCORE, "percentile subgroups lone_score tuned"
     ),
