@@ -232,8 +232,9 @@ def test_the_results_are_of_the_lead_in_each_cohort_and_state_the_level_once_for
     assert list(paragraphs)[1:] == ["Participants.", "Performance.", "Readers.", "Other comparisons."]
     assert paragraphs["Participants."] == (
         "The analysis included 7 cases in cohort north and 12 cases from 9 patients in cohort south (Table "
-        "1). There were three classes, each with 2 to 6 cases per cohort. Two of 21 cases had no reference "
-        "diagnosis and were excluded (Figure 1)."
+        "1). There were three classes, each with 2 to 6 cases per cohort where present. Macro averages "
+        "covered only two classes in cohort north. Two of 21 cases had no reference diagnosis and were "
+        "excluded (Figure 1)."
     )
     assert paragraphs["Performance."].startswith(
         "The balanced accuracy of new was 0.875 (95% CI …) in cohort north and 0.639 (…) in cohort south. "
@@ -296,7 +297,8 @@ def test_with_two_classes_the_results_give_the_auroc_without_its_macro_average(t
 def test_the_introduction_counts_the_raters_of_all_cohorts_and_the_scored_cases_of_each(sites, aided):
     assert introduction_of(sites) == (
         "Two models and two readers were evaluated. The analysis included 7 cases in cohort north and 12 "
-        "cases from 9 patients in cohort south. There were three classes, each with 2 to 6 cases per cohort."
+        "cases from 9 patients in cohort south. There were three classes, each with 2 to 6 cases per cohort "
+        "where present. Macro averages covered only two classes in cohort north."
     )
     assert introduction_of(aided).startswith("One model and two readers were evaluated.")
 

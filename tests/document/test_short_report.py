@@ -219,7 +219,9 @@ class TestStandardMethods:
             " ".join(each.text for each in paragraphs),
             (folder / "abstract.txt").read_text("utf-8"),
         ):
-            ours, _, standard = text.partition("Under the standard method, there was a clear difference")
+            ours, _, standard = text.partition(
+                "In a sensitivity analysis with the standard method, there was a clear difference"
+            )
             assert "did not clearly differ between A and B (difference 0.075" in ours
             assert standard.startswith(" (balanced accuracy, A minus B: 0.075")  # 3 of 40
 

@@ -164,7 +164,8 @@ def build_subgroups_section(report: Report) -> Iterator[Block]:
 
 def _build_subgroup_blocks(report: Report) -> Iterator[Block]:
     if text := describe_withheld_subgroups(report):
-        if report.results.compared_groups and not report.results.group_tests:
+        has_adjusted_pairs = not report.results.group_tests or report.results.has_any("macro_auroc")
+        if report.results.compared_groups and has_adjusted_pairs:
             text += " Adjusted p values allow for the withheld comparisons too."
         yield Paragraph(text)
     if not report.results.has_reference:

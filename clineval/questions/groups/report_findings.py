@@ -61,7 +61,7 @@ def describe_groups(report: Report) -> Iterator[Statement]:
     gaps = describe_each_cohort(report, _describe_subgroup_gaps) + describe_each_cohort(
         report, _describe_subgroup_differences
     )
-    auroc_gaps = describe_each_cohort(report, _describe_auroc_gap)
+    auroc_gaps = [] if gaps else describe_each_cohort(report, _describe_auroc_gap)
     parts = (
         gaps
         + describe_each_cohort(report, _describe_columns_without_gap)
@@ -85,14 +85,15 @@ def describe_clearest_gaps(report: Report) -> list[Phrase]:
 
     def describe_clearest(lead: Subject) -> Phrase | None:
         tests = _list_significant_tests(lead)
-        return _describe_test(lead, tests[0]) if tests else _describe_auroc_gap(lead)
+        return _describe_test(lead, tests[0]) if tests else None
 
     first = report.get_subject(report.cohorts[0])
     tests = [test for test in first.get_group_tests(of_subgroups=False) if test.direction]
     if "accuracy" in report.list_headlines(1):  # each cohort's primary result then shows the gap
         tests = [test for test in tests if _is_reversed(first, test)]
     between = [_describe_test(first, test) for test in tests]
-    return describe_each_cohort(report, describe_clearest, len(report.cohorts)) + between
+    within = describe_each_cohort(report, describe_clearest, len(report.cohorts))
+    return (within or describe_each_cohort(report, _describe_auroc_gap)) + between
 
 
 def _describe_small_subgroups(lead: Subject) -> Phrase | None:
@@ -321,7 +322,7 @@ def _describe_subgroup_pair(row: Estimate) -> Phrase:
 
 def _describe_auroc_gap(lead: Subject) -> Phrase | None:
     """Describe the largest clear gap in macro AUROC, where the tests of accuracy alone would reassure."""
-    if not lead.get_group_tests(of_subgroups=True) or _list_significant_tests(lead):
+    if not lead.get_group_tests(of_subgroups=True):
         return None
     rows = [row for row in _list_pairs(lead, "macro_auroc", of_subgroups=True) if row.direction]
     return _describe_subgroup_pair(max(rows, key=lambda row: abs(row.estimate))) if rows else None

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from clineval.questions.groups.results import GroupFinding
+from clineval.report.findings import add_value, describe_each_cohort
 from clineval.report.phrases import (
     Phrase,
     abridge,
@@ -15,7 +16,7 @@ from clineval.report.phrases import (
     phrase,
     pluralize,
 )
-from clineval.report.report import INTERVALS_OF_RUNS, Report
+from clineval.report.report import INTERVALS_OF_RUNS, Report, Subject
 from clineval.results.summaries import Size
 
 
@@ -67,9 +68,18 @@ def _describe_classes(report: Report) -> list[Phrase]:
     )
     pattern += "$case" if max(sizes) == 1 else "$cases"
     pattern += " per cohort" if len(report.cohorts) > 1 else ""
-    return [
-        phrase(pattern, classes=count_in_words(len(labels), "class", "classes"), sizes=describe_range(sizes))
-    ]
+
+    def describe_fewer(lead: Subject) -> Phrase | None:
+        count = len(lead.cohort.size.classes)
+        claim = Phrase("macro averages covered only")
+        return (
+            add_value(claim, count_in_words(count, "class", "classes")) if 0 < count < len(labels) else None
+        )
+
+    fewer = describe_each_cohort(report, describe_fewer)
+    pattern += " where present" if fewer else ""
+    classes = count_in_words(len(labels), "class", "classes")
+    return [phrase(pattern, classes=classes, sizes=describe_range(sizes)), *fewer]
 
 
 def describe_tuning_cohort(report: Report) -> list[Phrase]:

@@ -145,7 +145,9 @@ def _describe_change(pair: _Pair) -> Phrase:
             "non-inferiority was shown" if gained[0] == "non-inferior" else "there was a clear difference"
         )
     pattern = (
-        f"under the standard method, {outcome}" + (" in {cohort}" if cohort else "") + " ({name}: {row})"
+        f"in a sensitivity analysis with the standard method, {outcome}"
+        + (" in {cohort}" if cohort else "")
+        + " ({name}: {row})"
     )
     return phrase(pattern, cohort=name_cohort(cohort), name=_name_result(row), row=row)
 
