@@ -1,7 +1,7 @@
 """Build the whole document in the order that a template gives, with each finding beside its table."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from clineval.core.data_files import load_template
@@ -45,10 +45,11 @@ def build_document(report: Report) -> Document:
     findings: dict[str, list[Statement]] = {}
     for statement in collect_statements(report):
         findings.setdefault(find_section_of(statement, report), []).append(statement)
+    untold = {statement.topic for statement in list_remaining_findings(report)}
     all_blocks = (
         block
         for section in report.template.section_names
-        for block in _build_section_with_findings(section, report, findings.get(section, []))
+        for block in _build_section_with_findings(section, report, findings.get(section, []), untold)
     )
     blocks: list[Block] = []
     sheets = []
@@ -68,17 +69,21 @@ def build_document(report: Report) -> Document:
     return Document(report.title, report.template.subtitle, blocks, setup, report.notice, sheets)
 
 
-def _build_section_with_findings(name: str, report: Report, findings: Sequence[Statement]) -> list[Block]:
-    """Return a section's blocks, with its result under the heading and its findings beside their tables."""
+def _build_section_with_findings(
+    name: str, report: Report, findings: Sequence[Statement], untold: Collection[str]
+) -> list[Block]:
+    """Return a section's blocks, with its result under the heading and its findings beside their tables.
+
+    `untold` are the topics of the findings that the first page does not have.
+    """
     blocks = list(_set_secondary_aside(build_printed_section(name, report), name, report))
     if not (blocks and name in report.template.whole_sections):
         return blocks
-    topics_to_tell = {statement.topic for statement in list_remaining_findings(report)}
     opening = _choose_opening(name, report, findings)
     said = {report.write([sentence]) for sentence in opening}
     for statement in findings:
         unsaid = [sentence for sentence in statement.all_sentences if report.write([sentence]) not in said]
-        if not unsaid or statement.topic not in topics_to_tell:
+        if not unsaid or statement.topic not in untold:
             continue
         paragraph = statement._replace(sentences=unsaid, details=()).build_paragraph(report)
         tables = (index for index, block in enumerate(blocks) if _shows(block, statement))

@@ -25,7 +25,7 @@ from clineval.report.phrases import (
 )
 from clineval.report.report import Report, Subject
 from clineval.results.doubts import Finding, WithheldFinding
-from clineval.results.estimates import MARGIN_VERDICTS, CaveatKind, Estimate
+from clineval.results.estimates import CaveatKind, Estimate
 from clineval.results.keys import (
     AVERAGE_AIDED,
     AVERAGE_READER,
@@ -198,7 +198,7 @@ def describe_difference(lead: Subject, row: Estimate, *, follows: bool = False) 
     is_by_reader = row.key.versus == AVERAGE_READER and not is_aid and lead.unequal_read_counts
     pattern = "{row}; {cases}" if is_on_fewer_cases(lead, row) and not is_by_reader else "{row}"
     evidence = phrase(pattern, row=row, cases=pluralize(row.cases, "shared $case"))
-    verdict = next(filter(None, map(row.get_caveat, MARGIN_VERDICTS)), None)
+    verdict = row.margin_verdict
     if not verdict:
         if follows and not row.direction:
             return add_evidence(Phrase("there was no clear difference"), evidence, is_negative=True)

@@ -146,6 +146,11 @@ def name_cohort(name: str) -> Phrase:
     return phrase("{name}" if _COHORT_NOUN.search(name) else "cohort {name}", name=name)
 
 
+def describe_tuning_use(name: str) -> Phrase:
+    """Return the sentence that the cohort of this name is no test set."""
+    return phrase("{cohort} is not a test set, since it was used for tuning", cohort=name_cohort(name))
+
+
 def format_cohort(name: str) -> str:
     """Return a cohort's name for a table or a legend. The only cohort of a study may have none."""
     if name.lower() in _KINDS_OF_COHORT:
@@ -207,6 +212,11 @@ def walk_values(value: Value) -> Iterator[Value]:
             yield from walk_values(item)
     else:
         yield value
+
+
+def list_estimates(sentences: Sequence[Phrase]) -> list[Estimate]:
+    """Return the estimates that the sentences give, in order."""
+    return [value for value in walk_values(list(sentences)) if isinstance(value, Estimate)]
 
 
 def format_phrase(phrase: Phrase, style: NumberStyle, nouns: Nouns, level: str = "") -> str:

@@ -14,6 +14,7 @@ from clineval.report.phrases import (
     Phrase,
     Value,
     abridge,
+    describe_tuning_use,
     format_cohort,
     format_phrase,
     format_rater,
@@ -403,8 +404,7 @@ class Report:
         """Return a warning for whatever shows these cohorts, or "" if the tuning cohort is not one."""
         for cohort in self.cohorts:
             if cohort.is_tuning and cohort.name and cohort.group in groups:
-                pattern = "{cohort} is not a test set, since it was used for tuning."
-                return self.say(pattern, cohort=name_cohort(cohort.name))
+                return self.write([describe_tuning_use(cohort.name)])
         return ""
 
     def describe_subjects(self, subjects: Sequence[Subject]) -> Phrase:

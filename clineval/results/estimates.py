@@ -222,6 +222,11 @@ class Estimate(NamedTuple):
         """Return the row's first caveat of this kind, or None."""
         return next((caveat for caveat in self.caveats if caveat.kind is kind), None)
 
+    @property
+    def margin_verdict(self) -> Caveat | None:
+        """The caveat that says whether non-inferiority was shown, or None if it was not tested."""
+        return next(filter(None, map(self.get_caveat, MARGIN_VERDICTS)), None)
+
     def with_caveat(self, caveat: Caveat) -> "Estimate":
         """Return a copy of the row with one more caveat."""
         return self._replace(caveats=(*self.caveats, caveat))

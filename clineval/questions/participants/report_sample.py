@@ -11,6 +11,7 @@ from clineval.report.phrases import (
     count_in_words,
     describe_range,
     describe_size,
+    describe_tuning_use,
     name_cohort,
     name_rater,
     phrase,
@@ -84,11 +85,7 @@ def _describe_classes(report: Report) -> list[Phrase]:
 
 def describe_tuning_cohort(report: Report) -> list[Phrase]:
     """Return the sentence on a cohort that is no test, if there is one."""
-    return [
-        phrase("{cohort} is not a test set, since it was used for tuning", cohort=name_cohort(cohort.name))
-        for cohort in report.cohorts
-        if cohort.is_tuning and cohort.name
-    ]
+    return [describe_tuning_use(cohort.name) for cohort in report.cohorts if cohort.is_tuning and cohort.name]
 
 
 def describe_runs(report: Report) -> list[Phrase]:

@@ -43,6 +43,12 @@ def describe_main_results(report: Report) -> list[Phrase]:
     return sentences
 
 
+def describe_sensitivity_and_specificity(report: Report, label: str) -> list[Phrase]:
+    """Return a sentence on the sensitivity for a class, and one on its specificity."""
+    sensitivity = describe_result(report, "{what} was", "sensitivity", label=label)
+    return sensitivity + describe_result(report, "specificity was", "specificity", label=label)
+
+
 def describe_lowest_sensitivity(lead: Subject) -> Phrase | None:
     """Return a sentence on the class with the lowest sensitivity, or on all of those that share it."""
     rows = [row for label in lead.size.classes if (row := lead.get_defined("sensitivity", label=label))]

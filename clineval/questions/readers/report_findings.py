@@ -33,7 +33,7 @@ from clineval.report.phrases import (
 )
 from clineval.report.report import Report, Subject
 from clineval.report.tables import RowSource
-from clineval.results.estimates import MARGIN_VERDICTS, CaveatKind, Estimate
+from clineval.results.estimates import CaveatKind, Estimate
 from clineval.results.finished import Cohort
 from clineval.results.keys import AVERAGE_AIDED, AVERAGE_READER
 
@@ -92,13 +92,9 @@ def build_rows_on_cases_read(report: Report, cohort: Cohort, models: Iterable[st
     ]
 
 
-def _has_margin_verdict(row: Estimate) -> bool:
-    return any(map(row.get_caveat, MARGIN_VERDICTS))
-
-
 def list_margin_rows(report: Report) -> list[Estimate]:
     """Return the differences on which the margin was judged."""
-    return [row for row in report.results.estimates if row.readers and _has_margin_verdict(row)]
+    return [row for row in report.results.estimates if row.readers and row.margin_verdict]
 
 
 def format_margin(report: Report) -> tuple[str, str] | None:
@@ -117,7 +113,7 @@ def find_leading_difference(subject: Subject, rater: str) -> Estimate | None:
     rows = [
         subject.get_defined(name, rater=rater, versus=AVERAGE_READER) for name in subject.results.headlines
     ]
-    judged = [row for row in rows if row and _has_margin_verdict(row)]
+    judged = [row for row in rows if row and row.margin_verdict]
     return next(filter(None, judged or rows), None)
 
 
@@ -131,7 +127,7 @@ def describe_comparison(report: Report, rater: str = "") -> list[Phrase]:
         return find_leading_difference(report.get_subject(cohort), rater or cohort.lead)
 
     def shows_something(row: Estimate | None) -> bool:
-        if row and _has_margin_verdict(row):
+        if row and row.margin_verdict:
             return bool(row.get_caveat(CaveatKind.NON_INFERIOR))
         return bool(row and row.direction)
 

@@ -21,6 +21,17 @@ _SENTENCES_BY_METRIC = {
 }
 
 
+def describe_margin_criterion(report: Report) -> str:
+    """Return the sentence on what non-inferiority required, with its placeholders, or "" if untested."""
+    if not (margin := format_margin(report)):
+        return ""
+    metric, limit = margin
+    return (
+        f"Non-inferiority to the {report.unaided_prefix}$readers required the lower confidence limit of the "
+        f"difference in {metric} to exceed {limit}."
+    )
+
+
 def describe_panel_methods(report: Report, cite: Citations) -> Iterator[str]:
     """Yield the methods of the average reader's intervals, of non-inferiority and of the majority vote."""
     results, methods = report.results, report.results.methods
@@ -37,12 +48,8 @@ def describe_panel_methods(report: Report, cite: Citations) -> Iterator[str]:
         )
     if any(model.read_view for model in report.all_models):
         yield report.words("Models were also scored on the $cases that at least one $reader read.")
-    if margin := format_margin(report):
-        metric, limit = margin
-        yield report.words(
-            f"Non-inferiority to the {report.unaided_prefix}$readers required the lower confidence limit of "
-            f"the difference in {metric} to exceed {limit}. No other measure was tested for it."
-        )
+    if criterion := describe_margin_criterion(report):
+        yield report.words(f"{criterion} No other measure was tested for it.")
         if not results.options.primary_metric:
             yield "No primary measure had been stated."
     if results.has_reference and any(cohort.list_raters("vote") for cohort in report.cohorts):

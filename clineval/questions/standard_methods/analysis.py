@@ -13,7 +13,7 @@ from clineval.questions.performance.analysis import score_each_rater
 from clineval.questions.readers.analysis import compare_models_with_readers
 from clineval.questions.readers.analysis_aid import compare_aided_with_unaided
 from clineval.questions.standard_methods.results import StandardResult
-from clineval.results.estimates import MARGIN_VERDICTS, Key
+from clineval.results.estimates import Key
 from clineval.results.finished import FinishedResults
 from clineval.results.keys import AVERAGE_AIDED, AVERAGE_READER
 
@@ -63,5 +63,5 @@ def _list_headline_keys(results: FinishedResults) -> Iterator[Key]:
                 for metric in results.headlines
             )
             rows = [row for row in found if row and row.is_defined]
-            judged = [row for row in rows if any(map(row.get_caveat, MARGIN_VERDICTS))]
+            judged = [row for row in rows if row.margin_verdict]
             yield from (row.key for row in (judged or rows)[:1])

@@ -13,11 +13,11 @@ from clineval.report.phrases import (
     count_in_words,
     format_marked_cohort,
     join_words,
+    list_estimates,
     name_cohort,
     name_estimate,
     name_rater,
     phrase,
-    walk_values,
 )
 from clineval.report.references import (
     DELONG_1988,
@@ -29,7 +29,7 @@ from clineval.report.references import (
 )
 from clineval.report.report import Report, add_heading
 from clineval.report.tables import Caption, Row, tabulate_rows
-from clineval.results.estimates import MARGIN_VERDICTS, Estimate
+from clineval.results.estimates import Estimate
 from clineval.results.keys import AVERAGE_AIDED
 from clineval.results.metrics import BCA_METHODS, Method
 
@@ -55,7 +55,7 @@ class _Pair(NamedTuple):
 
     def conclude(self, row: Estimate) -> list[str]:
         """Return what one of the two rows shows of a difference; nothing if that is unclear."""
-        verdict = next(filter(None, map(self.default.get_caveat, MARGIN_VERDICTS)), None)
+        verdict = self.default.margin_verdict
         is_non_inferior = verdict and row.conf_low > -float(verdict.details[0])
         return list(filter(None, ["non-inferior" if is_non_inferior else "", row.direction]))
 
@@ -209,7 +209,7 @@ def describe_changes_to(report: Report, told: Sequence[Phrase], *, all_not_uphel
 
     With `all_not_upheld`, a conclusion that they do not uphold is described even if its result is not there.
     """
-    keys = {value.key for value in walk_values(told) if isinstance(value, Estimate)}
+    keys = {row.key for row in list_estimates(told)}
     pairs = [
         pair
         for pair in _list_changed_pairs(report)

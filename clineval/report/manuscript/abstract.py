@@ -10,6 +10,7 @@ from clineval.questions.participants.report_sample import describe_total
 from clineval.questions.performance.report_findings import (
     describe_lead_at_baseline,
     describe_lowest_sensitivity,
+    describe_sensitivity_and_specificity,
 )
 from clineval.questions.probabilities.report_findings import describe_discrimination
 from clineval.questions.readers.report_findings import (
@@ -165,8 +166,7 @@ def _list_further_results(report: Report) -> list[list[Phrase]]:
     primary = report.list_headlines(1)
     discrimination = [] if "macro_auroc" in primary else describe_discrimination(report, "{what} was")
     if label := report.positive_class:
-        rates = describe_result(report, "{what} was", "sensitivity", label=label)
-        rates += describe_result(report, "specificity was", "specificity", label=label)
+        rates = describe_sensitivity_and_specificity(report, label)
         if len(report.cohorts) == 1 and rates:
             rates = [phrase("{rates}", rates=rates)]
         return [rates, discrimination]

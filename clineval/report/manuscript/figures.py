@@ -39,7 +39,6 @@ _MAX_CLASSES_SIDE_BY_SIDE = 18
 _MAX_NAME_SIDE_BY_SIDE = 26  # characters
 _MAX_NAMED_CLASSES = 80  # more could not fit, so they are not tried
 _WITHOUT_INTERVALS = {"flow-main", "agreement-main", "matrix-panel"}
-_WORDS = {4: "four", 2: "two"}
 _READER_CLASSES = [(20, 4), (20, 2), (10, 2), (20, 0), (10, 0), (0, 0)]  # in the forest plot, and with curves
 
 
@@ -229,7 +228,8 @@ def _list_reader_plans(report: Report, closing: str) -> Iterator[list[_Version]]
         roc = _find_roc_panel(_narrow_to_one_cohort(report, cohorts), n_curves) if n_curves else None
         ending = closing
         if roc and len(report.classes) > n_curves:
-            ending = join_sentences(f"Curves are of the {_WORDS[n_curves]} largest classes.", closing)
+            which = report.say("curves are of the {count:word} largest classes.", count=n_curves)
+            ending = join_sentences(which, closing)
         wide = [overview, _Row([classes, roc], _ROC_HEIGHTS if len(report.classes) == 2 else (2.8, inf))]
         narrow = [overview, _Row([classes]), _Row([roc], _ROC_HEIGHTS)]
         yield [_Version("readers-main", title, wide if roc else narrow, narrow, ending)]

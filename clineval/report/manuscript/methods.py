@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from clineval.questions.groups.report import LANDIS_1978
 from clineval.questions.methods.report import describe_cut_off_of_two_classes, describe_unit
 from clineval.questions.participants.report_sample import describe_runs
-from clineval.questions.readers.report_findings import format_margin
+from clineval.questions.readers.report_methods import describe_margin_criterion
 from clineval.report.manuscript.cross_references import CrossReferences
 from clineval.report.phrases import describe_range, join_words, lower_metric_title
 from clineval.report.references import (
@@ -78,12 +78,8 @@ def _describe_comparisons(report: Report, cite: Citations) -> Iterator[str]:
         yield f"Results for the $readers used {which} Obuchowski–Rockette method {cite(HILLIS_2007)}."
     elif Method.FIXED_READERS in methods and len(report.results.list_raters("reader")) > 1:
         yield "The $readers were analysed as fixed effects."
-    if margin := format_margin(report):
-        metric, limit = margin
-        yield (
-            f"Non-inferiority to the {report.unaided_prefix}$readers required the lower confidence limit of "
-            f"the difference in {metric} to exceed {limit}."
-        )
+    if criterion := describe_margin_criterion(report):
+        yield criterion
     if any(test.is_defined for test in report.results.group_tests):
         holm = ", with Holm's adjustment" if Method.HOLM_OVER_TESTS in methods else ""
         yield (

@@ -13,6 +13,7 @@ from clineval.questions.performance.report_findings import (
     describe_lowest_sensitivity,
     describe_main_results,
     describe_most_frequent_error,
+    describe_sensitivity_and_specificity,
 )
 from clineval.questions.probabilities.report_findings import describe_calibration, describe_discrimination
 from clineval.questions.readers.report_findings import describe_average_reader
@@ -21,9 +22,15 @@ from clineval.report.blocks import Paragraph
 from clineval.report.descriptions import describe_result
 from clineval.report.findings import Priority, Statement, collect_statements
 from clineval.report.manuscript.cross_references import CrossReferences
-from clineval.report.phrases import Phrase, name_cohort, name_rater, phrase, pluralize, walk_values
+from clineval.report.phrases import (
+    Phrase,
+    list_estimates,
+    name_cohort,
+    name_rater,
+    phrase,
+    pluralize,
+)
 from clineval.report.report import Report, Subject, join_sentences
-from clineval.results.estimates import Estimate
 
 _WORDS = 410  # further findings are added while the results stay within this
 _PARTICIPANTS, _PERFORMANCE, _READERS = "Participants.", "Performance.", "$Readers."
@@ -74,18 +81,14 @@ def _is_essential(statement: Statement, report: Report) -> bool:
     """Return whether it is told however long the text is. So are models that differ, or have no readers."""
     if statement.priority is not Priority.MODEL_AGAINST_MODEL:
         return statement.priority in _ESSENTIAL
-    rows = [value for value in walk_values(statement.sentences) if isinstance(value, Estimate)]
+    rows = list_estimates(statement.sentences)
     return any(row.direction for row in rows) or not report.results.list_raters("reader")
 
 
 def _write_finding(report: Report, statement: Statement, references: CrossReferences) -> str:
     """Return a finding's sentences, with its tables cited after the last that has an estimate."""
     sentences = list(statement.sentences)
-    with_estimates = (
-        count
-        for count, sentence in enumerate(sentences, 1)
-        if any(isinstance(value, Estimate) for value in walk_values(sentence))
-    )
+    with_estimates = (count for count, sentence in enumerate(sentences, 1) if list_estimates([sentence]))
     end = max(with_estimates, default=1)
     own = _OWN_EXHIBITS if report.results.has_reference else {"agreement": "headline"}
     names = [*statement.shown_in, *(own.get(name, "") for name in statement.shown_in)]
@@ -145,8 +148,7 @@ class _Openings:
         if report.get_main_subject(cohort).rater != cohort.lead:
             yield self._point_to("model-main", "the results of {who}", who=name_rater(cohort.lead))
         elif label := report.positive_class:
-            rates = describe_result(tests, "{what} was", "sensitivity", label=label)
-            rates += describe_result(tests, "specificity was", "specificity", label=label)
+            rates = describe_sensitivity_and_specificity(tests, label)
             yield self._cite(rates, "matrix-panel", "classes-panel") or self._point_to(
                 "classes-panel", "the results by class"
             )
